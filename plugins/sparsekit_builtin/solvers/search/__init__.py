@@ -1,0 +1,5 @@
+"""Search for the most probable support."""
+
+import sparsekit as sk
+
+SOLVERS: list[type[sk.Solver]] = []

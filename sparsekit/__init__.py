@@ -1,0 +1,74 @@
+"""Sparse support recovery: find which entries of θ are not zero in y = Xθ + noise."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
+from sparsekit.core.criterion import support_cost
+from sparsekit.core.errors import (
+    IncompatibleSolver,
+    InvalidOption,
+    InvalidProblem,
+    PluginWarning,
+    SolverError,
+    SparsekitError,
+)
+from sparsekit.core.fit import EXACT, Fit, fit_support, least_squares
+from sparsekit.core.generators import Design, Signal
+from sparsekit.core.options import Option
+from sparsekit.core.problem import Problem
+from sparsekit.core.result import BatchResult, Result
+from sparsekit.core.solver import BatchEstimate, Capabilities, Estimate, Solver
+from sparsekit.core.status import Status
+from sparsekit.facade import solve, solve_each
+from sparsekit.hooks import hookimpl
+from sparsekit.registry import DISTRIBUTION, Registry, default_registry
+
+if TYPE_CHECKING:
+    pass
+
+# Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
+_LAZY: dict[str, str] = {}
+
+__all__ = [
+    "EXACT",
+    "Array",
+    "BatchEstimate",
+    "BatchResult",
+    "Capabilities",
+    "Design",
+    "Estimate",
+    "Fit",
+    "IncompatibleSolver",
+    "Indices",
+    "InvalidOption",
+    "InvalidProblem",
+    "Option",
+    "PluginWarning",
+    "Problem",
+    "Registry",
+    "Result",
+    "Signal",
+    "Solver",
+    "SolverError",
+    "SparsekitError",
+    "Status",
+    "column_norms",
+    "correlate",
+    "default_registry",
+    "energy",
+    "fit_support",
+    "hookimpl",
+    "least_squares",
+    "solve",
+    "solve_each",
+    "support_cost",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(DISTRIBUTION)
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'sparsekit' has no attribute {name!r}")

@@ -1,0 +1,17 @@
+"""`sparsekit list`."""
+
+from sparsekit.cli.console import stdout, table
+from sparsekit.registry import DISTRIBUTION, default_registry
+
+
+def list_command() -> None:
+    """List the installed solvers, designs and signals."""
+    console = stdout()
+    for catalog in default_registry().catalogs:
+        rows = []
+        for name, component in catalog.items():
+            owner = catalog.owners[name]
+            origin = "" if owner == DISTRIBUTION else f" (from {owner})"
+            rows.append((name, component.summary() + origin))
+        console.print(table([catalog.kind, "what it is"], rows, text_columns=2))
+        console.print()

@@ -1,0 +1,1 @@
+"""Problems, solvers, results, and the work that every solver shares."""

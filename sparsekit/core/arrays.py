@@ -1,0 +1,117 @@
+"""Turn what users pass into checked arrays of one layout."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparsekit.core.errors import InvalidProblem
+
+Array: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[np.intp]
+
+MAX_ENTRIES = 2**31
+"""The largest array held in dense form: 16 GiB of float64."""
+
+_LARGEST = 1e140  # Sums of squares of larger numbers overflow, and of smaller ones vanish.
+
+
+def check_size(what: str, shape: tuple[int, ...]) -> None:
+    """Refuse an array that would not fit, before any memory is taken for it."""
+    entries = 1
+    for length in shape:
+        entries *= int(length)
+    if entries > MAX_ENTRIES:
+        raise InvalidProblem(
+            f"{what} has shape {shape}: {entries * 8 / 2**30:,.0f} GiB as a dense array. "
+            f"The limit is {MAX_ENTRIES:,} entries ({MAX_ENTRIES * 8 // 2**30} GiB)."
+        )
+
+
+def as_numbers(what: str, value: Any) -> Array:
+    """Return a private, read-only, C-ordered float64 or complex128 copy of `value`."""
+    check_size(what, getattr(value, "shape", ()))
+    if hasattr(value, "toarray"):
+        value = value.toarray()
+    elif isinstance(value, np.ma.MaskedArray):
+        value = np.where(value.mask, np.nan, value.data)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InvalidProblem(f"{what} is not a rectangular array of numbers.") from error
+    if array.dtype.kind == "O":
+        array = _from_objects(what, array)
+    if array.dtype.kind not in "biufc":
+        raise InvalidProblem(f"{what} must hold numbers, but its type is {array.dtype}.")
+    return frozen(np.array(array, complex if array.dtype.kind == "c" else float, order="C"))
+
+
+def _from_objects(what: str, array: Array) -> Array:
+    try:
+        numbers = array.astype(complex)
+    except (TypeError, ValueError):
+        for position, entry in np.ndenumerate(array):
+            try:
+                complex(entry)
+            except (TypeError, ValueError):
+                raise InvalidProblem(
+                    f"{_cell(what, position)} is {entry!r}, which is not a number."
+                ) from None
+        raise
+    return numbers if np.nan_to_num(numbers.imag).any() else numbers.real
+
+
+def frozen(array: Array) -> Array:
+    """Mark `array` read-only and return it."""
+    array.setflags(write=False)
+    return array
+
+
+def check_finite(what: str, array: Array) -> None:
+    """Name the first entry that is NaN or infinite."""
+    finite = np.isfinite(array)
+    if not finite.all():
+        position = np.unravel_index(finite.argmin(), array.shape)
+        raise InvalidProblem(
+            f"{_cell(what, position)} is {array[position]}: NaN and inf are not allowed."
+        )
+
+
+def _cell(what: str, position: tuple[Any, ...]) -> str:
+    return f"{what}[{', '.join(map(str, position))}]" if position else what
+
+
+def column_norms(matrix: Array) -> Array:
+    """Return the Euclidean norm of each column, in one pass and with no temporary copy."""
+    squares: Array = np.einsum("ij,ij->j", matrix.real, matrix.real)
+    if matrix.dtype.kind == "c":
+        squares += np.einsum("ij,ij->j", matrix.imag, matrix.imag)
+    return np.sqrt(squares, out=squares)
+
+
+def checked_column_norms(what: str, array: Array) -> Array:
+    """Return the column norms, which also show in the same pass whether all entries are usable."""
+    matrix = array.reshape(len(array), -1)
+    norms = column_norms(matrix)
+    if not norms.max() < _LARGEST:
+        check_finite(what, array)
+        raise InvalidProblem(f"{what} has entries near or above {_LARGEST:g}. Rescale it.")
+    if norms.min() < 1 / _LARGEST and matrix[:, norms < 1 / _LARGEST].any():
+        raise InvalidProblem(f"{what} has a column of size below {1 / _LARGEST:g}. Rescale it.")
+    return norms
+
+
+def energy(array: Array) -> float:
+    """Return the sum of squared magnitudes."""
+    return float(np.vdot(array, array).real)
+
+
+def row_sizes(coef: Array) -> Array:
+    """Return one magnitude per row: |θ_j|, or the norm across snapshots."""
+    return np.abs(coef) if coef.ndim == 1 else column_norms(coef.T)
+
+
+def correlate(X: Array, residual: Array) -> Array:
+    """Return Xᴴ·residual without a conjugated copy of X."""
+    product: Array = (residual.conj().T @ X).conj().T
+    return product

@@ -1,0 +1,84 @@
+"""Many right-hand sides, each with its own support, sharing the work on X."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, check_size, energy, frozen
+from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.problem import Problem
+from sparsekit.core.result import BatchResult
+from sparsekit.core.solve import (
+    final_status,
+    find_answer,
+    has_nothing_to_fit,
+    make_rng,
+    reported_coef,
+)
+from sparsekit.core.solver import Solver
+from sparsekit.core.standardize import Standardized
+from sparsekit.core.status import Status
+
+
+def first_vector(problem: Problem) -> Problem:
+    """Return the single-vector problem that stands for each of the separate ones."""
+    if problem.is_covariance or problem.n_bands > 1:
+        raise InvalidProblem("solve_each needs the vectors themselves and one dictionary.")
+    single = problem.replace(y=problem.snapshots[:, 0], n_snapshots=1)
+    single.check_k(problem.k)
+    return single
+
+
+def solve_each_with(
+    solver: Solver, problem: Problem, seed: Any, refit: bool, progress: Callable[[int], Any] | None
+) -> BatchResult:
+    """Solve for each column of y with a solver that is known to accept one of them."""
+    started = perf_counter()
+    problem = problem.replace(y=problem.snapshots)
+    check_size("coef", (problem.n_features, problem.n_snapshots))
+    standard = Standardized(problem, raw_columns=solver.capabilities.raw_columns)
+    work = standard.problem
+    # One row per vector keeps each answer together in memory; `coef` is its transpose.
+    rows = np.zeros((problem.n_snapshots, problem.n_features), work.y.dtype)
+    batch = None
+    if not has_nothing_to_fit(work) and (work.groups is None or solver.capabilities.groups):
+        batch = solver.run_each(work, make_rng(seed))
+    if batch is None:
+        statuses = []
+        for row, y in zip(rows, work.y.T, strict=True):
+            statuses.append(_solve_one(solver, standard, y, row, seed, refit))
+            if progress:
+                progress(1)
+    else:
+        statuses = list(batch.statuses)
+        vectors, slots = (batch.columns >= 0).nonzero()
+        columns = batch.columns[vectors, slots]
+        values = batch.values[vectors, slots] * standard.coef_units[columns]
+        rows[vectors, standard.columns[columns]] = values
+        if progress:
+            progress(len(rows))
+    return BatchResult(
+        coef=rows.T,
+        intercept=np.zeros(len(rows)) + standard.intercept(slice(None), rows.T),
+        statuses=statuses,
+        solver=solver.label,
+        feature_names=problem.names,
+        seconds=perf_counter() - started,
+    )
+
+
+def _solve_one(
+    solver: Solver, standard: Standardized, y: Array, row: Array, seed: Any, refit: bool
+) -> Status:
+    """Write one vector's coefficients into `row`, as `solve` would find them."""
+    work = standard.problem
+    unit = (energy(y) ** 0.5 or 1.0) if work.alphabet is None else 1.0
+    noise = None if work.noise_std is None else work.noise_std / unit
+    single = work.replace(y=frozen(y / unit), noise_std=noise, n_snapshots=1)
+    answer, _ = find_answer(solver, single, make_rng(seed))
+    support = answer.fit.support
+    values = reported_coef(single, answer, refit) * unit * standard.coef_units[support]
+    row[standard.columns[support]] = values
+    return final_status(single, answer)

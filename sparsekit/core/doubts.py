@@ -1,0 +1,103 @@
+"""What the data say against an answer: substitutes for its columns, and misfit amplitudes."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsekit.core.arrays import Array, column_norms, correlate, energy
+from sparsekit.core.fit import EXACT, Fit, least_squares
+from sparsekit.core.problem import Problem
+
+_ABOUT_AS_WELL = 2 * math.log(20)  # In noise variances of RSS: a likelihood ratio within 20.
+_BEYOND_CHANCE = 1e-6
+_MOST_SUBSTITUTES = 5
+
+
+def noise_level(problem: Problem, fit: Fit) -> float | None:
+    """Return the declared noise level, or else the residual's; None if no rows are spare."""
+    if problem.noise_std is not None:
+        return problem.noise_std
+    fitted = 0 if problem.amplitude_kind == "alphabet" else len(fit.support) * problem.n_bands
+    spare = (problem.n_measurements - fitted) * problem.snapshots.shape[1]
+    return math.sqrt(fit.rss / spare) if spare > 0 else None
+
+
+def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> dict[int, list[int]]:
+    """Map each chosen column to those that fit about as well in its place, best first."""
+    noise = noise_level(problem, fit)
+    support, X = fit.support, problem.X
+    if noise is None or not len(support) or problem.is_joint or problem.groups is not None:
+        return {}
+    others = np.arange(problem.n_features) if rivals is None else np.asarray(rivals, np.intp)
+    B = X if rivals is None else X.take(others, axis=1)
+    swap = _swaps_free if problem.alphabet is None else _swaps_on_alphabet
+    losses = swap(problem, fit, B, problem.column_norms[others] ** 2)
+    margin = _ABOUT_AS_WELL * noise**2 / (2 if problem.is_complex else 1)
+    near = losses <= max(margin, 1e-13 * energy(problem.y))
+    chosen = np.zeros(problem.n_features, bool)
+    chosen[support] = True
+    near[:, chosen[others]] = False
+    rows = np.flatnonzero(near.any(axis=1))
+    if not len(rows):
+        return {}
+    best = np.where(near[rows], losses[rows], np.inf).argsort(axis=1)[:, :_MOST_SUBSTITUTES]
+    found = zip(support[rows].tolist(), others[best].tolist(), near[rows].sum(axis=1), strict=True)
+    return {column: ranked[:count] for column, ranked, count in found}
+
+
+def _swaps_free(problem: Problem, fit: Fit, B: Array, energies: Array) -> Array:
+    """Return the rise in RSS when chosen column i gives way to column j of B, with a refit."""
+    from scipy.linalg import lapack
+
+    A = problem.X.take(fit.support, axis=1)
+    solve = lapack.zposv if A.dtype.kind == "c" else lapack.dposv
+    _, inverse, singular = solve(A.conj().T @ A, np.eye(A.shape[1]))
+    if singular:
+        return np.full((A.shape[1], B.shape[1]), np.inf)
+    overlap = A.conj().T @ B
+    shares = inverse @ overlap
+    outside = energies - np.einsum("ij,ij->j", overlap.conj(), shares).real
+    # Dropping column i frees one direction: y has `freed` along it, and column j has `along`.
+    lengths = np.sqrt(np.abs(inverse.diagonal()))[:, None]
+    along, freed = shares / lengths, fit.coef[:, None] / lengths
+    slopes = correlate(B, fit.residual) + along.conj() * freed
+    if problem.amplitude_kind == "nonnegative":
+        slopes = np.maximum(slopes.real, 0)
+    room = np.maximum(outside + np.abs(along) ** 2, EXACT * energies)
+    return np.asarray(np.abs(freed) ** 2 - np.abs(slopes) ** 2 / room)
+
+
+def _swaps_on_alphabet(problem: Problem, fit: Fit, B: Array, energies: Array) -> Array:
+    """Return the rise in RSS when chosen column i gives way to column j of B at its best value."""
+    assert problem.alphabet is not None
+    without = fit.residual[:, None] + problem.X.take(fit.support, axis=1) * fit.coef
+    slopes = without.conj().T @ B
+    changes = [abs(value) ** 2 * energies - 2 * (value * slopes).real for value in problem.alphabet]
+    return np.asarray(np.min(changes, axis=0) + column_norms(without)[:, None] ** 2 - fit.rss)
+
+
+def amplitudes_misfit(problem: Problem, fit: Fit) -> bool:
+    """Say whether lifting the amplitude constraint improves the fit far beyond chance (F-test)."""
+    if problem.amplitude_kind == "any" or fit.exact or problem.n_bands > 1:
+        return False
+    from scipy.special import fdtrc
+
+    free, n_freed, n_looks = fit.support, len(fit.support), 1
+    if problem.amplitude_kind == "nonnegative" or not n_freed:
+        # The column that the residual points to most shows a sign or size that was ruled out.
+        slopes = correlate(problem.X, fit.residual).reshape(problem.n_features, -1)
+        if problem.amplitude_kind == "nonnegative":
+            slopes = np.minimum(slopes.real, 0)
+        pulls = column_norms(slopes.T) / problem.column_norms
+        if not pulls.any():
+            return False
+        free, n_freed, n_looks = np.union1d(free, [pulls.argmax()]), 1, problem.n_features
+    spare = problem.n_measurements - len(free)
+    if spare < 1:
+        return False
+    A = problem.X[:, free]
+    free_rss = energy(problem.y - A @ least_squares(A, problem.y))
+    ratio = (fit.rss - free_rss) / n_freed / max(free_rss / spare, EXACT**2 * fit.rss)
+    copies = problem.snapshots.shape[1] * (2 if problem.is_complex else 1)
+    return bool(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)) * n_looks < _BEYOND_CHANCE)

@@ -1,0 +1,123 @@
+"""The best coefficients on a given support, under the declared amplitudes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.problem import Problem
+
+EXACT = 1e-10
+"""A residual below this share of ‖y‖ is rounding error."""
+
+_WELL_POSED = 1e-3  # The smallest Cholesky pivot at which the normal equations keep 10 digits.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Coefficients on a support, and what they leave unexplained."""
+
+    support: Indices
+    coef: Array
+    """One row per entry of `support`. With bands, each row has shape (B, L)."""
+    residual: Array
+    rss: float
+    exact: bool
+    """Whether the residual is rounding error."""
+
+
+def least_squares(A: Array, y: Array) -> Array:
+    """Return the minimum-norm least-squares solution, whatever the units of A's columns."""
+    from scipy.linalg import lapack
+
+    if not A.size:
+        return np.zeros((A.shape[1], *y.shape[1:]), np.result_type(A, y))
+    solve = lapack.zposv if "c" in (A.dtype.kind, y.dtype.kind) else lapack.dposv
+    gram = A.conj().T @ A
+    norms = np.sqrt(gram.diagonal().real)
+    factor, coef, failed = solve(gram, correlate(A, y))
+    if failed or (factor.diagonal().real < _WELL_POSED * norms).any():
+        norms = np.where(norms > 0, norms, 1)
+        coef = (np.linalg.lstsq(A / norms, y)[0].T / norms).T
+    else:  # One refinement step wins back the digits that the normal equations lose.
+        coef += solve(gram, correlate(A, y - A @ coef))[1]
+    return np.asarray(coef)
+
+
+def fit_support(problem: Problem, support: Indices, start: Array | None = None) -> Fit:
+    """Fit `problem.y` on the columns in `support`, leaving out those that it does not use.
+
+    `start` holds a solver's own coefficients on the support. An alphabet fit is a local search
+    that does no worse than them.
+    """
+    if problem.n_bands > 1:
+        return _fit_bands(problem, support)
+    A, y, alphabet = problem.X.take(support, axis=1), problem.y, problem.alphabet
+    if problem.amplitude_kind == "nonnegative":
+        fit = _fit_with(A, y, support, _nonnegative(A, y))
+    else:
+        fit = _fit_with(A, y, support, least_squares(A, y))
+    determined = len(support) <= len(A)
+    if (fit.exact and determined) or problem.amplitude_kind == "nonnegative":
+        used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * energy(y) ** 0.5
+        if problem.groups is not None:
+            used = np.isin(problem.groups[support], problem.groups[support[used]])
+        if not used.all():
+            return fit_support(problem, support[used], None if start is None else start[used])
+    if alphabet is None:
+        return fit
+    starts = [fit.coef] if start is None else [start, fit.coef]
+    fits = [_fit_with(A, y, support, _on_alphabet(A, y, alphabet, each)) for each in starts]
+    return min(fits, key=lambda each: each.rss)
+
+
+def _fit_with(A: Array, y: Array, support: Indices, coef: Array) -> Fit:
+    residual = y - A @ coef
+    rss = energy(residual)
+    return Fit(support, coef, residual, rss, rss <= EXACT**2 * energy(y))
+
+
+def _fit_bands(problem: Problem, support: Indices) -> Fit:
+    fits = [fit_support(problem.replace(X=X, y=y, n_bands=1), support) for X, y in problem.bands]
+    coef = np.zeros((problem.n_features, len(fits), fits[0].coef.shape[1]), fits[0].coef.dtype)
+    for band, fit in enumerate(fits):
+        coef[fit.support, band] = fit.coef
+    residual = np.concatenate([fit.residual for fit in fits])
+    return Fit(support, coef[support], residual, energy(residual), all(fit.exact for fit in fits))
+
+
+def _nonnegative(A: Array, y: Array) -> Array:
+    coef = least_squares(A, y)
+    if coef.dtype.kind != "c" and (coef >= 0).all():
+        return coef
+    if not A.size:
+        return np.zeros(coef.shape)
+    from scipy.optimize import nnls
+
+    if coef.dtype.kind == "c":
+        A, y = np.concatenate([A.real, A.imag]), np.concatenate([y.real, y.imag])
+    norms = np.linalg.norm(A, axis=0)
+    patience = 100 * A.shape[1]
+    solutions = [nnls(A / norms, each, maxiter=patience)[0] for each in y.reshape(len(y), -1).T]
+    return np.reshape((np.array(solutions) / norms).T, coef.shape)
+
+
+def _on_alphabet(A: Array, y: Array, alphabet: Array, start: Array) -> Array:
+    """Round to the alphabet, then make the best single change while one lowers the residual."""
+    coef: Array = alphabet[np.abs(start[..., None] - alphabet).argmin(axis=-1)]
+    if not coef.size:
+        return coef
+    gram = A.conj().T @ A
+    curvature = gram.diagonal().real[:, None]
+    slopes = correlate(A, y - A @ coef).reshape(len(coef), -1)
+    for values, slope in zip(coef.reshape(len(coef), -1).T, slopes.T, strict=True):
+        while True:
+            steps = alphabet - values[:, None]
+            costs = curvature * np.abs(steps) ** 2
+            gains = 2 * (steps.conj() * slope[:, None]).real - costs * (1 + EXACT)
+            entry, choice = np.unravel_index(gains.argmax(), gains.shape)
+            if gains[entry, choice] <= 0:
+                break
+            slope -= gram[:, entry] * steps[entry, choice]
+            values[entry] = alphabet[choice]
+    return coef

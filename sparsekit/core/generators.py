@@ -1,0 +1,32 @@
+"""The interfaces that make synthetic problems."""
+
+import numpy as np
+
+from sparsekit.core.amplitudes import Amplitudes
+from sparsekit.core.arrays import Array
+from sparsekit.core.options import Component
+
+
+class Design(Component):
+    """A random matrix whose entries have unit variance."""
+
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> Array:
+        """Draw an (n_measurements, n_features) matrix."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample().")
+
+
+class Signal(Component):
+    """A distribution for the non-zero coefficients."""
+
+    @property
+    def amplitudes(self) -> Amplitudes:
+        """What solvers are told about the values, as in `Problem(amplitudes=...)`."""
+        return "any"
+
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Draw non-zero values: shape (k,), or (k, n_snapshots)."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample().")
+
+    def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Draw the values that go with a complex design; by default, the same real ones."""
+        return self.sample(shape, rng)

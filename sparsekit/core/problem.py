@@ -1,0 +1,318 @@
+"""A support recovery problem: the data, and what is known about the answer."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from sparsekit.core.amplitudes import NAMED_ALPHABETS, AmplitudeKind, Amplitudes, checked_amplitudes
+from sparsekit.core.arrays import (
+    Array,
+    Indices,
+    as_numbers,
+    check_finite,
+    checked_column_norms,
+    frozen,
+)
+from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.whitening import checked_covariance, checked_weights, covariance_factor
+
+
+class Problem:
+    """Find which entries of θ are not zero in y = Xθ + noise.
+
+    A problem is immutable, keeps its own copy of the data, and holds no ground truth.
+
+    Args:
+        X: The (n, d) design, real or complex: an array, lists, a DataFrame or a sparse matrix.
+        y: Shape (n,), or (n, L) for snapshots that share a support.
+        k: How many entries are not zero (how many groups, with `groups`). None if unknown.
+        noise_std: The noise level of a row of weight 1. None if unknown.
+        amplitudes: "any", "nonnegative", "ternary", "binary", or the non-zero values allowed.
+        intercept: Also fit a constant offset.
+        normalize: True makes the answer independent of each column's unit. False declares that
+            the coefficients share one unit.
+        weights: One per row, multiplying its squared residual.
+        noise_cov: The (n, n) noise covariance, up to the factor `noise_std`².
+        groups: One label per column. Columns with the same label enter the support together.
+        names: One name per column. Taken from a DataFrame when not given.
+        coordinates: The position of each column (or group) on a grid, shape (d,) or (d, dims).
+            The support is then made of peaks, and not of the neighbours of one strong source.
+    """
+
+    X: Array
+    y: Array
+    k: int | None
+    noise_std: float | None
+    amplitudes: Amplitudes
+    intercept: bool
+    normalize: bool
+    weights: Array | None
+    noise_cov: Array | None
+    groups: Indices | None
+    """Each column's group, numbered from 0 in order of first appearance."""
+    names: tuple[str, ...] | None
+    coordinates: Array | None
+    """Shape (d, dims)."""
+    column_norms: Array
+    n_snapshots: int
+    """How many snapshots the data stand for: the columns of `y`, unless `is_covariance`."""
+    is_covariance: bool
+    """Whether `y` is only a factor of the sample covariance, y·yᴴ / y.shape[1]."""
+    n_bands: int
+    """How many dictionaries are stacked, as equal blocks of rows, in `X` and `y`."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        k: int | None = None,
+        noise_std: float | None = None,
+        amplitudes: str | Iterable[complex] = "any",
+        intercept: bool = False,
+        normalize: bool = True,
+        weights: Any = None,
+        noise_cov: Any = None,
+        groups: Any = None,
+        names: Iterable[Any] | None = None,
+        coordinates: Any = None,
+    ) -> None:
+        if names is None:
+            names = getattr(X, "columns", None)
+        _check_same_rows(X, y)
+        X, y = as_numbers("X", X), as_numbers("y", y)
+        _check_shapes(X, y)
+        if y.ndim == 2 and y.shape[1] == 1:
+            y = y[:, 0]
+        checked_column_norms("y", y)
+        if weights is not None and noise_cov is not None:
+            raise InvalidProblem("Give weights or noise_cov, not both: each describes the noise.")
+        n, d = X.shape
+        if groups is not None:
+            groups = _numbered_groups(groups, d)
+        self.__dict__.update(
+            X=X,
+            y=y,
+            column_norms=frozen(checked_column_norms("X", X)),
+            noise_std=_checked_noise(noise_std),
+            amplitudes=checked_amplitudes(amplitudes),
+            intercept=bool(intercept),
+            normalize=bool(normalize),
+            weights=None if weights is None else checked_weights(weights, n),
+            noise_cov=None if noise_cov is None else checked_covariance("noise_cov", noise_cov, n),
+            groups=groups,
+            names=None if names is None else _checked_names(names, d),
+            coordinates=None if coordinates is None else _per_column(coordinates, d, groups),
+            n_snapshots=1 if y.ndim == 1 else y.shape[1],
+            is_covariance=False,
+            n_bands=1,
+        )
+        self.__dict__["k"] = self.check_k(k)
+
+    @classmethod
+    def from_covariance(cls, X: Any, covariance: Any, n_snapshots: int, **known: Any) -> Self:
+        """Build a problem from the sample covariance Y·Yᴴ / L and the snapshot count L.
+
+        With a list of dictionaries and a list of covariances, this is `from_bands`.
+        """
+        if not isinstance(n_snapshots, int | np.integer) or n_snapshots < 1:
+            raise InvalidProblem(f"n_snapshots is {n_snapshots!r}; it must be a positive integer.")
+        if known.get("intercept"):
+            raise InvalidProblem("An intercept cannot be fitted from a covariance.")
+        covariances = as_numbers("covariance", covariance)
+        if covariances.ndim == 3:
+            problem = cls.from_bands(X, [covariance_factor(each) for each in covariances], **known)
+        else:
+            problem = cls(X, covariance_factor(covariances), **known)
+        return problem.replace(n_snapshots=int(n_snapshots), is_covariance=True)
+
+    @classmethod
+    def from_bands(cls, X: Any, y: Any, **known: Any) -> Self:
+        """Build a problem whose B dictionaries (B, n, d) and data (B, n, L) share one support.
+
+        The bands are, for example, the frequencies of a wideband recording. Each has its own
+        coefficients, so a result's `coef` has shape (B, d, L).
+        """
+        X, y = as_numbers("X", X), as_numbers("y", y)
+        if X.ndim != 3 or y.ndim != 3 or X.shape[:2] != y.shape[:2] or not X.size or not y.size:
+            raise InvalidProblem(
+                "Bands need X of shape (bands, n, d) and y of shape (bands, n, L), "
+                f"but X has shape {X.shape} and y has shape {y.shape}."
+            )
+        for setting in ("intercept", "weights", "noise_cov"):
+            if known.get(setting) is not None and known[setting] is not False:
+                raise InvalidProblem(f"{setting} cannot be used with bands. Whiten each band.")
+        check_finite("X", X)
+        check_finite("y", y)
+        stacked = cls(np.concatenate(X), np.concatenate(y), **known)
+        return stacked.replace(n_bands=len(X))
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a problem that shares this one's arrays, apart from `changes`.
+
+        Nothing is checked: this is how solvers and the core derive sub-problems cheaply.
+        """
+        derived = object.__new__(type(self))
+        derived.__dict__.update(self.__dict__, **changes)
+        return derived
+
+    @property
+    def n_measurements(self) -> int:
+        """The number of rows, n."""
+        return len(self.X)
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns, d."""
+        return int(self.X.shape[1])
+
+    @property
+    def n_candidates(self) -> int:
+        """What k counts out of: the groups, or else the columns."""
+        return self.n_features if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether X, y or the alphabet is complex."""
+        if self.X.dtype.kind == "c" or self.y.dtype.kind == "c":
+            return True
+        return isinstance(self.amplitudes[0], complex)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether several vectors share the support."""
+        return self.y.ndim == 2 or self.n_bands > 1
+
+    @property
+    def snapshots(self) -> Array:
+        """`y` with one column per snapshot, also when there is only one."""
+        return self.y.reshape(len(self.y), -1)
+
+    @property
+    def bands(self) -> list[tuple[Array, Array]]:
+        """The (X, snapshots) of each band; one pair for an ordinary problem."""
+        blocks = np.split(self.X, self.n_bands), np.split(self.snapshots, self.n_bands)
+        return list(zip(*blocks, strict=True))
+
+    @property
+    def alphabet(self) -> Array | None:
+        """The non-zero values allowed, or None when amplitudes are continuous."""
+        if not isinstance(self.amplitudes, str):
+            return np.array(self.amplitudes)
+        values = NAMED_ALPHABETS.get(self.amplitudes)
+        return None if values is None else np.array(values)
+
+    @property
+    def amplitude_kind(self) -> AmplitudeKind:
+        """`amplitudes`, with every finite set of values called "alphabet"."""
+        if self.amplitudes == "any":
+            return "any"
+        return "nonnegative" if self.amplitudes == "nonnegative" else "alphabet"
+
+    def check_k(self, k: Any) -> int | None:
+        """Return `k` as an integer, or say which bound of this problem it breaks."""
+        if k is None:
+            return None
+        if isinstance(k, bool) or not isinstance(k, Real) or not float(k).is_integer():
+            raise InvalidProblem(f"k is {k!r}; it must be a whole number.")
+        count = int(float(k))
+        if count < 0:
+            raise InvalidProblem(f"k is {count}; it cannot be negative.")
+        if count > self.n_candidates:
+            what = "columns" if self.groups is None else "groups"
+            raise InvalidProblem(f"k is {count}, above the number of {what}, {self.n_candidates}.")
+        if count > self.n_measurements and not self.is_joint and self.amplitudes == "any":
+            raise InvalidProblem(
+                f"k is {count}, above the number of rows, {self.n_measurements}: one vector with "
+                "free amplitudes cannot determine that many. Declare amplitudes, or add snapshots."
+            )
+        return count
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A Problem is immutable; build a new one to change {name}.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            self.__dict__[name] = frozen(value) if isinstance(value, np.ndarray) else value
+
+    def __repr__(self) -> str:
+        return (
+            f"Problem(n_measurements={self.n_measurements}, n_features={self.n_features}, "
+            f"n_snapshots={self.n_snapshots}, k={self.k}, noise_std={self.noise_std}, "
+            f"amplitudes={self.amplitudes!r})"
+        )
+
+
+def _check_same_rows(X: Any, y: Any) -> None:
+    """Rows are paired by position, which is silently wrong for reordered pandas objects."""
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+        reordered = len(X) == len(y) and X.index.isin(y.index).all()
+        if reordered:
+            raise InvalidProblem(
+                "X and y have the same row labels in a different order. Pass y.loc[X.index] to "
+                "pair rows by label, or y.to_numpy() to pair them by position."
+            )
+
+
+def _check_shapes(X: Array, y: Array) -> None:
+    if X.ndim != 2 or y.ndim not in (1, 2):
+        fault = "X must have shape (n, d), and y (n,) or (n, L)."
+    elif not X.size or not y.size:
+        fault = "there must be at least one row and one column."
+    elif len(X) != len(y):
+        fault = "they need the same number of rows."
+        if y.ndim == 2 and y.shape[1] == len(X):
+            fault += " y looks transposed: try y.T."
+        elif X.shape[1] == len(y):
+            fault += " X looks transposed: try X.T."
+    else:
+        return
+    raise InvalidProblem(f"X has shape {X.shape} and y has shape {y.shape}: {fault}")
+
+
+def _checked_noise(noise_std: Any) -> float | None:
+    if noise_std is None:
+        return None
+    if not isinstance(noise_std, Real) or not 0 <= float(noise_std) < np.inf:
+        raise InvalidProblem(f"noise_std is {noise_std!r}; it must be a finite number, 0 or more.")
+    return float(noise_std)
+
+
+def _checked_names(names: Iterable[Any], n_features: int) -> tuple[str, ...]:
+    texts = tuple(name.decode() if isinstance(name, bytes) else str(name) for name in names)
+    if len(texts) != n_features:
+        raise InvalidProblem(f"names has {len(texts)} entries, but X has {n_features} columns.")
+    return texts
+
+
+def _numbered_groups(labels: Sequence[Any], n_features: int) -> Indices:
+    flat = np.asarray(labels, dtype=object)
+    if flat.shape != (n_features,) or not all(np.isscalar(label) for label in flat):
+        raise InvalidProblem(
+            f"groups must give one label for each of the {n_features} columns, "
+            f"but has shape {flat.shape}."
+        )
+    numbers: dict[Any, int] = {}
+    for column, label in enumerate(flat):
+        if label != label:
+            raise InvalidProblem(f"groups[{column}] is NaN: every column needs a label.")
+        numbers.setdefault(label, len(numbers))
+    return frozen(np.array([numbers[label] for label in flat], dtype=np.intp))
+
+
+def _per_column(coordinates: Any, n_features: int, groups: Indices | None) -> Array:
+    points = np.atleast_1d(as_numbers("coordinates", coordinates))
+    check_finite("coordinates", points)
+    if groups is not None and len(points) == groups.max() + 1:
+        points = points[groups]
+    if len(points) != n_features or points.ndim > 2 or points.dtype.kind == "c":
+        raise InvalidProblem(
+            f"coordinates has shape {points.shape}; it needs one real row for each of the "
+            f"{n_features} columns, or for each group."
+        )
+    return frozen(points.reshape(n_features, -1))

@@ -1,0 +1,179 @@
+"""The one door: everything that happens before and after a solver's own method."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.criterion import RULE, count_chosen
+from sparsekit.core.doubts import amplitudes_misfit, find_substitutes, noise_level
+from sparsekit.core.errors import InvalidOption
+from sparsekit.core.fit import Fit, fit_support
+from sparsekit.core.problem import Problem
+from sparsekit.core.result import Result
+from sparsekit.core.selection import Answer, contributions, run_checked, scores_of, select
+from sparsekit.core.sizing import SizeTried, solve_for_unknown_k
+from sparsekit.core.solver import Estimate, Solver
+from sparsekit.core.standardize import Standardized
+from sparsekit.core.status import Status
+
+
+def make_rng(seed: Any) -> np.random.Generator:
+    """Return the generator that a solver draws from."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise InvalidOption(f"seed is {seed!r}; it must be a whole number, 0 or more.") from error
+
+
+def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Result:
+    """Solve a problem that the solver is known to accept."""
+    started = perf_counter()
+    standard = Standardized(problem, raw_columns=solver.capabilities.raw_columns)
+    answer, tried = find_answer(solver, standard.problem, make_rng(seed))
+    return _result(solver, standard, answer, tried, refit, started)
+
+
+def find_answer(
+    solver: Solver, problem: Problem, rng: np.random.Generator
+) -> tuple[Answer, list[SizeTried]]:
+    """Return a solver's fitted answer to a standardised problem, and the sizes weighed."""
+    if has_nothing_to_fit(problem) or _points_away(problem):
+        nothing = Estimate(status=Status.NOTHING_TO_FIT)
+        return Answer(nothing, fit_support(problem, np.empty(0, np.intp))), []
+    if problem.k is None:
+        return solve_for_unknown_k(solver, problem, rng)
+    return select(problem, run_checked(solver, problem, rng)), []
+
+
+def has_nothing_to_fit(problem: Problem) -> bool:
+    """Say whether the empty support is the only answer."""
+    return problem.k == 0 or not problem.X.size or not problem.y.any()
+
+
+def _points_away(problem: Problem) -> bool:
+    """Say whether amplitudes must be positive while no column correlates positively with y."""
+    if problem.amplitude_kind == "any" or problem.n_bands > 1:
+        return False
+    alphabet = problem.alphabet
+    if alphabet is not None and (alphabet.dtype.kind == "c" or alphabet.min() < 0):
+        return False
+    return bool(correlate(problem.X, problem.y).real.max() <= 0)
+
+
+def reported_coef(problem: Problem, answer: Answer, refit: bool) -> Array:
+    """Return the coefficients on the support: the refitted ones, or the solver's own."""
+    own, fit = answer.estimate.coef, answer.fit
+    # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
+    undetermined = len(fit.support) * problem.n_bands > problem.n_measurements
+    if own is not None and (not refit or (undetermined and problem.amplitude_kind == "any")):
+        return own[fit.support]
+    return fit.coef
+
+
+def final_status(problem: Problem, answer: Answer) -> Status:
+    """Return the solver's status, unless the fit shows something that matters more."""
+    status, fit = answer.estimate.status, answer.fit
+    if status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT, Status.NOTHING_TO_FIT):
+        return status
+    if amplitudes_misfit(problem, fit):
+        return Status.MISFIT
+    if problem.k is not None and count_chosen(problem, fit.support) < problem.k:
+        if not len(fit.support):
+            return Status.NOTHING_TO_FIT
+        return Status.EXACT_FIT if fit.exact else Status.STALLED
+    return status
+
+
+def _result(
+    solver: Solver,
+    standard: Standardized,
+    answer: Answer,
+    tried: Sequence[SizeTried],
+    refit: bool,
+    started: float,
+) -> Result:
+    problem, estimate, fit = standard.problem, answer.estimate, answer.fit
+    original, columns = standard.original, standard.columns
+    values = (reported_coef(problem, answer, refit).T * standard.coef_units[fit.support]).T
+    support, values, twins = _first_copies(standard, columns[fit.support], values)
+
+    powers = None
+    if estimate.powers is not None:
+        powers = standard.in_user_columns(estimate.powers * standard.coef_units**2)
+    noise = problem.noise_std
+    if noise is None:
+        noise = noise_level(problem, fit) if estimate.noise_std is None else estimate.noise_std
+    substitutes = find_substitutes(problem, fit, estimate.rivals) if refit else {}
+    total = energy(problem.y)
+    return Result(
+        support=support,
+        coef=_full_coef(original, support, values, powers),
+        intercept=standard.intercept(support, values),
+        scores=standard.in_user_columns(_scores(problem, estimate, fit)),
+        powers=powers,
+        noise_std=original.noise_std or (None if noise is None else noise * standard.y_unit),
+        explained=1 - fit.rss / total if total else 0.0,
+        status=final_status(problem, answer),
+        solver=solver.label,
+        k_rule=_k_rule(original, estimate, tried),
+        path=[
+            SizeTried(each.k, each.cost - tried[0].cost, columns[each.support]) for each in tried
+        ],
+        twins=twins,
+        substitutes={
+            int(columns[column]): columns[others].tolist()
+            for column, others in substitutes.items()
+            if columns[column] not in twins
+        },
+        remarks=estimate.notes,
+        feature_names=original.names,
+        stats=dict(estimate.stats),
+        seconds=perf_counter() - started,
+    )
+
+
+def _k_rule(original: Problem, estimate: Estimate, tried: Sequence[SizeTried]) -> str:
+    if original.k is not None:
+        return "given"
+    return RULE if tried else str(estimate.stats.get("k_rule", "the solver's own rule"))
+
+
+def _scores(problem: Problem, estimate: Estimate, fit: Fit) -> Array:
+    scores = scores_of(problem, estimate)
+    if scores is None:
+        scores = np.zeros(problem.n_features)
+        scores[fit.support] = contributions(problem, fit.support, fit.coef)
+    return scores
+
+
+def _first_copies(
+    standard: Standardized, support: Indices, values: Array
+) -> tuple[Indices, Array, dict[int, list[int]]]:
+    """Among equal columns prefer the earliest, and name the copies that were not chosen."""
+    twins: dict[int, list[int]] = {}
+    if not standard.twins:
+        return support, values, twins
+    for first, later in standard.twins.items():
+        copies = [first, *later]
+        positions = np.isin(support, copies).nonzero()[0]
+        if standard.original.groups is None:
+            support[positions] = copies[: len(positions)]
+        unused = [copy for copy in copies if copy not in support[positions]]
+        if len(positions) and unused:
+            twins[int(support[positions[0]])] = unused
+    order = support.argsort()
+    return support[order], values[order], twins
+
+
+def _full_coef(problem: Problem, support: Indices, values: Array, powers: Array | None) -> Array:
+    if problem.is_covariance and powers is not None:
+        values = np.sqrt(powers[support])
+    elif problem.is_covariance:
+        flat = values.reshape(len(values), problem.n_bands * problem.y.shape[1])
+        values = row_sizes(flat) / np.sqrt(flat.shape[1])
+    coef = np.zeros((problem.n_features, *values.shape[1:]), np.result_type(values, float))
+    coef[support] = values
+    return coef.swapaxes(0, 1) if coef.ndim == 3 else coef

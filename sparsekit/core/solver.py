@@ -1,0 +1,125 @@
+"""The interface that every solver implements."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsekit.core.amplitudes import AmplitudeKind
+from sparsekit.core.arrays import Array
+from sparsekit.core.options import Component
+from sparsekit.core.problem import Problem
+from sparsekit.core.status import Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a solver handles. `solve()` enforces it, and `check_solver` tests it."""
+
+    single_vector: bool = True
+    snapshots: bool = False
+    """Several vectors that share a support."""
+    bands: bool = False
+    """Several dictionaries that share a support."""
+    complex: bool = False
+    amplitudes: tuple[AmplitudeKind, ...] = ("any", "nonnegative", "alphabet")
+    """The kinds it accepts. It may ignore them: `solve()` refits under the constraint."""
+    groups: bool = False
+    """It reads `problem.groups`. Otherwise `solve()` builds groups from its columns."""
+    unknown_k: bool = False
+    """It runs with `problem.k` None. Otherwise `solve()` runs it at several sizes."""
+    randomized: bool = False
+    """It draws from `rng`, so reordering the data may change its answer."""
+    raw_columns: bool = False
+    """It divides by `problem.column_norms` itself, which spares `solve()` a scaled copy of X."""
+
+    def __str__(self) -> str:
+        handled = {
+            "one vector": self.single_vector,
+            "snapshots": self.snapshots,
+            "bands": self.bands,
+            "complex data": self.complex,
+            "groups": self.groups,
+        }
+        kinds = ", ".join(words for words, able in handled.items() if able)
+        return f"{kinds}; amplitudes: {', '.join(self.amplitudes)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A solver's answer, in the units of the problem that it was given.
+
+    Give at least one of `support`, `path`, `scores` and `coef`. `solve()` takes the support from
+    the first of these that is present.
+    """
+
+    support: ArrayLike | None = None
+    """The chosen columns. If there are more than k, the strongest are kept."""
+    path: Sequence[ArrayLike] | None = None
+    """Candidate supports of any sizes, for `solve()` to choose from."""
+    scores: Array | None = None
+    """Shape (d,): larger means likelier to be in the support, and 0 means not at all."""
+    coef: Array | None = None
+    """Shape (d,) for one vector, (d, L) for snapshots, (B, d, L) for bands."""
+    powers: Array | None = None
+    """Shape (d,): the variance of each coefficient across snapshots."""
+    noise_std: float | None = None
+    status: Status = Status.FINISHED
+    rivals: ArrayLike | None = None
+    """The only columns that might replace a chosen one. None has `solve()` examine them all."""
+    notes: Sequence[str] = ()
+    """Sentences for the user."""
+    stats: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchEstimate:
+    """The final answers for L separate vectors, already fitted under the amplitude constraint."""
+
+    columns: Array
+    """Shape (L, width): each vector's chosen columns, padded with -1."""
+    values: Array
+    """Shape (L, width): their coefficients, padded with 0."""
+    statuses: Sequence[Status]
+
+
+class Solver(Component):
+    """A method for support recovery: a frozen value whose fields are its options."""
+
+    capabilities: ClassVar[Capabilities] = Capabilities()
+
+    def run(self, problem: Problem, rng: np.random.Generator) -> Estimate:
+        """Solve a standardised problem.
+
+        The noise is white and there is no intercept. X and y are read-only, C-ordered and of one
+        dtype, and y is not zero. No column is zero or, with continuous amplitudes and no groups,
+        a multiple of another. Columns have norm 1: each of them under `normalize`, and otherwise
+        in root mean square. Under an alphabet its largest value has size 1; otherwise the
+        snapshots have root mean square norm 1. k is at least 1, or None if `unknown_k`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define run().")
+
+    def run_each(self, problem: Problem, rng: np.random.Generator) -> BatchEstimate | None:
+        """Solve for each column of `problem.y` at once, or return None to get a loop over `run`.
+
+        The problem is standardised as for `run`, but y is scaled as a whole: each vector needs
+        its own tolerances, and some may be zero.
+        """
+        return None
+
+    def objection(self, problem: Problem) -> str | None:
+        """Say why this solver cannot take `problem`, as words to follow its name, or None."""
+        able = self.capabilities
+        if problem.n_bands > 1 and not able.bands:
+            return "does not handle several dictionaries"
+        if problem.is_joint and not able.snapshots:
+            return "takes one vector, not snapshots"
+        if not problem.is_joint and not able.single_vector:
+            return "needs several snapshots"
+        if problem.is_complex and not able.complex:
+            return "does not handle complex data"
+        if problem.amplitude_kind not in able.amplitudes:
+            return f"needs amplitudes of the kind {' or '.join(able.amplitudes)}"
+        return None

@@ -1,0 +1,35 @@
+"""Why a solver stopped."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """Why a solver stopped. No status says that the support is the true one."""
+
+    FINISHED = "finished"
+    CONVERGED = "converged"
+    EXACT_FIT = "exact fit"
+    OPTIMAL = "proven optimal"
+    NOTHING_TO_FIT = "nothing to fit"
+    STALLED = "stalled"
+    ITERATION_LIMIT = "iteration limit"
+    TIME_LIMIT = "time limit"
+    MISFIT = "model does not fit"
+
+    @property
+    def message(self) -> str:
+        """What the status means, and what to try next."""
+        return _MESSAGES[self]
+
+
+_MESSAGES = {
+    Status.FINISHED: "The method ran all of its steps.",
+    Status.CONVERGED: "The method met its stopping rule.",
+    Status.EXACT_FIT: "The chosen columns explain y to rounding error.",
+    Status.OPTIMAL: "No other support of this size fits better.",
+    Status.NOTHING_TO_FIT: "k is 0, y is 0, or no column can improve the fit.",
+    Status.STALLED: "No further column improves the fit, so fewer than k were chosen.",
+    Status.ITERATION_LIMIT: "This is the best answer so far. Raise the solver's iteration limit.",
+    Status.TIME_LIMIT: "This is the best answer so far. Raise the solver's budget.",
+    Status.MISFIT: "The data contradict the declared amplitudes. Try amplitudes='any'.",
+}

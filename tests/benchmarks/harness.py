@@ -1,0 +1,40 @@
+"""Side-by-side timing. Import this before numpy, so that every library gets one thread."""
+
+import os
+import statistics
+import time
+
+for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+    os.environ[f"{variable}_NUM_THREADS"] = "1"
+
+
+def race(contenders, *, rounds=7, seconds=10.0):
+    """Return the median seconds of each callable, and what it returned.
+
+    After an untimed warm-up the contenders take turns, so that a noisy moment hits them all.
+    Quick ones are repeated within a turn. Rounds stop early, after three, once `seconds` are spent.
+    """
+    answers, repeats = {}, {}
+    for name, run in contenders.items():
+        run()
+        started = time.perf_counter()
+        answers[name] = run()
+        repeats[name] = max(1, int(0.02 / (time.perf_counter() - started)))
+    times = {name: [] for name in contenders}
+    deadline = time.perf_counter() + seconds
+    for turn in range(rounds):
+        if turn >= 3 and time.perf_counter() > deadline:
+            break
+        for name, run in contenders.items():
+            started = time.perf_counter()
+            for _ in range(repeats[name]):
+                run()
+            times[name].append((time.perf_counter() - started) / repeats[name])
+    return {name: statistics.median(each) for name, each in times.items()}, answers
+
+
+def report(job, times, ours="sparsekit", note=""):
+    """Print one line: every time, and how many times faster `ours` is than the fastest other."""
+    fastest_other = min(seconds for name, seconds in times.items() if name != ours)
+    listed = "  ".join(f"{name} {seconds * 1e3:.3g} ms" for name, seconds in times.items())
+    print(f"{job:<44} {fastest_other / times[ours]:7.2f}x  {listed}  {note}".rstrip(), flush=True)
