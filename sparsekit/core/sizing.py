@@ -176,7 +176,7 @@ def _weakest(labels: Indices, left: Array, inverse: Array, coef: Array, grouped:
     positions = left.nonzero()[0]
     if not grouped:
         losses = row_sizes(coef[positions]) ** 2 / np.abs(inverse.diagonal()[positions])
-        return positions.take([losses.argmin()])
+        return np.array([positions[losses.argmin()]])
 
     def loss(members: Indices) -> float:
         block = np.linalg.pinv(inverse[np.ix_(members, members)], hermitian=True)

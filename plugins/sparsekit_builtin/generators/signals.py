@@ -49,7 +49,9 @@ class Uniform(sk.Signal):
     name = "uniform"
 
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
-        return np.copysign(Nonnegative().sample(shape, rng), Ternary().sample(shape, rng))
+        values = Nonnegative().sample(shape, rng)
+        values *= Ternary().sample(shape, rng)
+        return values
 
     def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
         return Nonnegative().sample(shape, rng) * np.exp(2j * np.pi * rng.random(shape))
