@@ -1,0 +1,1 @@
+"""What a design and its data can and cannot tell: diagnostics, uniqueness and uncertainty."""
