@@ -1,0 +1,98 @@
+"""Write files without surprises: checked first, never half written, and safe in a spreadsheet."""
+
+import csv
+import io
+import json
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsekit.core.errors import InvalidOption
+from sparsekit.core.text import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def check_output(path: str | Path, *, force: bool = False, suffixes: Collection[str] = ()) -> Path:
+    """Return `path` if it may be written. Call this before the work starts.
+
+    Args:
+        path: The file to write.
+        force: Allow an existing file to be replaced.
+        suffixes: The endings allowed, such as ".csv". Any ending, if empty.
+    """
+    path = Path(path).expanduser()
+    folder = path.resolve().parent
+    if path.exists() and not path.is_file():
+        raise InvalidOption(f"Cannot write {path}: it is a folder or a device, not a file.")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InvalidOption(f"Cannot write {path}: its name must end in {', '.join(suffixes)}.")
+    if not folder.is_dir():
+        raise InvalidOption(f"Cannot write {path}: there is no folder {folder}.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InvalidOption(f"Cannot write {path}: the folder {folder} is not writable.")
+    if path.exists() and not force:
+        raise InvalidOption(f"{path} already exists. Choose another name, or add --force.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InvalidOption(f"Cannot write {path}: it is read-only.")
+    return path
+
+
+@contextmanager
+def atomic_write(path: str | Path, *, force: bool = False) -> Iterator[Path]:
+    """Yield a draft path with the same suffix, which becomes `path` only if the block succeeds."""
+    path = check_output(path, force=force)
+    final = path.resolve()  # A symbolic link is written through, not replaced.
+    draft = final.with_name(f".sparsekit-{secrets.token_hex(8)}{path.suffix.lower()}")
+    try:
+        yield draft
+        if check_output(path, force=force).exists():  # It may have appeared meanwhile.
+            shutil.copymode(final, draft)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: str | Path, text: str, *, force: bool = False) -> None:
+    """Write UTF-8 text, completely or not at all."""
+    with atomic_write(path, force=force) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    """Return CSV text. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_csv_cell, header))
+    writer.writerows(map(_csv_cell, row) for row in rows)
+    return buffer.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + printable(value)
+    return "" if value != value else value
+
+
+def to_json(value: Any, *, indent: int | None = 2) -> str:
+    """Return strict JSON: NaN and inf become null, and a complex number {"real", "imag"}."""
+    return json.dumps(_plain(value), indent=indent, allow_nan=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, complex):
+        return {"real": _plain(value.real), "imag": _plain(value.imag)}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
