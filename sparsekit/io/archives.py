@@ -1,0 +1,136 @@
+"""Files of arrays: .npy, .npz and .mtx. Shapes are known before any data is loaded."""
+
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from sparsekit.core.arrays import Array
+from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.text import listed
+from sparsekit.io.limits import check_fits, reading
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One array in a file."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    load: Callable[[], Any]
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it holds numbers."""
+        return self.dtype.kind in "biufc"
+
+    @property
+    def rank(self) -> int:
+        """The number of axes longer than 1: MATLAB stores scalars and vectors as matrices."""
+        return sum(length > 1 for length in self.shape)
+
+
+@dataclass(frozen=True)
+class Archive:
+    """The arrays of one file, by name."""
+
+    path: Path
+    variables: dict[str, Variable]
+
+    def find(self, name: str) -> str | None:
+        """Return the variable of this name, or else the only one that differs in letter case."""
+        if name in self.variables:
+            return name
+        alike = [known for known in self.variables if known.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def read(self, name: str) -> Array:
+        """Load one variable as a dense array."""
+        found = self.find(name)
+        if found is None:
+            raise InvalidProblem(
+                f"{self.path} has no array called {name!r}.{did_you_mean(name, self.variables)} "
+                f"It holds: {self.listing()}."
+            )
+        variable, what = self.variables[found], f"{self.path}:{found}"
+        if variable.dtype.hasobject:
+            raise InvalidProblem(
+                f"{what} holds Python objects (a pickle), which are never loaded. "
+                "Save it again after .astype(float) or .astype(str)."
+            )
+        check_fits(what, variable.shape, variable.dtype.itemsize)
+        with reading(self.path):
+            value = variable.load()
+            dense = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
+            return dense.reshape(variable.shape)
+
+    def choose(self, role: str, suits: Callable[[Variable], bool] = lambda _: True) -> str:
+        """Return the variable called `role`, or else the only numeric one that suits."""
+        if len(self.variables) == 1:
+            return next(iter(self.variables))
+        if found := self.find(role):
+            return found
+        suited = [name for name, each in self.variables.items() if each.is_numeric and suits(each)]
+        if len(suited) == 1:
+            return suited[0]
+        raise InvalidProblem(
+            f"It is unclear which array in {self.path} is {role}. Name it, as in "
+            f"{self.path}:{(suited or ['NAME'])[0]}. The candidates: {self.listing(suited)}."
+        )
+
+    def listing(self, names: Sequence[str] = ()) -> str:
+        """Return some or all variables with their shapes."""
+        described = [f"{name} {self.variables[name].shape}" for name in names or self.variables]
+        return listed(described, most=30) or "nothing"
+
+
+def open_npy(path: Path) -> Archive:
+    """Open a single NumPy array."""
+    with path.open("rb") as stream:
+        variable = Variable(*_header(stream), partial(np.load, path, allow_pickle=False))
+    return Archive(path, {path.stem: variable})
+
+
+def open_npz(path: Path) -> Archive:
+    """Open several NumPy arrays, or one matrix from `scipy.sparse.save_npz`."""
+
+    def load(name: str) -> Any:
+        with np.load(path, allow_pickle=False) as arrays:
+            return arrays[name]
+
+    variables = {}
+    with zipfile.ZipFile(path) as zipped:
+        for member in zipped.namelist():
+            if member.endswith(".npy"):
+                with zipped.open(member) as stream:
+                    variables[member[:-4]] = Variable(*_header(stream), partial(load, member))
+    archive = Archive(path, variables)
+    if {"format", "shape", "data"} <= variables.keys():
+        from scipy.sparse import load_npz
+
+        check_fits(f"{path}:data", variables["data"].shape)
+        shape = tuple(archive.read("shape").tolist())
+        matrix = Variable(shape, variables["data"].dtype, partial(load_npz, path))
+        return Archive(path, {path.stem: matrix})
+    return archive
+
+
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    first_version = np.lib.format.read_magic(stream) == (1, 0)
+    layout = np.lib.format
+    read = layout.read_array_header_1_0 if first_version else layout.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    return shape, dtype
+
+
+def open_mtx(path: Path) -> Archive:
+    """Open a Matrix Market file."""
+    from scipy.io import mminfo, mmread
+
+    rows, columns, _, _, field, _ = mminfo(path)
+    dtype = np.dtype(complex if field == "complex" else float)
+    return Archive(path, {path.stem: Variable((rows, columns), dtype, partial(mmread, path))})

@@ -1,0 +1,62 @@
+"""Refuse what cannot fit before any memory is taken for it."""
+
+import math
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sparsekit.core.arrays import check_size
+from sparsekit.core.errors import InvalidProblem, SparsekitError
+
+MAX_TABLE_BYTES = 4 * 2**30
+"""The most text, or unpacked spreadsheet XML, that is parsed."""
+
+_COPIES = 3  # A solve holds the array as read, the problem's own copy and the standardised one.
+
+
+def check_fits(what: str, shape: tuple[int, ...], entry_bytes: int = 8) -> None:
+    """Refuse an array above the core's limit, or above what this machine can solve."""
+    check_size(what, shape)
+    size, memory = math.prod(shape) * max(entry_bytes, 8), physical_memory()
+    if size * _COPIES > memory:
+        raise InvalidProblem(
+            f"{what} has shape {shape}: {size / 2**30:,.1f} GiB as a dense array. The limit on "
+            f"this machine is {memory / _COPIES / 2**30:,.1f} GiB, a third of its memory."
+        )
+
+
+def physical_memory() -> float:
+    """Return this machine's memory in bytes; infinite where the system does not say."""
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+def check_table_bytes(path: Path, size: int) -> None:
+    """Refuse a table of more than `MAX_TABLE_BYTES`."""
+    if size > MAX_TABLE_BYTES:
+        raise InvalidProblem(
+            f"{path} holds {size / 2**30:,.1f} GiB of text or more. The limit for a table is "
+            f"{MAX_TABLE_BYTES / 2**30:g} GiB: save the numbers as .npy instead."
+        )
+
+
+def check_unpacked(path: Path) -> None:
+    """Refuse a zipped spreadsheet that unpacks past the limit."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_table_bytes(path, sum(member.file_size for member in archive.infolist()))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report a parser's failure as bad input: damaged files raise errors of every type."""
+    try:
+        yield
+    except SparsekitError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise InvalidProblem(f"Cannot read {path}: {cause}") from error
