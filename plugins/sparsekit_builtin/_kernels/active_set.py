@@ -1,0 +1,315 @@
+"""An exact active-set method for ℓ1-penalised and non-negative quadratic programs.
+
+It minimises ½θᵀGθ − bᵀθ + Σ_j (upper_j·θ_j if θ_j > 0, else lower_j·θ_j), so at the optimum each
+slope b_j − (Gθ)_j lies in [lower_j, upper_j]. Bounds ±λ give the LASSO, and (−∞, 0] gives NNLS.
+This is the method of Lawson and Hanson (Solving Least Squares Problems, ch. 23) with signs, with
+several columns entering at once, and with an exchange step for a column that depends on the
+active ones. No step raises the objective, so a capped run ends on its best point.
+
+G has a diagonal of about 1. `factor` holds the upper triangular R with RᵀR = G on the columns
+`order[:size]`, and `half` holds R⁻ᵀ(b − bound), the first half of the Newton solve.
+"""
+
+import numpy as np
+
+from sparsekit import Array
+from sparsekit_builtin._kernels.jit import kernel
+
+ROUNDING = 1e-13
+"""Slopes are trusted to this share of ‖θ‖₁ + max|b|."""
+
+_DEPENDENT = 1e-12  # The squared distance from the active span at which a column lies within it.
+_CROWDED = 1e-5  # Only the steepest column of a batch may come closer to the span than this.
+_LARGEST_BATCH = 64
+
+
+def nonnegative_qp(
+    gram: Array, target: Array, start: Array | None = None, max_steps: int | None = None
+) -> tuple[Array, bool]:
+    """Minimise ½θᵀ·gram·θ − targetᵀθ over θ ≥ 0; return θ, and whether it is optimal.
+
+    `gram` is positive semi-definite, in any units. For NNLS pass XᵀX and Xᵀy.
+    """
+    count = len(target)
+    units = np.sqrt(gram.diagonal())
+    units[units == 0] = 1
+    coef = np.zeros(count) if start is None else np.maximum(start, 0) * units
+    _, optimal = descend(
+        np.ascontiguousarray(gram / units / units[:, None]),
+        target / units,
+        np.full(count, -np.inf),
+        np.zeros(count),
+        coef,
+        np.empty(count, np.intp),
+        np.empty((count, count)),
+        0,
+        100 + 30 * count if max_steps is None else max_steps,
+    )
+    return coef / units, optimal
+
+
+@kernel
+def descend(
+    gram: Array,
+    target: Array,
+    lower: Array,
+    upper: Array,
+    coef: Array,
+    order: Array,
+    factor: Array,
+    size: int,
+    max_steps: int,
+) -> tuple[int, bool]:
+    """Move `coef` to the optimum; return the number of active columns, and whether it got there.
+
+    `order`, `factor` and `size` are those left by an earlier call, or `size` is 0. `gram` may have
+    spare rows and columns. At most `len(factor)` columns become active: pass a bound on the rank.
+    """
+    count = len(target)
+    side = np.zeros(count)  # ±1 for an active column, 0 for one that may enter, 2 for a barred one.
+    half, work = np.empty(len(factor)), np.empty(len(factor))
+    slope, violators = np.empty(count), np.empty(count, np.intp)
+    for i in range(size):
+        j = order[i]
+        side[j] = -1.0 if coef[j] < 0 else 1.0
+        half[i] = target[j] - (lower[j] if coef[j] < 0 else upper[j])
+    _forward(factor, half, size)
+    scale = 0.0
+    for j in range(count):
+        scale = max(scale, abs(target[j]))
+        if coef[j] != 0 and side[j] == 0:
+            pull = target[j] - (lower[j] if coef[j] < 0 else upper[j])
+            if _append(gram, factor, order, half, work, size, j, pull, _CROWDED):
+                side[j] = -1.0 if coef[j] < 0 else 1.0
+                size += 1
+            else:
+                coef[j] = 0.0
+    size = _minimise_on_face(lower, upper, coef, side, order, factor, half, work, size)
+
+    batch, steps = 4, 0
+    while True:
+        tolerance = ROUNDING * (scale + _slopes(gram, target, coef, order, size, slope))
+        found = 0
+        for j in range(count):
+            excess = max(slope[j] - upper[j], lower[j] - slope[j])
+            if excess > tolerance and side[j] == 0:
+                slope[j] = excess if slope[j] > upper[j] else -excess
+                violators[found] = j
+                found += 1
+        if found == 0 or steps >= max_steps:
+            return size, found == 0
+
+        tried = min(batch, found, max_steps - steps)
+        steps += tried
+        for turn in range(tried):
+            j = _steepest_first(violators, slope, turn, found)
+            sign = 1.0 if slope[j] > 0 else -1.0
+            pull = target[j] - (upper[j] if sign > 0 else lower[j])
+            nearest = _CROWDED if turn else _DEPENDENT
+            if _append(gram, factor, order, half, work, size, j, pull, nearest):
+                side[j] = sign
+                size += 1
+            elif turn == 0:
+                side[j], tried = sign, 1
+                size = _exchange(
+                    gram, lower, upper, coef, side, order, factor, half, work, size, j, pull
+                )
+                break
+        size = _minimise_on_face(lower, upper, coef, side, order, factor, half, work, size)
+
+        stayed = 0
+        for turn in range(tried):
+            stayed += side[violators[turn]] != 0
+        if tried == 1 and stayed == 0:  # Only rounding can expel a column that entered alone.
+            side[violators[0]] = 2.0
+        batch = min(2 * batch, _LARGEST_BATCH) if 4 * stayed >= 3 * tried else max(1, stayed)
+
+
+@kernel
+def _slopes(gram: Array, target: Array, coef: Array, order: Array, size: int, out: Array) -> float:
+    """Write b − Gθ into `out` and return ‖θ‖₁. Four rows at a time spare loads and stores."""
+    for j in range(len(out)):
+        out[j] = target[j]
+    whole, total = size - size % 4, 0.0
+    for i in range(0, whole, 4):
+        p, q, r, s = order[i], order[i + 1], order[i + 2], order[i + 3]
+        a, b, c, d = coef[p], coef[q], coef[r], coef[s]
+        total += abs(a) + abs(b) + abs(c) + abs(d)
+        for j in range(len(out)):
+            out[j] -= a * gram[p, j] + b * gram[q, j] + c * gram[r, j] + d * gram[s, j]
+    for i in range(whole, size):
+        p = order[i]
+        a = coef[p]
+        total += abs(a)
+        for j in range(len(out)):
+            out[j] -= a * gram[p, j]
+    return total
+
+
+@kernel
+def _steepest_first(violators: Array, slope: Array, first: int, stop: int) -> int:
+    """Swap the steepest of `violators[first:stop]` to the front of that range, and return it."""
+    best, steepest = first, 0.0
+    for i in range(first, stop):
+        if abs(slope[violators[i]]) > steepest:
+            best, steepest = i, abs(slope[violators[i]])
+    violators[first], violators[best] = violators[best], violators[first]
+    return int(violators[first])
+
+
+@kernel
+def _minimise_on_face(
+    lower: Array,
+    upper: Array,
+    coef: Array,
+    side: Array,
+    order: Array,
+    factor: Array,
+    half: Array,
+    goal: Array,
+    size: int,
+) -> int:
+    """Take Newton steps with the signs held, dropping each column that reaches zero."""
+    while True:
+        _backward(factor, half, goal, size)
+        step, blocker = 1.0, -1
+        for i in range(size):
+            j = order[i]
+            if goal[i] * side[j] <= 0 and lower[j] < upper[j]:
+                reach = coef[j] / (coef[j] - goal[i]) if coef[j] * side[j] > 0 else 0.0
+                if reach <= step:
+                    step, blocker = reach, i
+        if blocker < 0:
+            for i in range(size):
+                coef[order[i]] = goal[i]
+            return size
+        for i in range(size - 1, -1, -1):
+            j = order[i]
+            coef[j] += step * (goal[i] - coef[j])
+            spent = goal[i] * side[j] <= 0 and coef[j] * side[j] <= 0 and lower[j] < upper[j]
+            if i == blocker or spent:
+                coef[j] = side[j] = 0.0
+                _remove(factor, order, half, size, i)
+                size -= 1
+
+
+@kernel
+def _exchange(
+    gram: Array,
+    lower: Array,
+    upper: Array,
+    coef: Array,
+    side: Array,
+    order: Array,
+    factor: Array,
+    half: Array,
+    shares: Array,
+    size: int,
+    entering: int,
+    pull: float,
+) -> int:
+    """Bring in a column from the active span: trade it, at an unchanged fit, until one runs out."""
+    while True:
+        _backward(factor, shares, shares, size)  # The failed `_append` left R⁻ᵀg there.
+        step, blocker = np.inf, -1
+        for i in range(size):
+            j = order[i]
+            rate = side[entering] * side[j] * shares[i]
+            if rate > 1e-9 and lower[j] < upper[j] and abs(coef[j]) < step * rate:
+                step, blocker = abs(coef[j]) / rate, i
+        if blocker < 0:
+            coef[entering] = side[entering] = 0.0
+            return size
+        coef[entering] += side[entering] * step
+        for i in range(size):
+            coef[order[i]] -= side[entering] * step * shares[i]
+        coef[order[blocker]] = side[order[blocker]] = 0.0
+        _remove(factor, order, half, size, blocker)
+        size -= 1
+        if _append(gram, factor, order, half, shares, size, entering, pull, _DEPENDENT):
+            return size + 1
+
+
+@kernel
+def _append(
+    gram: Array,
+    factor: Array,
+    order: Array,
+    half: Array,
+    work: Array,
+    size: int,
+    column: int,
+    pull: float,
+    nearest: float,
+) -> bool:
+    """Extend the factor by `column`, unless its squared distance from the span is `nearest`."""
+    for i in range(size):
+        work[i] = gram[column, order[i]]
+    _forward(factor, work, size)
+    pivot = gram[column, column]
+    for i in range(size):
+        pivot -= work[i] * work[i]
+        pull -= work[i] * half[i]
+    if pivot <= nearest * gram[column, column] or size == len(factor):
+        return False
+    for i in range(size):
+        factor[i, size] = work[i]
+    factor[size, size] = np.sqrt(pivot)
+    half[size] = pull / factor[size, size]
+    order[size] = column
+    return True
+
+
+# Unsigned indices, below, spare numba's check for negative ones, which blocks vectorisation.
+_ONE = np.uint64(1)
+
+
+@kernel
+def _remove(factor: Array, order: Array, half: Array, size: int, position: int) -> None:
+    """Delete a column of the factor, and restore its triangle by Givens rotations."""
+    last = np.uint64(size - 1)
+    for i in range(position + 1):
+        for j in range(np.uint64(position), last):
+            factor[i, j] = factor[i, j + _ONE]
+    for i in range(position, size - 1):
+        order[i] = order[i + 1]
+        top, bottom = factor[i, i:], factor[i + 1, i + 1 :]
+        length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
+        cos, sin = top[0] / length, bottom[0] / length
+        top[0] = length
+        half[i], half[i + 1] = cos * half[i] + sin * half[i + 1], cos * half[i + 1] - sin * half[i]
+        for j in range(_ONE, last - np.uint64(i)):
+            above, below = top[j], bottom[j]
+            top[j] = cos * above + sin * below
+            bottom[j - _ONE] = cos * below - sin * above
+
+
+@kernel
+def _forward(factor: Array, vector: Array, size: int) -> None:
+    """Overwrite `vector` with R⁻ᵀ·vector, four rows at a time."""
+    whole = size - size % 4
+    for i in range(0, size, 4):
+        stop = min(i + 4, size)
+        for row in range(i, stop):
+            vector[row] /= factor[row, row]
+            for j in range(row + 1, stop):
+                vector[j] -= vector[row] * factor[row, j]
+        if i < whole:
+            a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+            for j in range(np.uint64(stop), np.uint64(size)):
+                vector[j] -= (
+                    a * factor[i, j]
+                    + b * factor[i + 1, j]
+                    + c * factor[i + 2, j]
+                    + d * factor[i + 3, j]
+                )
+
+
+@kernel
+def _backward(factor: Array, vector: Array, out: Array, size: int) -> None:
+    """Write R⁻¹·vector into `out`, which may be `vector` itself."""
+    for i in range(size - 1, -1, -1):
+        total = vector[i]
+        for j in range(np.uint64(i + 1), np.uint64(size)):
+            total -= factor[i, j] * out[j]
+        out[i] = total / factor[i, i]
