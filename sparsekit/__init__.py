@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
 from sparsekit.core.criterion import support_cost
+from sparsekit.core.doubts import swap_losses
 from sparsekit.core.errors import (
     IncompatibleSolver,
     InvalidOption,
@@ -25,10 +26,12 @@ from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
-    pass
+    from sparsekit.io.sources import read_array
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
-_LAZY: dict[str, str] = {}
+_LAZY = {
+    "read_array": "sparsekit.io.sources",
+}
 
 __all__ = [
     "EXACT",
@@ -60,9 +63,11 @@ __all__ = [
     "fit_support",
     "hookimpl",
     "least_squares",
+    "read_array",
     "solve",
     "solve_each",
     "support_cost",
+    "swap_losses",
 ]
 
 

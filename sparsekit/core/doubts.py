@@ -10,7 +10,6 @@ from sparsekit.core.fit import EXACT, Fit, least_squares
 from sparsekit.core.problem import Problem
 
 _ABOUT_AS_WELL = 2 * math.log(20)  # In noise variances of RSS: a likelihood ratio within 20.
-_BEYOND_CHANCE = 1e-6
 _MOST_SUBSTITUTES = 5
 
 
@@ -26,13 +25,11 @@ def noise_level(problem: Problem, fit: Fit) -> float | None:
 def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> dict[int, list[int]]:
     """Map each chosen column to those that fit about as well in its place, best first."""
     noise = noise_level(problem, fit)
-    support, X = fit.support, problem.X
+    support = fit.support
     if noise is None or not len(support) or problem.is_joint or problem.groups is not None:
         return {}
     others = np.arange(problem.n_features) if rivals is None else np.asarray(rivals, np.intp)
-    B = X if rivals is None else X.take(others, axis=1)
-    swap = _swaps_free if problem.alphabet is None else _swaps_on_alphabet
-    losses = swap(problem, fit, B, problem.column_norms[others] ** 2)
+    losses = swap_losses(problem, fit, rivals)
     margin = _ABOUT_AS_WELL * noise**2 / (2 if problem.is_complex else 1)
     near = losses <= max(margin, 1e-13 * energy(problem.y))
     chosen = np.zeros(problem.n_features, bool)
@@ -44,6 +41,19 @@ def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> di
     best = np.where(near[rows], losses[rows], np.inf).argsort(axis=1)[:, :_MOST_SUBSTITUTES]
     found = zip(support[rows].tolist(), others[best].tolist(), near[rows].sum(axis=1), strict=True)
     return {column: ranked[:count] for column, ranked, count in found}
+
+
+def swap_losses(problem: Problem, fit: Fit, rivals: ArrayLike | None = None) -> Array:
+    """Return the rise in RSS when chosen column i gives way to rival j (by default, any column).
+
+    This is for one vector. Entries for rivals that are themselves chosen have no meaning.
+    """
+    B, norms = problem.X, problem.column_norms
+    if rivals is not None:
+        others = np.asarray(rivals, np.intp)
+        B, norms = B.take(others, axis=1), norms[others]
+    swap = _swaps_free if problem.alphabet is None else _swaps_on_alphabet
+    return swap(problem, fit, B, norms**2)
 
 
 def _swaps_free(problem: Problem, fit: Fit, B: Array, energies: Array) -> Array:
@@ -77,10 +87,10 @@ def _swaps_on_alphabet(problem: Problem, fit: Fit, B: Array, energies: Array) ->
     return np.asarray(np.min(changes, axis=0) + column_norms(without)[:, None] ** 2 - fit.rss)
 
 
-def amplitudes_misfit(problem: Problem, fit: Fit) -> bool:
-    """Say whether lifting the amplitude constraint improves the fit far beyond chance (F-test)."""
+def chance_of_misfit(problem: Problem, fit: Fit) -> float:
+    """Return the p-value (F-test) of the gain in fit from lifting the amplitude constraint."""
     if problem.amplitude_kind == "any" or fit.exact or problem.n_bands > 1:
-        return False
+        return 1.0
     from scipy.special import fdtrc
 
     free, n_freed, n_looks = fit.support, len(fit.support), 1
@@ -91,13 +101,13 @@ def amplitudes_misfit(problem: Problem, fit: Fit) -> bool:
             slopes = np.minimum(slopes.real, 0)
         pulls = column_norms(slopes.T) / problem.column_norms
         if not pulls.any():
-            return False
+            return 1.0
         free, n_freed, n_looks = np.union1d(free, [pulls.argmax()]), 1, problem.n_features
     spare = problem.n_measurements - len(free)
     if spare < 1:
-        return False
+        return 1.0
     A = problem.X[:, free]
     free_rss = energy(problem.y - A @ least_squares(A, problem.y))
     ratio = (fit.rss - free_rss) / n_freed / max(free_rss / spare, EXACT**2 * fit.rss)
     copies = problem.snapshots.shape[1] * (2 if problem.is_complex else 1)
-    return bool(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)) * n_looks < _BEYOND_CHANCE)
+    return float(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)) * n_looks)

@@ -14,6 +14,10 @@ class Design(Component):
         """Draw an (n_measurements, n_features) matrix."""
         raise NotImplementedError(f"{type(self).__name__} must define sample().")
 
+    def fixed_matrix(self) -> Array | None:
+        """Return the given matrix whose rows `sample` draws, if any: it sets a sweep's sizes."""
+        return None
+
 
 class Signal(Component):
     """A distribution for the non-zero coefficients."""

@@ -211,6 +211,14 @@ class Problem:
             return "any"
         return "nonnegative" if self.amplitudes == "nonnegative" else "alphabet"
 
+    @property
+    def sign(self) -> float:
+        """±1 when every amplitude is real and has that sign, and otherwise 0."""
+        if isinstance(self.amplitudes, str):
+            return float(self.amplitudes in ("nonnegative", "binary"))
+        signs = {0.0 if value.imag else float(np.sign(value.real)) for value in self.amplitudes}
+        return signs.pop() if len(signs) == 1 else 0.0
+
     def check_k(self, k: Any) -> int | None:
         """Return `k` as an integer, or say which bound of this problem it breaks."""
         if k is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
 from sparsekit.core.criterion import RULE, count_chosen
-from sparsekit.core.doubts import amplitudes_misfit, find_substitutes, noise_level
+from sparsekit.core.doubts import chance_of_misfit, find_substitutes, noise_level
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.fit import Fit, fit_support
 from sparsekit.core.problem import Problem
@@ -54,13 +54,10 @@ def has_nothing_to_fit(problem: Problem) -> bool:
 
 
 def _points_away(problem: Problem) -> bool:
-    """Say whether amplitudes must be positive while no column correlates positively with y."""
-    if problem.amplitude_kind == "any" or problem.n_bands > 1:
+    """Say whether amplitudes have one sign while every column correlates with the other."""
+    if not problem.sign or problem.n_bands > 1:
         return False
-    alphabet = problem.alphabet
-    if alphabet is not None and (alphabet.dtype.kind == "c" or alphabet.min() < 0):
-        return False
-    return bool(correlate(problem.X, problem.y).real.max() <= 0)
+    return bool((problem.sign * correlate(problem.X, problem.y).real).max() <= 0)
 
 
 def reported_coef(problem: Problem, answer: Answer, refit: bool) -> Array:
@@ -76,10 +73,15 @@ def reported_coef(problem: Problem, answer: Answer, refit: bool) -> Array:
 def final_status(problem: Problem, answer: Answer) -> Status:
     """Return the solver's status, unless the fit shows something that matters more."""
     status, fit = answer.estimate.status, answer.fit
-    if status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT, Status.NOTHING_TO_FIT):
+    if status is Status.NOTHING_TO_FIT:
         return status
-    if amplitudes_misfit(problem, fit):
+    # Wrong amplitudes exhaust a search, but an exhausted search also leaves a poor fit, so there
+    # it takes far stronger evidence to blame the model.
+    capped = status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
+    if chance_of_misfit(problem, fit) < (1e-15 if capped else 1e-6):
         return Status.MISFIT
+    if capped:
+        return status
     if problem.k is not None and count_chosen(problem, fit.support) < problem.k:
         if not len(fit.support):
             return Status.NOTHING_TO_FIT

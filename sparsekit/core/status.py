@@ -28,8 +28,11 @@ _MESSAGES = {
     Status.EXACT_FIT: "The chosen columns explain y to rounding error.",
     Status.OPTIMAL: "No other support of this size fits better.",
     Status.NOTHING_TO_FIT: "k is 0, y is 0, or no column can improve the fit.",
-    Status.STALLED: "No further column improves the fit, so fewer than k were chosen.",
+    Status.STALLED: "The solver found fewer than k columns that improve the fit.",
     Status.ITERATION_LIMIT: "This is the best answer so far. Raise the solver's iteration limit.",
     Status.TIME_LIMIT: "This is the best answer so far. Raise the solver's budget.",
-    Status.MISFIT: "The data contradict the declared amplitudes. Try amplitudes='any'.",
+    Status.MISFIT: (
+        "These columns fit far better without the declared amplitudes, so either those or the "
+        "support are wrong. Try amplitudes='any', or the solver 'auto'."
+    ),
 }

@@ -54,7 +54,9 @@ class Uniform(sk.Signal):
         return values
 
     def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
-        return Nonnegative().sample(shape, rng) * np.exp(2j * np.pi * rng.random(shape))
+        phases: sk.Array = np.exp(2j * np.pi * rng.random(shape))
+        phases *= Nonnegative().sample(shape, rng)
+        return phases
 
 
 class Nonnegative(sk.Signal):

@@ -1,0 +1,74 @@
+"""Refined Least Squares."""
+
+from typing import Annotated
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.peeling.subsets import Subsets
+from sparsekit_builtin.solvers.peeling.system import PeeledSystem
+
+SubsetCount = Annotated[
+    int, sk.Option("Row subsets averaged per vote; 1 turns averaging off.", ge=1, le=100_000)
+]
+
+
+class RLS(sk.Solver):
+    """Refined Least Squares: peel the largest entry of averaged least-squares solutions.
+
+    Each vote averages pinv(X_A)·y_A over random row subsets A of one size, and names the largest
+    entry. The majority's column is peeled, and the last entry is found by correlation.
+
+    Lindenbaum and Steinerberger, "Refined least squares for support recovery", Algorithm 1.
+    """
+
+    name = "rls"
+    capabilities = sk.Capabilities(randomized=True)
+
+    n_subsets: SubsetCount = 100
+    n_votes: Annotated[
+        int, sk.Option("Subset sizes that vote at each step; 1 turns voting off.", ge=1, le=100)
+    ] = 5
+    min_fraction: Annotated[
+        float, sk.Option("Smallest subset, as a share of min(rows, columns left).", gt=0, le=1)
+    ] = 0.85
+    max_fraction: Annotated[
+        float, sk.Option("Largest subset, as a share of min(rows, columns left).", gt=0, le=1)
+    ] = 0.9
+    omp_flip: Annotated[bool, sk.Option("Find the last entry by correlation.")] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_fraction > self.max_fraction:
+            raise sk.InvalidOption(
+                f"rls: min_fraction ({self.min_fraction}) is above max_fraction "
+                f"({self.max_fraction}). Set both."
+            )
+
+    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        system, fractions = PeeledSystem(problem), self._fractions()
+        while not system.finished:
+            X = system.X
+            if self.omp_flip and system.entries_left == 1:
+                system.peel_strongest(system.correlations())
+                break
+            # The offset keeps a product such as 0.6·35 = 20.999... from rounding down.
+            sizes = [max(1, int(fraction * min(X.shape) + 1e-9)) for fraction in fractions]
+            means = Subsets.draw(len(X), sizes, self.n_subsets, rng).mean_solutions(X, system.y)
+            votes = system.strength(means).argmax(axis=1).tolist()
+            winner = _majority(votes, rng)
+            system.peel(winner, means[votes.index(winner), winner])
+        return system.estimate()
+
+    def _fractions(self) -> list[float]:
+        low, high = self.min_fraction, self.max_fraction
+        if self.n_votes == 1:
+            return [(low + high) / 2]
+        return [low + (high - low) * vote / (self.n_votes - 1) for vote in range(self.n_votes)]
+
+
+def _majority(votes: list[int], rng: np.random.Generator) -> int:
+    """Return the most frequent vote; a tie is broken at random."""
+    most = max(map(votes.count, votes))
+    leaders = [vote for vote in dict.fromkeys(votes) if votes.count(vote) == most]
+    return leaders[0] if len(leaders) == 1 else leaders[rng.integers(len(leaders))]

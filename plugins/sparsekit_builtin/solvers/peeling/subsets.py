@@ -1,0 +1,72 @@
+"""Averages of minimum-norm solutions over random subsets of the equations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import sparsekit as sk
+
+_TALL = 8  # Past this many rows per column, an n×n Gram matrix would dwarf X.
+
+
+@dataclass(frozen=True)
+class Subsets:
+    """Independent, uniformly random row subsets: `n_subsets` for each of several sizes."""
+
+    n_rows: int
+    drawn: sk.Array
+    """One row of indices per subset, the subsets of one size together."""
+    counts: sk.Array
+    """For each size, how many columns of `drawn` are used."""
+    drawn_are_dropped: bool
+    """Whether `drawn` lists the rows left out, which is the shorter list for large subsets."""
+
+    @classmethod
+    def draw(
+        cls, n_rows: int, sizes: list[int], n_subsets: int, rng: np.random.Generator
+    ) -> "Subsets":
+        """Draw `n_subsets` subsets of each size."""
+        from sparsekit_builtin._kernels.subsets import draw_rows
+
+        dropped = 2 * max(sizes) > n_rows
+        counts = [n_rows - size for size in sizes] if dropped else sizes
+        drawn = draw_rows(rng.random((len(sizes) * n_subsets, max(counts))), n_rows)
+        return cls(n_rows, drawn, np.array(counts), dropped)
+
+    @property
+    def per_size(self) -> int:
+        """How many subsets there are of each size."""
+        return len(self.drawn) // len(self.counts)
+
+    def rows(self, subset: int) -> sk.Array:
+        """Return the rows that one subset keeps."""
+        listed: sk.Array = self.drawn[subset, : self.counts[subset // self.per_size]]
+        return np.delete(np.arange(self.n_rows), listed) if self.drawn_are_dropped else listed
+
+    def mean_solutions(self, X: sk.Array, y: sk.Array) -> sk.Array:
+        """Return the mean of pinv(X_A)·y_A over the subsets A of each size: shape (sizes, d)."""
+        from sparsekit_builtin._kernels.subsets import sum_row_weights
+
+        n, d = X.shape
+        if n > _TALL * d:
+            unsolved, sums = np.ones(len(self.drawn), bool), np.zeros((len(self.counts), d))
+        else:
+            unsolved = np.zeros(len(self.drawn), bool)
+            dropped = self.drawn_are_dropped
+            sums = sum_row_weights(X @ X.T, y, self.drawn, self.counts, dropped, unsolved) @ X
+        for subset in unsolved.nonzero()[0].tolist():
+            rows = self.rows(subset)
+            sums[subset // self.per_size] += _minimum_norm(X[rows], y[rows])
+        return sums / self.per_size
+
+
+def _minimum_norm(A: sk.Array, y: sk.Array) -> sk.Array:
+    from scipy.linalg import lapack
+
+    from sparsekit_builtin._kernels.subsets import DEPENDENT
+
+    gram = A @ A.T
+    factor, weights, failed = lapack.dposv(gram, y)
+    if failed or (factor.diagonal() ** 2 < DEPENDENT * gram.diagonal()).any():
+        return np.linalg.lstsq(A, y)[0]
+    return np.asarray(weights @ A)

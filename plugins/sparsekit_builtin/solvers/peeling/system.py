@@ -1,0 +1,90 @@
+"""The shrinking system of equations from which entries are peeled."""
+
+import math
+
+import numpy as np
+
+import sparsekit as sk
+
+
+class PeeledSystem:
+    """The columns that are left, and the part of y that the peeled ones do not explain.
+
+    Under an alphabet a peeled column is subtracted at its value, as in the RLS paper. That is
+    wrong for any other data, so there the column is projected out, which uses up one row.
+    """
+
+    def __init__(self, problem: sk.Problem) -> None:
+        assert problem.k is not None
+        self._problem = problem
+        self._alphabet = alphabet = problem.alphabet
+        self._columns = problem.X.T.copy()
+        self._indices = list(range(problem.n_features))
+        self._coef = np.zeros(problem.n_features)
+        self._rounding = sk.EXACT**2 * sk.energy(problem.y)
+        self._stalled = False
+        self._sign = problem.sign
+        self._one_size = alphabet is not None and bool((np.abs(alphabet) == 1).all())
+        self.y = problem.y.copy()
+        self.support: list[int] = []
+        self.entries_left = problem.k
+
+    @property
+    def X(self) -> sk.Array:
+        """The columns that are left."""
+        return self._columns.T
+
+    @property
+    def finished(self) -> bool:
+        """Whether all k entries are peeled, or nothing is left to explain."""
+        return not self.entries_left or self._stalled or sk.energy(self.y) <= self._rounding
+
+    def strength(self, solutions: sk.Array) -> sk.Array:
+        """Return the size of each entry, or a negative number where its sign is ruled out."""
+        return solutions * self._sign if self._sign else np.abs(solutions)
+
+    def correlations(self) -> sk.Array:
+        """Return the correlation of y with each column that is left, as if its norm were 1."""
+        norms = sk.column_norms(self.X)
+        usable = norms > sk.EXACT * self._problem.column_norms[self._indices]
+        return np.asarray(self._columns @ self.y / np.where(usable, norms, np.inf))
+
+    def peel_strongest(self, solution: sk.Array) -> None:
+        """Peel the column in which `solution` is largest."""
+        position = int(self.strength(solution).argmax())
+        self.peel(position, solution[position])
+
+    def peel(self, position: int, evidence: float) -> None:
+        """Move a column that is left into the support; `evidence` has the sign of its value."""
+        if evidence == 0 or (self._alphabet is None and evidence * self._sign < 0):
+            self._stalled = True
+            return
+        column, index = self._columns[position], self._indices[position]
+        self.support.append(index)
+        self.entries_left -= 1
+        if self._alphabet is None:
+            self._project_out(column)
+        elif self._one_size:
+            self._coef[index] = self._sign or math.copysign(1, evidence)
+            self.y -= self._coef[index] * column
+        else:  # A shrunken average does not show the size, so all values so far are refitted.
+            fit = sk.fit_support(self._problem, np.array(self.support))
+            self._coef[fit.support], self.y = fit.coef, fit.residual
+        self._columns[position], self._indices[position] = self._columns[-1], self._indices[-1]
+        self._columns = self._columns[:-1]
+        self._indices.pop()
+
+    def _project_out(self, column: sk.Array) -> None:
+        """Reflect `column` onto the first row and drop that row, which keeps the noise white."""
+        normal = column.copy()
+        normal[0] += math.copysign(math.sqrt(column @ column), column[0])
+        step = normal[1:] * (2 / (normal @ normal))
+        self.y = self.y[1:] - (self.y @ normal) * step
+        self._columns = self._columns[:, 1:] - np.outer(self._columns @ normal, step)
+
+    def estimate(self) -> sk.Estimate:
+        """Return what has been peeled. Columns that were peeled earlier score higher."""
+        scores = np.zeros(len(self._coef))
+        scores[self.support] = np.arange(len(self.support), 0, -1)
+        coef = None if self._alphabet is None else self._coef
+        return sk.Estimate(support=self.support, scores=scores, coef=coef)
