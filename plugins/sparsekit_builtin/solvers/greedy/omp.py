@@ -1,24 +1,16 @@
 """Orthogonal matching pursuit."""
 
-import numpy as np
-
-import sparsekit as sk
+from sparsekit_builtin.solvers.greedy.pursuit import Pursuit
 
 
-class OMP(sk.Solver):
-    """Orthogonal matching pursuit: add the column most correlated with the residual, and refit."""
+class OMP(Pursuit):
+    """Orthogonal matching pursuit: add the column most correlated with the residual.
+
+    Each step takes the largest |x_jᴴr| / ‖x_j‖ and refits y on the chosen columns.
+
+    Tropp and Gilbert, "Signal recovery from random measurements via orthogonal matching
+    pursuit", IEEE Transactions on Information Theory 53(12), 2007.
+    """
 
     name = "omp"
-    capabilities = sk.Capabilities(complex=True)
-
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        support: list[int] = []
-        residual = problem.y
-        for _ in range(problem.k or 0):
-            scores = np.abs(sk.correlate(problem.X, residual)) / problem.column_norms
-            if scores.max() <= sk.EXACT * sk.energy(problem.y) ** 0.5:
-                break
-            support.append(int(scores.argmax()))
-            chosen = problem.X[:, support]
-            residual = problem.y - chosen @ sk.least_squares(chosen, problem.y)
-        return sk.Estimate(support=support)
+    least_squares_rule = False
