@@ -1,5 +1,7 @@
 """What `solve` and `solve_each` return."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.sizing import SizeTried
 from sparsekit.core.status import Status
+from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
+
+_MOST_ROWS = 20  # In a repr.
+_MOST_NAMED = 5  # In a note.
+_MOST_SNAPSHOTS = 6  # Side by side in a table.
+_ABOUT_AS_LIKELY = 2 * math.log(20)
 
 
 def column_name(feature_names: Sequence[str] | None, column: int) -> str:
@@ -59,30 +67,87 @@ class Result:
         return [column_name(self.feature_names, column) for column in self.support]
 
     @property
+    def values(self) -> Array:
+        """The coefficients on the support, one row each: shape (k,), (k, L) or (k, B, L)."""
+        return (self.coef.swapaxes(0, 1) if self.coef.ndim == 3 else self.coef)[self.support]
+
+    @property
+    def rms(self) -> Array:
+        """The size of each row of `values`: its root mean square over snapshots and bands."""
+        width = math.prod(self.values.shape[1:])
+        return row_sizes(self.values.reshape(len(self.support), width)) / math.sqrt(width)
+
+    @property
     def notes(self) -> list[str]:
         """Every reason for doubt, as sentences."""
         notes = list(self.remarks)
         if self.status in (Status.MISFIT, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
             notes.append(f"{self.status.capitalize()}. {self.status.message}")
-        for column, copies in self.twins.items():
-            notes.append(f"{self._listed([column])} has an exact twin: {self._listed(copies)}.")
-        for column, others in self.substitutes.items():
+        if self.twins:
+            twins = [
+                f"{self._listed([column])} has an exact twin: {self._listed(copies)}"
+                for column, copies in self.twins.items()
+            ]
+            notes.append(_some(twins) + ".")
+        if self.substitutes:
+            swaps = [
+                f"{self._listed([column])} by {self._listed(others[:1])}"
+                for column, others in self.substitutes.items()
+            ]
             notes.append(
-                f"{self._listed([column])} has a substitute that fits about as well: "
-                f"{self._listed(others)}."
+                f"The support is unstable: {len(swaps)} of its "
+                f"{counted(len(self.support), 'column')} can be replaced by a substitute that fits "
+                f"about as well ({_some(swaps)})."
+            )
+        lowest = min((each.cost for each in self.path), default=0)
+        sizes = [str(each.k) for each in self.path if each.cost - lowest < _ABOUT_AS_LIKELY]
+        if len(sizes) > 2:
+            notes.append(
+                f"k is uncertain: {listed(sizes)} are all plausible (odds within 20 to 1)."
             )
         return notes
 
-    def _listed(self, columns: Sequence[int], most: int = 10) -> str:
-        names = ", ".join(column_name(self.feature_names, column) for column in columns[:most])
-        return names + (f" and {len(columns) - most} more" if len(columns) > most else "")
+    def _listed(self, columns: Sequence[int]) -> str:
+        return listed([column_name(self.feature_names, j) for j in columns], _MOST_NAMED)
+
+    def coef_columns(self, labels: Sequence[str] = (), *, brief: bool = False) -> dict[str, Array]:
+        """Return `values` as named columns. `brief` sums up many snapshots in one column."""
+        values = self.values
+        if values.ndim == 1:
+            return {"coef": values}
+        flat = values.reshape(len(values), math.prod(values.shape[1:]))
+        if brief and flat.shape[1] > _MOST_SNAPSHOTS:
+            return {"rms coef": self.rms}
+        if len(set(labels)) != flat.shape[1]:
+            labels = ["_".join(map(str, place)) for place in np.ndindex(values.shape[1:])]
+        return {f"coef_{label}": column for label, column in zip(labels, flat.T, strict=True)}
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame of the chosen columns, indexed by their 0-based position."""
+        import pandas as pd
+
+        columns = {"name": self.names, **self.coef_columns(), "score": self.scores[self.support]}
+        return pd.DataFrame(columns, index=pd.Index(self.support, name="index"))
+
+    def _overview(self) -> tuple[str, list[list[str]], list[str]]:
+        columns = self.coef_columns(brief=True)
+        rows = zip(self.support.tolist(), self.names, *columns.values(), strict=True)
+        facts = [f"explained: {self.explained:.1%}"]
+        if np.ndim(self.intercept) == 0 and self.intercept:
+            facts.append(f"intercept: {shown(self.intercept)}")
+        if self.noise_std is not None:
+            facts.append(f"noise_std: {self.noise_std:.3g}")
+        return (
+            f"Result(solver={self.solver!r}, status={str(self.status)!r}, k={len(self.support)})",
+            _cells(["index", "name", *columns], list(rows)),
+            [", ".join(facts), *(f"note: {note}" for note in self.notes)],
+        )
 
     def __repr__(self) -> str:
-        lines = [
-            f"Result(solver={self.solver!r}, status={str(self.status)!r}, k={len(self.support)})",
-            f"  support: {np.array2string(self.support, prefix='  support: ')}",
-        ]
-        return "\n".join(lines + [f"  note: {note}" for note in self.notes])
+        return _as_text(*self._overview())
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._overview())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -106,5 +171,61 @@ class BatchResult:
     def __len__(self) -> int:
         return len(self.statuses)
 
+    def entries(self) -> dict[str, Any]:
+        """Return the vector, index, name and value of every coefficient that is not zero."""
+        vectors, columns = self.coef.T.nonzero()
+        names = [column_name(self.feature_names, j) for j in range(len(self.coef))]
+        return {
+            "vector": vectors,
+            "index": columns,
+            "name": [names[j] for j in columns.tolist()],
+            "coef": self.coef[columns, vectors],
+        }
+
+    def usage(self) -> list[tuple[int, str, int]]:
+        """Return the index, name and count of vectors of each column in use, most used first."""
+        counts = np.count_nonzero(self.coef, axis=1)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+        return [(j, column_name(self.feature_names, j), int(counts[j])) for j in order]
+
+    @property
+    def status_counts(self) -> str:
+        """How many vectors ended with each status."""
+        counts = Counter(self.statuses).most_common()
+        return ", ".join(f"{status} ({count:,})" for status, count in counts)
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame with one row per vector and chosen column."""
+        import pandas as pd
+
+        return pd.DataFrame(self.entries())
+
+    def _overview(self) -> tuple[str, list[list[str]], list[str]]:
+        return (
+            f"BatchResult(solver={self.solver!r}, n_vectors={len(self)})",
+            _cells(["index", "name", "vectors"], self.usage()),
+            [f"status: {self.status_counts}"],
+        )
+
     def __repr__(self) -> str:
-        return f"BatchResult(solver={self.solver!r}, n_vectors={len(self)})"
+        return _as_text(*self._overview())
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._overview())
+
+
+def _some(clauses: Sequence[str]) -> str:
+    more = f"; and {len(clauses) - _MOST_NAMED} more" if len(clauses) > _MOST_NAMED else ""
+    return "; ".join(clauses[:_MOST_NAMED]) + more
+
+
+def _cells(header: list[str], rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    """Return a header and the first rows as text; nothing at all if there are no rows."""
+    cells = [[shown(cell) for cell in row] for row in rows[:_MOST_ROWS]]
+    if len(rows) > _MOST_ROWS:
+        cells.append(["...", f"{len(rows) - _MOST_ROWS:,} more", *[""] * (len(header) - 2)])
+    return [header, *cells] if cells else []
+
+
+def _as_text(title: str, rows: list[list[str]], lines: list[str]) -> str:
+    return printable("\n  ".join([title, *plain_table(rows), *lines]))

@@ -72,7 +72,8 @@ class Archive:
         """Return the variable called `role`, or else the only numeric one that suits."""
         if len(self.variables) == 1:
             return next(iter(self.variables))
-        if found := self.find(role):
+        found = self.find(role)
+        if found and (found == role or suits(self.variables[found])):  # x is often the signal.
             return found
         suited = [name for name, each in self.variables.items() if each.is_numeric and suits(each)]
         if len(suited) == 1:

@@ -101,6 +101,7 @@ def parse_table(data: bytes, encoding: str, dialect: Dialect, source: str) -> Ta
         unnamed=frozenset(j for j, name in enumerate(given) if not name),
         has_header=layout.header is not None,
         decimal=decimal,
+        rows_read=range(layout.start + 1, layout.start + 1 + len(frame)),
     )
 
 

@@ -55,6 +55,7 @@ class Table:
         unnamed: The columns whose place in the header is blank.
         has_header: Whether the names come from the file.
         decimal: The decimal mark of numbers that are still text.
+        rows_read: The numbers of the file's rows from the first of data on, empty ones included.
     """
 
     source: str
@@ -63,6 +64,7 @@ class Table:
     unnamed: frozenset[int]
     has_header: bool
     decimal: str
+    rows_read: range
 
     def __len__(self) -> int:
         return len(self.frame)

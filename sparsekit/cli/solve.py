@@ -1,0 +1,181 @@
+"""`sparsekit solve`: its options. The work is in `solve_run`, which is imported late."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sparsekit.cli.console import Format
+from sparsekit.core.amplitudes import checked_amplitudes
+
+
+def _panel(title: str) -> Any:
+    def option(text: str, *flags: str, **settings: Any) -> Any:
+        return typer.Option(*flags, help=text, rich_help_panel=title, **settings)
+
+    return option
+
+
+_columns, _model, _output, _layout = map(_panel, ("Columns", "Model", "Output", "Text layout"))
+Names = list[str] | None
+
+
+def solve(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE",
+            help="A table (CSV, TSV, text, xlsx) or arrays (npy, npz, mtx, mat). FILE:NAME picks "
+            "a variable or sheet.",
+        ),
+    ],
+    y_file: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[Y_FILE]", help="Where y is, if elsewhere. :NAME picks a variable of FILE."
+        ),
+    ] = None,
+    target: Annotated[
+        Names,
+        _columns("The columns to explain: names, a,b or a pattern 'y*'.", metavar="COLUMN"),
+    ] = None,
+    exclude: Annotated[Names, _columns("Columns to leave out.", metavar="COLUMN")] = None,
+    features: Annotated[Names, _columns("Use only these columns.", metavar="COLUMN")] = None,
+    factor: Annotated[
+        Names, _columns("Columns to treat as categories whatever they hold.", metavar="COLUMN")
+    ] = None,
+    names: Annotated[
+        str | None, _columns("A file or variable with a name per column.", metavar="SOURCE")
+    ] = None,
+    transpose: Annotated[
+        bool, _columns("FILE has one row per feature, not one per measurement.", "--transpose")
+    ] = False,
+    transform: Annotated[
+        str | None, _columns("Replace y by a formula, such as 'log(y)'.", metavar="FORMULA")
+    ] = None,
+    k: Annotated[
+        int | None,
+        _model("How many columns (or groups) to choose. Found if omitted.", "-k", "--sparsity"),
+    ] = None,
+    solver: Annotated[
+        str,
+        _model("One solver, or several to compare: omp,rls:n_subsets=50.", "--solver", "--solvers"),
+    ] = "auto",
+    amplitudes: Annotated[
+        str | None,
+        _model("any (the default), nonnegative, ternary, binary, or the values allowed: -1,2."),
+    ] = None,
+    noise: Annotated[
+        float | None,
+        _model("The noise's standard deviation. Estimated if omitted.", "--noise", "--noise-std"),
+    ] = None,
+    intercept: Annotated[
+        bool | None, _model("Fit a constant offset. On by default with --target, otherwise off.")
+    ] = None,
+    normalize: Annotated[
+        bool | None, _model("Make each column's unit irrelevant (the default).")
+    ] = None,
+    weights: Annotated[
+        str | None,
+        _model(
+            "What multiplies each squared residual: a file, column or variable, or a formula "
+            "such as '1/(y+0.05)^2'.",
+            metavar="SOURCE",
+        ),
+    ] = None,
+    noise_cov: Annotated[
+        str | None, _model("A file or variable with the noise covariance.", metavar="SOURCE")
+    ] = None,
+    groups: Annotated[
+        str | None,
+        _model(
+            "A file or variable with a label per column; equal labels are chosen together. "
+            "'factors' groups each factor's indicators.",
+            metavar="SOURCE",
+        ),
+    ] = None,
+    group: Annotated[
+        Names, _model("Columns that are chosen together: a,b. May be repeated.", metavar="COLUMNS")
+    ] = None,
+    coordinates: Annotated[
+        str | None,
+        _model("A file or variable with each column's place on a grid.", metavar="SOURCE"),
+    ] = None,
+    covariance: Annotated[
+        str | None,
+        _model("A file or variable with the sample covariance, in place of y.", metavar="SOURCE"),
+    ] = None,
+    snapshots: Annotated[int | None, _model("How many snapshots --covariance averages.")] = None,
+    each: Annotated[
+        bool, _model("Give each target its own support, not a shared one.", "--each")
+    ] = False,
+    refit: Annotated[bool, _model("Re-estimate the coefficients on the support.")] = True,
+    seed: Annotated[int, _model("Fixes every random choice.", min=0)] = 0,
+    uncertainty: Annotated[
+        bool, _output("Add each column's probability, and credible sets.", "--uncertainty")
+    ] = False,
+    out: Annotated[Path | None, _output("Save the answer as .json, .csv or .npz.")] = None,
+    plot: Annotated[Path | None, _output("Draw the coefficients as .png, .pdf or .svg.")] = None,
+    force: Annotated[bool, _output("Replace output files that exist.", "--force")] = False,
+    format: Annotated[Format, _output("What to print.")] = Format.TABLE,
+    delimiter: Annotated[str | None, _layout("One character, or tab or space.")] = None,
+    decimal: Annotated[str | None, _layout("The decimal mark: . or ,")] = None,
+    header: Annotated[
+        int | None, _layout("The row with the names, counted from 1; 0 for none.", metavar="ROW")
+    ] = None,
+    encoding: Annotated[
+        str | None, _layout("Such as cp1251. UTF-8, UTF-16 and Windows-1252 are recognised.")
+    ] = None,
+) -> None:
+    """Find the few columns that explain a target in your own data."""
+    from sparsekit.cli.solve_run import Job, run
+    from sparsekit.io.layout import Dialect
+    from sparsekit.io.request import Request
+
+    request = Request(
+        file=file,
+        y_file=y_file,
+        target=target or (),
+        exclude=exclude or (),
+        features=features or (),
+        factor=factor or (),
+        transpose=transpose,
+        transform=transform,
+        covariance=covariance,
+        weights=weights,
+        noise_cov=noise_cov,
+        groups=groups,
+        group=group or (),
+        coordinates=coordinates,
+        names=names,
+        dialect=Dialect(delimiter=delimiter, decimal=decimal, header=header, encoding=encoding),
+    )
+    known = {
+        "k": k,
+        "noise_std": noise,
+        "amplitudes": None if amplitudes is None else _amplitudes(amplitudes),
+        "intercept": bool(target) if intercept is None else intercept,
+        "normalize": normalize,
+    }
+    job = Job(
+        solver=solver,
+        known={name: value for name, value in known.items() if value is not None},
+        snapshots=snapshots,
+        each=each,
+        uncertainty=uncertainty,
+        seed=seed,
+        refit=refit,
+        out=out,
+        plot=plot,
+        force=force,
+        format=format,
+    )
+    run(request, job)
+
+
+def _amplitudes(text: str) -> Any:
+    try:
+        values = [complex(part) for part in text.split(",")]
+    except ValueError:
+        return checked_amplitudes(text.lower().replace("-", ""))
+    return checked_amplitudes(values if any(v.imag for v in values) else [v.real for v in values])

@@ -1,0 +1,165 @@
+"""The work behind `sparsekit solve`: build the problem, run the solvers, show and save."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import sparsekit as sk
+from sparsekit.cli import solve_view as view
+from sparsekit.cli.activity import activity
+from sparsekit.cli.console import Format, note, stdout
+from sparsekit.core.specs import split_specs
+from sparsekit.core.text import printable
+from sparsekit.io import results
+from sparsekit.io.dataset import Dataset, load_dataset
+from sparsekit.io.output import atomic_write, check_output
+from sparsekit.io.request import Request
+from sparsekit.io.results import Answers, SeparateAnswers
+from sparsekit.io.sources import locate
+
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What to do with the data. Each field is the option of that name."""
+
+    solver: str
+    known: dict[str, Any]
+    """The keyword arguments for `Problem` that the user gave."""
+    snapshots: int | None
+    each: bool
+    uncertainty: bool
+    seed: int
+    refit: bool
+    out: Path | None
+    plot: Path | None
+    force: bool
+    format: Format
+
+
+def run(request: Request, job: Job) -> None:
+    """Check all that can be checked at once, then read, solve and report."""
+    solvers = _checked_solvers(job)
+    if (request.covariance is None) != (job.snapshots is None):
+        raise sk.InvalidOption("--covariance and --snapshots go together: give both or neither.")
+    for path, suffixes in ((job.out, results.SUFFIXES), (job.plot, _PICTURES)):
+        if path is not None:
+            _check_not_an_input(path, request)
+            check_output(path, force=job.force, suffixes=suffixes)
+
+    with activity("Reading"):
+        data = load_dataset(request)
+        problem = _problem(data, job)
+    answers: Answers | SeparateAnswers
+    failed = False
+    if job.each:
+        with activity(f"Solving with {solvers[0].label}", problem.n_snapshots) as advance:
+            batch = sk.solve_each(
+                problem, solvers[0], seed=job.seed, refit=job.refit, progress=advance
+            )
+        answers = SeparateAnswers(batch, data.target_names, problem.intercept)
+    else:
+        found, failed = _solve_with_each(solvers, problem, job)
+        chances = None
+        if job.uncertainty:
+            with activity("Working out probabilities"):
+                chances = sk.uncertainty(problem, seed=job.seed)
+        answers = Answers(found, data.target_names, problem.intercept, chances, len(solvers) > 1)
+    try:
+        _show(answers, data, problem, job)
+    finally:  # A closed pipe must not cost the files.
+        _save(answers, job)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _checked_solvers(job: Job) -> list[sk.Solver]:
+    catalog = sk.default_registry().solvers
+    solvers = list(
+        {each.label: each for each in map(catalog.create, split_specs(job.solver))}.values()
+    )
+    if not solvers:
+        raise sk.InvalidOption("--solver needs a name. `sparsekit list` shows them.")
+    if job.each and (len(solvers) > 1 or job.uncertainty):
+        raise sk.InvalidOption(
+            "--each takes one solver and no --uncertainty. For those, solve one target at a time."
+        )
+    return solvers
+
+
+def _check_not_an_input(path: Path, request: Request) -> None:
+    for spec in vars(request).values():
+        located = locate(spec) if isinstance(spec, str) else None
+        if located and path.exists() and path.samefile(located[0]):
+            raise sk.InvalidOption(
+                f"{path} is an input, so it is not replaced. Choose another name."
+            )
+
+
+def _problem(data: Dataset, job: Job) -> sk.Problem:
+    if stored := [
+        n for n in ("k", "noise_std", "amplitudes") if n in data.known.keys() - job.known
+    ]:
+        note(f"From the file: {', '.join(f'{name}={data.known[name]}' for name in stored)}.")
+    known = data.known | job.known
+    if job.snapshots is not None:
+        return sk.Problem.from_covariance(data.X, data.y, job.snapshots, **known)
+    if data.X.ndim == 3:
+        return sk.Problem.from_bands(data.X, data.y, **known)
+    return sk.Problem(data.X, data.y, **known)
+
+
+def _solve_with_each(
+    solvers: Sequence[sk.Solver], problem: sk.Problem, job: Job
+) -> tuple[list[sk.Result], bool]:
+    """Return the results, and whether a solver failed. One that cannot run stops no other."""
+    found, errors = [], []
+    for solver in solvers:
+        try:
+            with activity(f"Solving with {solver.label}"):
+                found.append(sk.solve(problem, solver, seed=job.seed, refit=job.refit))
+        except Exception as error:
+            errors.append((solver, error))
+    if not found:
+        raise errors[0][1]
+    for solver, fault in errors:
+        skipped = isinstance(fault, sk.IncompatibleSolver)
+        note(f"Skipped: {fault}" if skipped else f"{solver.label} failed: {fault!r}")
+    return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
+
+
+def _show(answers: Answers | SeparateAnswers, data: Dataset, problem: sk.Problem, job: Job) -> None:
+    facts = view.data_facts(data, problem, each=job.each)
+    if isinstance(answers, Answers):
+        chosen, facts = view.answer_table(answers), facts + view.answer_facts(answers, problem)
+    else:
+        chosen, facts = view.separate_table(answers), facts + view.separate_facts(answers, problem)
+    if job.format is Format.TABLE:
+        console = stdout()
+        console.print("No column was chosen." if chosen is None else chosen)
+        console.print(printable("\n".join(["", *facts])), soft_wrap=True)
+    else:
+        sys.stdout.write(answers.as_json() if job.format is Format.JSON else answers.as_csv())
+        note("\n".join(facts))
+
+
+def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
+    if job.out:
+        results.save(answers, job.out, force=job.force)
+        note(f"Wrote {job.out}.")
+    if job.plot:
+        from sparsekit.plotting.result import plot_batch, plot_results
+
+        if isinstance(answers, SeparateAnswers):
+            figure = plot_batch(answers.batch)
+        else:
+            chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
+            figure = plot_results(answers.results, chances)
+        with atomic_write(job.plot, force=job.force) as draft:
+            figure.savefig(draft, dpi=150)
+        note(f"Wrote {job.plot}.")

@@ -1,0 +1,185 @@
+"""An answer in words and tables, for people."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rich.table import Table
+
+from sparsekit.cli.console import table
+from sparsekit.core.arrays import column_norms
+from sparsekit.core.criterion import count_chosen
+from sparsekit.core.problem import Problem
+from sparsekit.core.result import Result, column_name
+from sparsekit.core.status import Status
+from sparsekit.core.text import counted, listed, shown
+from sparsekit.core.whitening import Whitener
+from sparsekit.io.dataset import Dataset
+from sparsekit.io.results import Answers, SeparateAnswers
+
+_MOST_VECTORS = 20
+_LIKELY = 0.1  # Columns outside the support are listed from this probability on.
+
+
+def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
+    """Return what was solved, including everything that was assumed."""
+    d, used = problem.n_features, int(np.count_nonzero(problem.column_norms))
+    size = [counted(problem.n_measurements // problem.n_bands, "row"), counted(d, "column")]
+    if used < d:
+        size[-1] += f" ({d - used:,} zero or left out)"
+    if problem.groups is not None:
+        size.append(counted(problem.n_candidates, "group"))
+    if problem.n_bands > 1:
+        size.append(counted(problem.n_bands, "band"))
+    if problem.is_joint:
+        kind = "separate vectors (--each)" if each else "snapshots that share one support"
+        size.append(f"{problem.n_snapshots:,} {kind}")
+    assumed = [f"{problem.amplitudes} amplitudes"] * (problem.amplitudes != "any")
+    assumed += ["weighted rows"] * (problem.weights is not None)
+    assumed += ["correlated noise"] * (problem.noise_cov is not None)
+    assumed += ["columns in one unit"] * (not problem.normalize)
+    counts = "the feature columns, indicators included" if data.from_table else "the columns of X"
+    return [
+        f"Target: {listed(data.target_names, most=5)}; {', '.join([*size, *assumed])}",
+        f"Indices: 0-based, among {counts}",
+    ]
+
+
+def answer_table(answers: Answers) -> Table | None:
+    """Return the chosen columns of one solver, or of several side by side."""
+    results = answers.results
+    chosen = np.concatenate([result.support for result in results])
+    indices, votes = np.unique(chosen, return_counts=True)
+    if not len(indices):
+        return None
+    names = [column_name(results[0].feature_names, j) for j in indices]
+    columns: dict[str, Sequence[Any]] = {"index": indices.tolist(), "name": names}
+    if answers.compared:
+        for result in results:
+            sizes = result.values if result.values.ndim == 1 else result.rms
+            own = dict(zip(result.support.tolist(), sizes.tolist(), strict=True))
+            columns[result.solver] = [own.get(j, "-") for j in indices.tolist()]
+        columns["chosen by"] = [f"{count} of {len(results)}" for count in votes]
+    else:
+        coefs = results[0].coef_columns(answers.target_names, brief=True)
+        columns |= {name: values.tolist() for name, values in coefs.items()}
+    if answers.uncertainty is not None:
+        columns["probability"] = [f"{p:.2f}" for p in answers.uncertainty.probabilities[indices]]
+    rows = [[shown(cell) for cell in row] for row in zip(*columns.values(), strict=True)]
+    return table(list(columns), rows, text_columns=2)
+
+
+def answer_facts(answers: Answers, problem: Problem) -> list[str]:
+    """Return how each solver ended, and every doubt."""
+    lines = []
+    if answers.compared:
+        supports = [set(result.names) for result in answers.results]
+        shared = [name for name in answers.results[0].names if all(name in s for s in supports)]
+        lines.append(f"Chosen by every solver: {listed(shared, most=30) or 'no column'}")
+        if problem.is_joint:
+            lines.append("Coefficients: root mean square over the snapshots")
+    if problem.is_covariance:
+        lines.append("Coefficients: each source's root mean square")
+    for result in answers.results:
+        lines += [""] * answers.compared + _result_facts(result, problem)
+    if answers.uncertainty is not None:
+        lines += ["", *_uncertainty_facts(answers.uncertainty, answers.results)]
+    return lines
+
+
+def _result_facts(result: Result, problem: Problem) -> list[str]:
+    k = count_chosen(problem, result.support)
+    rule = "given" if problem.k is not None else f"chosen by {result.k_rule}"
+    if problem.k not in (None, k):
+        rule = f"of the {problem.k} asked for"
+    noise = "unknown, since no rows are spare"
+    if result.noise_std is not None:
+        noise = f"{result.noise_std:.4g}, {'estimated' if problem.noise_std is None else 'given'}"
+    offsets = [shown(offset) for offset in np.atleast_1d(result.intercept).tolist()]
+    return [
+        f"Solver: {result.solver}, {_duration(result.seconds)}",
+        f"Status: {result.status}. {result.status.message}",
+        f"k: {k}{'' if problem.groups is None else ' (groups)'}, {rule}",
+        _intercept(problem, listed(offsets, most=6)),
+        f"Fit: explains {result.explained:.1%} of the {_measure(problem)} of y",
+        f"Noise level: {noise}",
+        *(f"Note: {note}" for note in result.notes),
+    ]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
+
+
+def _intercept(problem: Problem, value: str) -> str:
+    return f"Intercept: {value if problem.intercept else 'none (--intercept fits one)'}"
+
+
+def _measure(problem: Problem) -> str:
+    weighted = problem.weights is not None or problem.noise_cov is not None
+    return "weighted " * weighted + ("variance" if problem.intercept else "sum of squares")
+
+
+def _uncertainty_facts(uncertainty: Any, results: Sequence[Result]) -> list[str]:
+    chances = uncertainty.probabilities
+
+    def described(columns: Sequence[int]) -> str:
+        ranked = sorted(columns, key=lambda j: -chances[j])
+        names = results[0].feature_names
+        return listed([f"{column_name(names, j)} ({chances[j]:.2f})" for j in ranked], most=8)
+
+    chosen = np.concatenate([result.support for result in results])
+    others = np.setdiff1d(np.flatnonzero(chances >= _LIKELY), chosen).tolist()
+    lines = [f"Likely, but not chosen: {described(others)}"] if others else []
+    lines += [f"95% credible set: {described(each)}" for each in uncertainty.credible_sets]
+    if not len(uncertainty.credible_sets):
+        lines.append("95% credible sets: none")
+    return lines + [f"Note: {note}" for note in uncertainty.notes]
+
+
+def separate_table(answers: SeparateAnswers) -> Table | None:
+    """Return each vector's columns; for many vectors, the columns that most of them use."""
+    batch = answers.batch
+    if not batch.coef.any():
+        return None
+    if len(batch) > _MOST_VECTORS:
+        means = [shown(mean) for mean in batch.coef.mean(axis=1).tolist()]
+        used = [(j, name, count, means[j]) for j, name, count in batch.usage()[:_MOST_VECTORS]]
+        return table(["index", "name", "vectors", "mean coef"], used, text_columns=2)
+    entries = zip(*batch.entries().values(), strict=True)
+    rows = [(answers.labels[vector], j, name, shown(coef)) for vector, j, name, coef in entries]
+    return table(["target", "index", "name", "coef"], rows, text_columns=3)
+
+
+def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
+    """Return how the vectors ended, as ranges over all of them."""
+    batch, y = answers.batch, problem.snapshots
+    whiten = Whitener(len(y), problem.weights, problem.noise_cov, problem.intercept)
+    residual = whiten(y - problem.X @ batch.coef)
+    left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
+    sizes = np.array([count_chosen(problem, support) for support in batch.supports])
+    spare = len(residual) - np.count_nonzero(batch.coef, axis=0)
+    noise = f"{_spread(np.sqrt(left[spare > 0] / spare[spare > 0]), '.4g')}, estimated"
+    explained = 1 - left[totals > 0] / totals[totals > 0]
+    lines = [
+        f"Solver: {batch.solver}, {_duration(batch.seconds)}",
+        f"Status: {batch.status_counts}",
+        f"k: {_spread(sizes, 'g')}, {'chosen for each vector' if problem.k is None else 'given'}",
+        _intercept(problem, _spread(batch.intercept.real, ".7g")),
+        f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem)}",
+        f"Noise level: {noise if problem.noise_std is None else f'{problem.noise_std:.4g}, given'}",
+    ]
+    for status in (Status.MISFIT, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
+        if count := batch.statuses.count(status):
+            lines.append(f"Note: {status} for {counted(count, 'vector')}. {status.message}")
+    if len(batch) > _MOST_VECTORS:
+        in_use = counted(len(batch.usage()), "column")
+        lines.append(f"In use: {in_use}. For every coefficient, add --out FILE or --format csv.")
+    return lines
+
+
+def _spread(values: Any, style: str) -> str:
+    if not len(values):
+        return "nothing"
+    low, middle, high = (format(each, style) for each in np.quantile(values, [0, 0.5, 1]))
+    return low if low == high else f"{low} to {high} (median {middle})"

@@ -1,0 +1,80 @@
+"""Draw the answer to one problem."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sparsekit.core.arrays import Array
+from sparsekit.core.result import BatchResult, Result, column_name
+from sparsekit.core.text import printable
+
+_MOST_ROWS = 40
+_LIKELY = 0.1  # Columns outside the support are drawn from this probability on.
+_LONGEST_NAME = 40
+
+
+def plot_results(results: Sequence[Result], probabilities: Array | None = None) -> Figure:
+    """Draw each solver's coefficients as bars, and each column's probability beside them."""
+    signed = all(each.coef.ndim == 1 and each.coef.dtype.kind != "c" for each in results)
+    values = np.zeros((len(results), len(results[0].scores)))
+    for row, result in zip(values, results, strict=True):
+        row[result.support] = result.values if signed else result.rms
+    sizes = np.abs(values).max(axis=0)
+    wanted = np.flatnonzero((sizes > 0) | (probabilities is not None and probabilities >= _LIKELY))
+    columns = np.sort(wanted[np.argsort(-sizes[wanted], kind="stable")[:_MOST_ROWS]])
+
+    row_inches = 0.18 + 0.08 * len(results)
+    figure = Figure((8, 1.8 + row_inches * len(columns)), layout="constrained")
+    widths = [2] if probabilities is None else [2, 1]
+    panels = figure.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
+    places, height = np.arange(len(columns)), 0.8 / len(results)
+    for turn, result in enumerate(results):
+        offsets = places - 0.4 + (turn + 0.5) * height
+        bars = panels[0].barh(offsets, values[turn, columns], height, label=_plain(result.solver))
+        # Coefficients in different units can be too short to see.
+        texts = [f"{value:.3g}" if value else "" for value in values[turn, columns]]
+        panels[0].bar_label(bars, texts, padding=2, fontsize="x-small")
+    panels[0].axvline(0, color="black", linewidth=0.8)
+    panels[0].use_sticky_edges = False
+    panels[0].margins(x=0.15)
+    panels[0].set_xlabel("coefficient" if signed else "size of coefficient (root mean square)")
+    _name_rows(panels[0], results[0].feature_names, columns, len(wanted), "largest")
+    if probabilities is not None:
+        panels[1].barh(places, probabilities[columns], 0.8, color="grey")
+        panels[1].set(xlim=(0, 1), xlabel="probability of being in the support")
+    if len(columns):
+        figure.legend(loc="outside upper center", ncols=min(len(results), 4), frameon=False)
+    return figure
+
+
+def plot_batch(batch: BatchResult) -> Figure:
+    """Draw the size of the most used columns' coefficients in every vector."""
+    usage = batch.usage()
+    columns = np.sort(np.array([column for column, _, _ in usage[:_MOST_ROWS]], int))
+    figure = Figure((8, 1.8 + 0.2 * len(columns)), layout="constrained")
+    axes = figure.subplots()
+    if len(columns):
+        image = axes.imshow(np.abs(batch.coef[columns]), aspect="auto", cmap="Blues", vmin=0)
+        figure.colorbar(image, label="size of coefficient")
+    axes.set_xlabel("vector (0-based)")
+    axes.locator_params(axis="x", integer=True)
+    _name_rows(axes, batch.feature_names, columns, len(usage), "most used")
+    return figure
+
+
+def _name_rows(axes: Axes, names: Sequence[str] | None, columns: Array, of: int, kept: str) -> None:
+    axes.set_yticks(range(len(columns)), [_plain(column_name(names, j)) for j in columns])
+    axes.set_ylim(max(len(columns), 1) - 0.5, -0.5)
+    if not len(columns):
+        axes.set_title("No column was chosen")
+    elif len(columns) < of:
+        axes.set_title(f"The {len(columns)} {kept} of {of} columns")
+
+
+def _plain(text: str) -> str:
+    """Keep a name from being read as mathematics, or from crowding out the plot."""
+    text = printable(text)
+    short = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
+    return short.replace("$", r"\$")

@@ -1,0 +1,163 @@
+"""Any registered solver as a scikit-learn regressor and feature selector."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, as_numbers
+from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.problem import Problem
+from sparsekit.core.result import BatchResult, Result
+from sparsekit.core.solver import Capabilities, Solver
+from sparsekit.core.whitening import checked_weights
+from sparsekit.facade import solve, solve_each
+from sparsekit.registry import default_registry
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+except ImportError as error:
+    raise ImportError(
+        'sparsekit.sklearn needs scikit-learn 1.6 or later: pip install "scikit-learn>=1.6"'
+    ) from error
+
+_SPARSE = ("csr", "csc", "coo")
+
+
+class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """A linear model on the few columns that a solver chooses.
+
+    Args:
+        solver: A name, a name with options such as "rls:n_subsets=50", or a `Solver`.
+        k: How many columns (or groups) to choose. None finds it from the data.
+        noise_std: The noise level of a sample of weight 1. None if unknown.
+        amplitudes: "any", "nonnegative", "ternary", "binary", or the non-zero values allowed.
+        fit_intercept: Also fit a constant offset.
+        normalize: True makes the choice independent of each column's unit.
+        groups: One label per column. Columns with the same label are chosen together.
+        each: With several targets, give each its own support and not a shared one.
+        refit: Re-estimate the coefficients on the support. False keeps the solver's own.
+        random_state: Fixes every random choice.
+
+    Attributes:
+        coef_: Shape (n_features,), or (n_targets, n_features).
+        intercept_: A number, or one per target.
+        support_: A mask of the chosen columns, as in scikit-learn's other selectors.
+        result_: The `Result`, with its notes; a `BatchResult` under `each`.
+    """
+
+    def __init__(
+        self,
+        solver: str | Solver = "auto",
+        k: int | None = None,
+        *,
+        noise_std: float | None = None,
+        amplitudes: Any = "any",
+        fit_intercept: bool = True,
+        normalize: bool = True,
+        groups: Any = None,
+        each: bool = False,
+        refit: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.solver = solver
+        self.k = k
+        self.noise_std = noise_std
+        self.amplitudes = amplitudes
+        self.fit_intercept = fit_intercept
+        self.normalize = normalize
+        self.groups = groups
+        self.each = each
+        self.refit = refit
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns and fit their coefficients."""
+        # Several targets always pass here, because the core's refusal names the solvers that can.
+        several = self._takes_several() or (y is not None and np.asarray(y).shape[1:] > (1,))
+        X, y = validate_data(
+            self, X, y, accept_sparse=_SPARSE, y_numeric=True, multi_output=several
+        )
+        try:
+            problem = self._problem(X, y, sample_weight)
+        except InvalidProblem as error:
+            shape = f"n_samples={X.shape[0]}, n_features={X.shape[1]}"
+            raise InvalidProblem(f"{error} ({shape})") from None
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        result: Result | BatchResult = (solve_each if self.each else solve)(
+            problem, self.solver, seed=seed, refit=self.refit
+        )
+        coef = result.coef.reshape(X.shape[1], -1)
+        intercept = np.zeros(coef.shape[1]) + result.intercept
+        self.result_ = result
+        self.coef_: Array = coef.T if y.ndim == 2 else coef[:, 0]
+        self.intercept_: Any = intercept if y.ndim == 2 else intercept[0]
+        self.support_ = np.asarray(coef.any(axis=1))
+        if isinstance(result, Result):
+            self.support_[result.support] = True
+        return self
+
+    def _problem(self, X: Any, y: Any, weights: Any) -> Problem:
+        if np.isscalar(weights):
+            weights = np.full(X.shape[0], weights)
+        X, y, weights = _without_copies(as_numbers("X", X), as_numbers("y", y), weights)
+        return Problem(
+            X,
+            y,
+            k=self.k,
+            noise_std=self.noise_std,
+            amplitudes=self.amplitudes,
+            intercept=self.fit_intercept,
+            normalize=self.normalize,
+            weights=weights,
+            groups=self.groups,
+            names=getattr(self, "feature_names_in_", None),
+        )
+
+    def predict(self, X: Any) -> Array:
+        """Return X·coef_ + intercept_."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.asarray(self.support_)
+
+    def _capabilities(self) -> Capabilities:
+        try:
+            return default_registry().solvers.create(self.solver).capabilities
+        except InvalidOption:  # Tags must not raise; `fit` reports it.
+            return Capabilities()
+
+    def _takes_several(self) -> bool:
+        return bool(self.each) or self._capabilities().snapshots
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._takes_several()
+        tags.target_tags.single_output = self._capabilities().single_vector
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _without_copies(X: Array, y: Array, weights: Any) -> tuple[Array, Array, Any]:
+    """Turn copies of a sample into weight, where the columns could fit every distinct sample.
+
+    Resampling repeats samples. Left in, they would pass for confirmation of a support that only
+    interpolates. With more distinct samples than columns, equal rows are ordinary evidence.
+    """
+    counts = np.ones(len(X)) if weights is None else checked_weights(weights, len(X))
+    if len(np.unique(y[counts > 0], axis=0)) > X.shape[1] + 1:
+        return X, y, weights
+    samples = np.column_stack([y, X])[counts > 0]
+    as_bytes = np.ascontiguousarray(samples).view(f"V{samples[0].nbytes}")[:, 0]
+    _, first, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
+    if len(first) > X.shape[1] + 1 or (weights is None and len(first) == len(X)):
+        return X, y, weights
+    rows = np.flatnonzero(counts)[first]
+    return X[rows], y[rows], np.bincount(copies, counts[counts > 0])
