@@ -19,6 +19,7 @@ from sparsekit.core.generators import Design, Signal
 from sparsekit.core.options import Option
 from sparsekit.core.problem import Problem
 from sparsekit.core.result import BatchResult, Result
+from sparsekit.core.selection import ranking
 from sparsekit.core.solver import BatchEstimate, Capabilities, Estimate, Solver
 from sparsekit.core.status import Status
 from sparsekit.facade import solve, solve_each
@@ -63,6 +64,7 @@ __all__ = [
     "fit_support",
     "hookimpl",
     "least_squares",
+    "ranking",
     "read_array",
     "solve",
     "solve_each",

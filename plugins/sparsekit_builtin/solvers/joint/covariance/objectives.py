@@ -1,0 +1,239 @@
+"""The two measures of fit, with their derivatives in the model's parameters.
+
+Write R for the sample covariance, A = XᴴΣ⁻¹X and B = XᴴΣ⁻¹RΣ⁻¹X. The likelihood cost
+log|Σ| + tr(Σ⁻¹R) has slope diag(A − B), Fisher information |A|² and Hessian 2·Re(A∘B̄) − |A|².
+Plain matching, ½‖R − Σ‖², has the same slope and information with I in place of Σ⁻¹.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.joint.covariance.model import Band, Model, triangular_factor
+
+_WELL_CONDITIONED = 1e-6  # With less noise than this share of the energy, Σ is never formed.
+
+
+class Point(ABC):
+    """A cost at one value of the parameters. Derivatives are computed when first asked for."""
+
+    cost: float
+
+    def __init__(self, model: Model, params: sk.Array) -> None:
+        self.model, self.params = model, params
+        self.powers, self.noise = params[: model.n_sources], params[model.n_sources :]
+        self.active: sk.Indices = self.powers.nonzero()[0]
+
+    @abstractmethod
+    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+        """Return the same kind of cost at other parameters."""
+
+    @property
+    @abstractmethod
+    def slopes(self) -> tuple[sk.Array, sk.Array]:
+        """The gradient, and for each parameter about the root of its Fisher information."""
+
+    @abstractmethod
+    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+        """Yield positive semi-definite curvatures on `sources` and any free noise, best first."""
+
+    def _scaled_atoms(self, band: Band) -> sk.Array:
+        """Return X·Γ^½ on the active columns."""
+        roots = self.model.per_row(np.sqrt(self.powers[self.active]), self.active)
+        return band.atoms[self.model.rows(self.active)].T * roots
+
+    def _working_rows(self, sources: sk.Indices) -> sk.Indices:
+        rows, n = self.model.rows(sources), self.model.bands[0].n_rows
+        return np.concatenate([rows, np.arange(-n, 0)]) if self.model.free_noise else rows
+
+    def _summed(self, per_band: list[sk.Array], spare: Any) -> sk.Array:
+        """Sum one value per atom and band into one per parameter."""
+        model, n = self.model, self.model.bands[0].n_rows
+        sources = sum(each[:-n] for each in per_band[1:]) + per_band[0][:-n]
+        if model.is_grouped:
+            sources = np.add.reduceat(sources, model.starts)
+        return np.concatenate([sources, np.array([each[-n:].sum() for each in per_band]) + spare])
+
+    def _assembled(self, per_band: list[sk.Array], sources: sk.Indices, spare: Any) -> sk.Array:
+        """Sum one matrix over `_working_rows` per band into one over the parameters."""
+        model, m = self.model, len(sources)
+        if model.is_grouped or model.free_noise:
+            edges = np.concatenate([[0], model.sizes[sources].cumsum()])[: m + model.free_noise]
+            per_band = [
+                np.add.reduceat(np.add.reduceat(each, edges, axis=1), edges) for each in per_band
+            ]
+        if not model.free_noise:
+            return sum(per_band[1:], per_band[0])
+        total = np.zeros((m + len(per_band),) * 2)
+        for index, each in enumerate(per_band):
+            total[:m, :m] += each[:m, :m]
+            total[:m, m + index] = total[m + index, :m] = each[m, :m]
+            total[m + index, m + index] = each[m, m] + spare[index]
+        return total
+
+
+class Likelihood(Point):
+    """log|Σ| + tr(Σ⁻¹R), summed over the bands."""
+
+    def __init__(self, model: Model, params: sk.Array) -> None:
+        super().__init__(model, params)
+        self.cost = 0.0
+        self.whiteners: list[sk.Array] = []
+        """For each band C⁻¹, where Σ = C·Cᴴ."""
+        self._white_data: list[sk.Array] = []
+        for band, noise in zip(model.bands, self.noise.tolist(), strict=True):
+            routines = _routines(band.atoms.dtype.char)
+            root = _root_of_covariance(self._scaled_atoms(band), noise)
+            whitener = routines["trtri"](root, lower=1)[0]
+            data = routines["trmm"](1.0, whitener, band.factor, lower=1)
+            self.cost += 2 * np.log(np.abs(root.diagonal())).sum() + sk.energy(data.T)
+            self.cost += band.spare_rows * np.log(noise) + band.spare_energy / noise
+            self.whiteners.append(whitener)
+            self._white_data.append(data)
+
+    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+        return type(self)(model or self.model, params)
+
+    def widened(self, model: Model, sources: sk.Indices) -> Self:
+        """Return this point of `model.only(sources)` as one of `model`, which has the same Σ."""
+        params = np.concatenate([np.zeros(model.n_sources), self.noise])
+        params[sources] = self.powers
+        wide = object.__new__(type(self))
+        Point.__init__(wide, model, params)
+        wide.cost, wide.whiteners, wide._white_data = self.cost, self.whiteners, self._white_data
+        return wide
+
+    @cached_property
+    def white(self) -> list[tuple[sk.Array, sk.Array]]:
+        """For each band W and V, with one row per atom, such that Ā = W·Wᴴ and B̄ = V·Vᴴ."""
+        pairs = []
+        for band, whitener, data in zip(
+            self.model.bands, self.whiteners, self._white_data, strict=True
+        ):
+            trmm = _routines(band.atoms.dtype.char)["trmm"]
+            W = trmm(1.0, whitener, band.atoms.T, lower=1)
+            square = data.shape[0] == data.shape[1]
+            V = trmm(1.0, data, W, lower=1, trans_a=2).T if square else W.T @ data.conj()
+            pairs.append((W.T, V))
+        return pairs
+
+    @cached_property
+    def diagonals(self) -> list[tuple[sk.Array, sk.Array]]:
+        """For each band diag(A) and diag(B): the energy expected along each atom, and that seen."""
+        return [(_row_energies(W), _row_energies(V)) for W, V in self.white]
+
+    @cached_property
+    def _spare(self) -> tuple[sk.Array, sk.Array]:
+        """What the rows left out add to diag(A) and diag(B) of each noise variance."""
+        rows, energy = np.array([(b.spare_rows, b.spare_energy) for b in self.model.bands]).T
+        return rows / self.noise, energy / self.noise**2
+
+    @cached_property
+    def expected_and_seen(self) -> tuple[sk.Array, sk.Array]:
+        """diag(A) and diag(B), summed for each parameter."""
+        expected, seen = zip(*self.diagonals, strict=True)
+        return self._summed([*expected], self._spare[0]), self._summed([*seen], self._spare[1])
+
+    @cached_property
+    def slopes(self) -> tuple[sk.Array, sk.Array]:
+        expected, seen = self.expected_and_seen
+        squares = self._summed([a * a for a, _ in self.diagonals], self._spare[0] / self.noise)
+        return expected - seen, np.sqrt(squares + _TINY)
+
+    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+        rows = self._working_rows(sources)
+        overlaps = [gram(W[rows]) for W, _ in self.white]
+        spare = self._spare[0] / self.noise
+        fisher = self._assembled([real_product(A, A) for A in overlaps], sources, spare)
+        if exact:
+            pairs = zip(overlaps, self.white, strict=True)
+            products = [real_product(A, gram(V[rows])) for A, (_, V) in pairs]
+            average = self._assembled(products, sources, self._spare[1] / self.noise)
+            hessian = 2 * average - fisher
+            if not lapack.dpotrf(hessian.T, clean=0)[1]:
+                yield hessian
+            yield average
+        yield fisher
+
+
+class Matching(Point):
+    """½‖R − Σ‖² + Σ_j penalty_j·γ_j, summed over the bands."""
+
+    def __init__(self, model: Model, params: sk.Array, penalty: sk.Array | float = 0.0) -> None:
+        super().__init__(model, params)
+        self.penalty = penalty
+        self.cost = float(np.sum(penalty * self.powers))
+        self._misses, self._spare_misses = [], np.zeros(len(self.noise))
+        for index, (band, noise) in enumerate(zip(model.bands, self.noise, strict=True)):
+            miss = gram(self._scaled_atoms(band)) - gram(band.factor) + noise * np.eye(band.n_rows)
+            self._misses.append(miss)
+            self._spare_misses[index] = spare_miss = band.spare_rows * noise - band.spare_energy
+            self.cost += (sk.energy(miss) + spare_miss**2 / max(band.spare_rows, 1)) / 2
+
+    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+        return type(self)(model or self.model, params, self.penalty)
+
+    @cached_property
+    def slopes(self) -> tuple[sk.Array, sk.Array]:
+        bands = self.model.bands
+        along = [
+            np.vecdot(band.atoms, band.atoms @ miss.T).real
+            for band, miss in zip(bands, self._misses, strict=True)
+        ]
+        gradient = self._summed(along, self._spare_misses)
+        gradient[: self.model.n_sources] += self.penalty
+        squares = [_row_energies(band.atoms) ** 2 for band in bands]
+        return gradient, np.sqrt(self._summed(squares, [b.spare_rows for b in bands]) + _TINY)
+
+    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+        rows, bands = self._working_rows(sources), self.model.bands
+        overlaps = (gram(band.atoms[rows]) for band in bands)
+        squares = [real_product(A, A) for A in overlaps]
+        yield self._assembled(squares, sources, [band.spare_rows for band in bands])
+
+
+_TINY = 1e-300
+
+
+def gram(rows: sk.Array) -> sk.Array:
+    """Return rows·rowsᴴ."""
+    return rows @ rows.conj().T
+
+
+def real_product(A: sk.Array, B: sk.Array) -> sk.Array:
+    """Return Re(A∘B̄)."""
+    return A.real * B.real + A.imag * B.imag if A.dtype.kind == "c" else A * B
+
+
+def _row_energies(rows: sk.Array) -> sk.Array:
+    parts = rows.view(float)
+    energies: sk.Array = np.einsum("ij,ij->i", parts, parts)
+    return energies
+
+
+def _root_of_covariance(scaled: sk.Array, noise: float) -> sk.Array:
+    """Return a lower triangular C with C·Cᴴ = scaled·scaledᴴ + noise·I."""
+    n, routines = len(scaled), _routines(scaled.dtype.char)
+    if not scaled.size or noise < _WELL_CONDITIONED * sk.energy(scaled.T):
+        return triangular_factor(np.concatenate([scaled, np.sqrt(noise) * np.eye(n)], axis=1))
+    covariance = routines["herk"](1.0, scaled, lower=1)
+    covariance.T.flat[:: n + 1] += noise
+    root: sk.Array = routines["potrf"](covariance, lower=1, overwrite_a=1)[0]
+    return root
+
+
+@cache
+def _routines(type_code: str) -> dict[str, Any]:
+    if type_code == "D":
+        return {
+            "herk": blas.zherk,
+            "trmm": blas.ztrmm,
+            "potrf": lapack.zpotrf,
+            "trtri": lapack.ztrtri,
+        }
+    return {"herk": blas.dsyrk, "trmm": blas.dtrmm, "potrf": lapack.dpotrf, "trtri": lapack.dtrtri}

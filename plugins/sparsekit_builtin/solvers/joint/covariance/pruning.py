@@ -1,0 +1,60 @@
+"""Decide how many sources there are, by likelihood-ratio tests.
+
+With finitely many snapshots, γ > 0 is never the true support: about half of the absent sources
+would improve the fit a little.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
+from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood
+
+
+def pruned(point: Likelihood, false_alarm: float) -> Likelihood:
+    """Return the fit on the sources that each raise the likelihood by more than chance would.
+
+    The i-th source must pass a one-sided test at level `false_alarm` / (sources not yet in).
+    """
+    model = point.model
+    hurdles = ndtri(false_alarm / np.arange(model.n_sources, 0, -1)) ** 2 / model.evidence
+    charges = np.concatenate([[0], hurdles.cumsum()])
+
+    def criterion(fit: Likelihood) -> float:
+        return fit.cost + float(charges[len(fit.active)])
+
+    # Go all the way down, in growing strides: where the noise is unknown, an overfit that leaves
+    # none of it makes every one of its sources look needed.
+    best, stride = point, 1
+    while len(point.active):
+        losses = _losses(point)
+        doubtful = int((losses < hurdles[len(losses) - 1]).sum())
+        leaving = max(1, doubtful // 2) if doubtful else min(stride, (len(losses) + 1) // 2)
+        point = refitted(point, np.sort(point.active[losses.argsort()[leaving:]]))
+        stride *= 1 if doubtful else 4
+        if criterion(point) < criterion(best):
+            best, stride = point, 1
+
+    while len(best.active) < model.n_sources:  # A stride may have dropped a needed source.
+        gradient, scale = (each[: model.n_sources] for each in best.slopes)
+        entering = np.where(best.powers > 0, np.inf, gradient / scale).argmin()
+        larger = refitted(best, np.union1d(best.active, [entering]))
+        if criterion(larger) >= criterion(best) - 1e-3 / model.evidence:
+            break
+        best = larger
+    return best
+
+
+def _losses(point: Likelihood) -> sk.Array:
+    """Estimate the rise in cost when each active source is dropped and the others refitted."""
+    model, count = point.model, len(point.active)
+    information = next(point.curvatures(point.active, exact=False))
+    units = np.sqrt(information.diagonal())
+    correlation = information / units / units[:, None] + 1e-9 * np.eye(len(units))
+    errors = (np.sqrt(np.abs(np.linalg.inv(correlation).diagonal())) / units)[:count]
+    # Wald's statistic levels off for a strong source; this is exact for one that stands alone.
+    dimensions = model.sizes[point.active] * len(model.bands)
+    share = np.minimum(point.powers[point.active] / errors / np.sqrt(dimensions), 1 - 1e-15)
+    losses: sk.Array = dimensions * (np.log1p(-share) + share / (1 - share))
+    return losses
