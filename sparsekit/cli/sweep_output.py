@@ -1,0 +1,83 @@
+"""Show sweeps: live on stderr while they run, and on stdout when they are done."""
+
+import itertools
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from sparsekit.cli.console import Format, note, stderr, stdout, table
+from sparsekit.core.text import printable
+from sparsekit.experiments.tables import Row, TextTable, summary_table
+from sparsekit.io.output import to_csv, to_json
+
+if TYPE_CHECKING:
+    from sparsekit.experiments.comparison import Comparison
+
+_REDRAW_SECONDS = 0.25
+
+
+def rendered(text: TextTable) -> RenderableType:
+    """Return a table under its caption, packed tightly enough for 80 columns."""
+    body = table(text.headers, text.lines)
+    body.collapse_padding = sys.stdout.isatty()
+    body.padding = (0, 0) if sys.stdout.isatty() else (0, 1)
+    return Group(printable(text.caption), body)
+
+
+def print_rows(
+    groups: Sequence[Sequence[Row]],
+    output_format: Format,
+    layout: Callable[[Sequence[Row]], TextTable] = summary_table,
+) -> None:
+    """Print one table for each group of rows, or all rows as one JSON list or CSV file."""
+    rows = [row for group in groups for row in group]
+    if output_format is Format.JSON:
+        print(to_json(rows))
+    elif output_format is Format.CSV:
+        sys.stdout.write(to_csv(list(rows[0]), (row.values() for row in rows)) if rows else "")
+    else:
+        for position, group in enumerate(groups):
+            if position:
+                print()
+            stdout().print(rendered(layout(group)))
+
+
+def show(comparisons: Sequence["Comparison"], baseline: str | None, output_format: Format) -> None:
+    """Print results, and then the ways in which solvers failed."""
+    groups = [each.rows if baseline is None else each.paired(baseline) for each in comparisons]
+    print_rows(groups, output_format)
+    for comparison in comparisons:
+        for failure in comparison.failures:
+            note(failure)
+
+
+@contextmanager
+def live_table() -> Iterator[Callable[["Comparison"], None]]:
+    """Yield a `progress` callback that fills in a table on a terminal, and is silent elsewhere."""
+    if not stderr.is_terminal:
+        yield lambda _: None
+        return
+    bar = Progress(BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn())
+    task = bar.add_task("", total=None)
+    due = 0.0
+
+    def redraw(comparison: "Comparison") -> None:
+        nonlocal due
+        started = time.perf_counter()
+        if started < due:
+            return
+        bar.update(task, completed=comparison.n_done, total=comparison.n_planned)
+        rows = list(itertools.islice(comparison, max(1, stderr.height - 6)))
+        live.update(Group(rendered(summary_table(rows)), bar) if rows else bar, refresh=True)
+        due = started + max(_REDRAW_SECONDS, 20 * (time.perf_counter() - started))
+
+    with Live(
+        bar, console=stderr, auto_refresh=False, transient=True, redirect_stdout=False
+    ) as live:
+        yield redraw

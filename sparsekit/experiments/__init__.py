@@ -1,0 +1,1 @@
+"""Planted experiments: plan them, run them, store them and sum them up. Nothing here prints."""

@@ -1,0 +1,160 @@
+"""Where batches run: in this process, in local worker processes, or (cluster.py) on Dask."""
+
+import atexit
+import logging
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Self
+
+from sparsekit.core.errors import InvalidOption
+from sparsekit.experiments.plan import Plan, whole_number
+from sparsekit.experiments.records import Task
+from sparsekit.experiments.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.trials import Job
+from sparsekit.experiments.watchdog import Watchdog
+
+logger = logging.getLogger("sparsekit")
+
+_SLOWEST_START = 3.0  # Seconds. A first batch that takes longer is compiling, or is real work.
+
+
+class Pool:
+    """Runs batches of one plan at a time. Use it as a context manager."""
+
+    seconds_per_batch = 0.25
+    """Long enough to hide the messages, and short enough that a kill loses next to nothing."""
+
+    def load(self, plan: Plan) -> None:
+        """Make `plan` the one that tasks refer to."""
+        raise NotImplementedError
+
+    def width(self, seconds_left: float) -> int:
+        """Return how many batches to keep in flight, given the work left for one worker."""
+        return 1
+
+    def submit(self, tasks: list[Task]) -> Future[Outcome]:
+        """Start a batch."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Abandon whatever is still running."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_pool(jobs: int | None, scheduler: str | None) -> Pool:
+    """Return the pool that the options ask for. No process starts before the first batch."""
+    if scheduler is not None:
+        if jobs is not None:
+            raise InvalidOption("Give jobs or scheduler, not both: a cluster sets its own size.")
+        from sparsekit.experiments.cluster import ClusterPool
+
+        return ClusterPool(scheduler)
+    if jobs is not None and whole_number("jobs", jobs, least=0) == 0:
+        return InlinePool()
+    return LocalPool(jobs)
+
+
+class InlinePool(Pool):
+    """Runs solves in this process, where a debugger or profiler can see them."""
+
+    def load(self, plan: Plan) -> None:
+        if plan.timeout is not None:
+            raise InvalidOption("A timeout needs a worker process to end: use jobs=1 or more.")
+        self._job = Job(plan.scenario, plan.solvers, None)
+
+    def __enter__(self) -> Self:
+        from threadpoolctl import threadpool_limits
+
+        self._stack = ExitStack()
+        self._stack.enter_context(threadpool_limits(1))
+        self._watchdog = self._stack.enter_context(Watchdog())
+        return self
+
+    def submit(self, tasks: list[Task]) -> Future[Outcome]:
+        done: Future[Outcome] = Future()
+        done.set_result(Outcome(self._job.run(tasks, self.seconds_per_batch, self._watchdog), []))
+        return done
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+_spare: list[Sandbox] = []
+"""One warm sandbox outlives its pool, so that the next call does not load numba again."""
+
+
+@atexit.register
+def _close_spare() -> None:
+    while _spare:
+        _spare.pop().close()
+
+
+class LocalPool(Pool):
+    """Starts with one worker, which compiles what is needed, and adds more when they would pay."""
+
+    def __init__(self, jobs: int | None) -> None:
+        self._jobs = jobs
+        self._threads = ThreadPoolExecutor(2**16)  # One per batch in flight, started on demand.
+        self._sandboxes: list[Sandbox] = []
+        self._idle: list[Sandbox] = []
+        self._reusable = True
+        self._notes: set[str] = set()
+        self._started: float | None = None
+        self._start_seconds: float | None = None
+
+    def load(self, plan: Plan) -> None:
+        self._job = Shipment.of(plan)
+        used = (*plan.solvers.values(), plan.scenario.design, plan.scenario.signal)
+        # Other code may be edited and reloaded between calls, which an old process would miss.
+        self._reusable &= all(type(c).__module__.startswith("sparsekit_builtin.") for c in used)
+
+    def width(self, seconds_left: float) -> int:
+        if self._start_seconds is not None:
+            wanted = int(seconds_left / self._start_seconds)
+        elif self._started and time.perf_counter() - self._started > _SLOWEST_START:
+            compiling = any(note.startswith("Compiling") for note in list(self._notes))
+            wanted = 1 if compiling else 2**16
+        else:
+            wanted = 1
+        if wanted > 1 and self._jobs is None:
+            from joblib import cpu_count  # It knows about containers' and SLURM's limits.
+
+            self._jobs = int(cpu_count())
+        return max(1, len(self._sandboxes), min(wanted, self._jobs or 1))
+
+    def submit(self, tasks: list[Task]) -> Future[Outcome]:
+        self._started = self._started or time.perf_counter()
+        if not self._idle:
+            self._sandboxes.append(_spare.pop() if _spare and self._reusable else Sandbox())
+            self._idle.append(self._sandboxes[-1])
+        return self._threads.submit(self._run, self._idle.pop(), tasks)
+
+    def _run(self, sandbox: Sandbox, tasks: list[Task]) -> Outcome:
+        started = time.perf_counter()
+        outcome = sandbox.run(self._job, tasks, self.seconds_per_batch, self._note)
+        if self._start_seconds is None:
+            solving = sum(record.seconds or 0 for record in outcome.records)
+            seconds = time.perf_counter() - started - solving
+            # A spare worker starts in no time, which says nothing about the next one.
+            self._start_seconds = min(seconds, _SLOWEST_START) if seconds > 0.1 else 1.0
+        self._idle.append(sandbox)
+        return outcome
+
+    def _note(self, message: str) -> None:
+        if message not in self._notes:
+            self._notes.add(message)
+            logger.warning("%s", message)
+
+    def close(self) -> None:
+        if self._reusable and self._idle and not _spare:
+            _spare.append(self._idle.pop())
+            self._sandboxes.remove(_spare[-1])
+        for sandbox in self._sandboxes:
+            sandbox.close()
+        self._threads.shutdown()

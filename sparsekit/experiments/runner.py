@@ -1,0 +1,95 @@
+"""The one loop that hands tasks to a pool, whatever its kind, and collects the records."""
+
+import itertools
+import math
+import signal
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from sparsekit.experiments.plan import Plan
+from sparsekit.experiments.pools import Pool
+from sparsekit.experiments.records import Record, Task
+from sparsekit.experiments.sandbox import Fault, Outcome
+
+_LARGEST_BATCH = 4096
+_POLL_SECONDS = 0.25
+
+
+def run_tasks(
+    plan: Plan, tasks: Iterable[Task], n_tasks: int, pool: Pool
+) -> Iterator[list[Record]]:
+    """Yield a record for every solve in `tasks`, batch by batch and in no fixed order.
+
+    Workers stop after a slice of time and hand back what they have not done, so batches need no
+    good guess of what a solve costs. Only the batches in flight are in memory. While there is
+    nothing to report, an empty list comes a few times a second.
+    """
+    if not n_tasks:
+        return
+    pool.load(plan)
+    fresh, handed_back = iter(tasks), deque[Task]()
+    running: dict[Future[Outcome], tuple[list[Task], float]] = {}
+    waiting, pace = n_tasks, _Pace()
+    records: list[Record] = []
+    while True:
+        width = pool.width(waiting * pace.seconds_per_task)
+        while waiting and len(running) < width:
+            size = min(pace.batch_size, math.ceil(waiting / width))
+            batch = [handed_back.popleft() for _ in range(min(size, len(handed_back)))]
+            batch += itertools.islice(fresh, size - len(batch))
+            waiting -= len(batch)
+            running[pool.submit(batch)] = batch, time.perf_counter()
+        yield records  # Only now, so that workers are busy while the caller stores them.
+        if not running:
+            return
+        records = []
+        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+            batch, started = running.pop(future)
+            outcome = future.result()
+            done = outcome.records + [_fault_record(plan, fault) for fault in outcome.faults]
+            undone = _undone(batch, done)
+            handed_back.extendleft(reversed(undone))
+            waiting += len(undone)
+            pace.update(len(batch) - len(undone), not undone, done, time.perf_counter() - started)
+            records += done
+
+
+class _Pace:
+    """How large a batch fills a worker's slice of time, and how long a task takes."""
+
+    def __init__(self) -> None:
+        self.batch_size = 1
+        self.seconds_per_task = 0.0
+
+    def update(self, finished: int, whole: bool, records: list[Record], seconds: float) -> None:
+        grown = max(self.batch_size, 8 * finished) if whole else 2 * finished
+        self.batch_size = max(1, min(grown, _LARGEST_BATCH))
+        # The clock alone would count a worker's start, and the solves alone not their instances.
+        if all(record.seconds is not None for record in records):
+            seconds = min(seconds, 1.5 * sum(record.seconds or 0 for record in records))
+        self.seconds_per_task = seconds / max(1, finished)
+
+
+def _undone(batch: list[Task], records: list[Record]) -> list[Task]:
+    if len(records) == sum(len(task.solvers) for task in batch):
+        return []
+    done = {record[:3] for record in records}
+    left = (
+        Task(cell, trial, tuple(label for label in labels if (cell, trial, label) not in done))
+        for cell, trial, labels in batch
+    )
+    return [task for task in left if task.solvers]
+
+
+def _fault_record(plan: Plan, fault: Fault) -> Record:
+    (cell, trial, (label,)), code = fault
+    if code is None:
+        status, error = "timeout", f"It gave no answer within {plan.timeout:g} s."
+    elif code < 0:
+        status, error = "crash", f"Its process died of signal {-code} ({signal.strsignal(-code)})."
+    else:
+        status, error = "crash", f"Its process ended with exit code {code}."
+    seed = plan.scenario.solver_seed(cell, trial, label)
+    return Record(cell, trial, label, seed, status, error=error)

@@ -1,0 +1,84 @@
+"""Result rows as cells of text, for the terminal and for notebooks."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from sparsekit.experiments.axes import AXES, Axis
+
+Row: TypeAlias = dict[str, Any]
+
+
+class TextTable(NamedTuple):
+    """A table that is ready to be shown. Its first column holds names, and the others numbers."""
+
+    caption: str
+    headers: list[str]
+    lines: list[list[str]]
+
+
+def varying_axes(rows: Sequence[Row]) -> list[Axis]:
+    """Return the axes that take more than one value."""
+    return [axis for axis in AXES if len({row[axis.field] for row in rows}) > 1]
+
+
+def describe_constants(row: Row, varying: Sequence[Axis]) -> str:
+    """Return what a row shares with its neighbours: the scenario, and the axes that stay put."""
+    constants = [
+        f"{axis.symbol}={row[axis.field]:.10g}"
+        for axis in AXES
+        if axis not in varying and (axis.field, row[axis.field]) != ("n_snapshots", 1)
+    ]
+    hidden = [f"{row['hide'].replace(',', ' and ')} hidden"] if row["hide"] else []
+    return ", ".join([f"{row['design']} design", f"{row['signal']} signal", *constants, *hidden])
+
+
+def summary_table(rows: Sequence[Row], axes: Sequence[Axis] | None = None) -> TextTable:
+    """Lay out the rows of one comparison, with a column for each of the axes that vary."""
+    if not rows:
+        return TextTable("No trial has finished.", [], [])
+    axes = varying_axes(rows) if axes is None else axes
+    columns: dict[str, list[str]] = {"solver": [row["solver"] for row in rows]}
+    columns |= {axis.symbol: [f"{row[axis.field]:.10g}" for row in rows] for axis in axes}
+    columns["trials"] = [str(row["trials"]) for row in rows]
+    columns["exact"] = [_number(row["exact_rate"]) for row in rows]
+    columns["95% CI"] = [f"{row['ci_low']:.2f}-{row['ci_high']:.2f}" for row in rows]
+    if "baseline" in rows[0]:
+        columns[f"vs {rows[0]['baseline']} (95% CI)"] = [_difference(row) for row in rows]
+    shown = {"ceiling": "ceiling", "found": "support_found", "false": "false_discovery"}
+    for header, field in (shown | {"error": "coef_error"}).items():
+        columns[header] = [_number(row[field]) for row in rows]
+    if any(row["failures"] for row in rows):
+        columns["failed"] = [str(row["failures"]) for row in rows]
+    columns["time"] = [_duration(row["seconds"]) for row in rows]
+    caption = f"{describe_constants(rows[0], axes)}, seed {rows[0]['seed']}"
+    return TextTable(caption, list(columns), [*map(list, zip(*columns.values(), strict=True))])
+
+
+def as_text(table: TextTable) -> str:
+    """Return a table as aligned, plain text."""
+    grid = [table.headers, *table.lines]
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    aligned = [
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in grid
+        if line
+    ]
+    return "\n".join([table.caption, *aligned])
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if value < 10 else f"{value:.3g}"
+
+
+def _difference(row: Row) -> str:
+    if row["difference"] is None:
+        return "-"
+    return "{difference:+.2f} ({difference_low:+.2f}, {difference_high:+.2f})".format(**row)
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:,.2f} s"
