@@ -27,10 +27,14 @@ from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
+    from sparsekit.experiments.comparison import Comparison
+    from sparsekit.experiments.sweep import compare
     from sparsekit.io.sources import read_array
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
+    "Comparison": "sparsekit.experiments.comparison",
+    "compare": "sparsekit.experiments.sweep",
     "read_array": "sparsekit.io.sources",
 }
 
@@ -40,6 +44,7 @@ __all__ = [
     "BatchEstimate",
     "BatchResult",
     "Capabilities",
+    "Comparison",
     "Design",
     "Estimate",
     "Fit",
@@ -58,6 +63,7 @@ __all__ = [
     "SparsekitError",
     "Status",
     "column_norms",
+    "compare",
     "correlate",
     "default_registry",
     "energy",

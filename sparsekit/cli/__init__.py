@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import sparsekit as sk
-from sparsekit.cli import check, describe, listing, solve
+from sparsekit.cli import check, compare, describe, listing, solve
 from sparsekit.cli.console import note
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("compare")(compare.compare)
 app.command("solve")(solve.solve)
 app.command("list")(listing.list_command)
 app.command("describe")(describe.describe)

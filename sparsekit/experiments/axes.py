@@ -93,5 +93,3 @@ AXES = (
     Axis("n_snapshots", "snapshots", "L", 1, "1"),
 )
 """In the order of `Cell`. The defaults are Figure 4 of the RLS paper."""
-
-

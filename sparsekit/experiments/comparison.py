@@ -69,7 +69,7 @@ class Comparison:
 
     @property
     def records(self) -> list[dict[str, Any]]:
-        """One dictionary per solver and trial, as in a run file, and read from it if there is one."""
+        """One dictionary per solver and trial. With a run file, they are read from there."""
         distinct = {record[:3]: record for record in self._records()}
         return [distinct[key].to_dict() for key in sorted(distinct)]
 
@@ -84,7 +84,12 @@ class Comparison:
             shared = {"ceiling": _ceiling(list(tallies.values())), **self._scenario_columns()}
             for solver in self.solvers:
                 if solver in tallies and tallies[solver].trials:
-                    yield {"solver": solver, **cell._asdict(), **tallies[solver].summary(), **shared}
+                    yield {
+                        "solver": solver,
+                        **cell._asdict(),
+                        **tallies[solver].summary(),
+                        **shared,
+                    }
 
     def _scenario_columns(self) -> Row:
         return self.settings | {"hide": ",".join(self.settings["hide"])}

@@ -23,9 +23,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a sweep. `comparison` holds the trials that had finished."""
 
     def __init__(self, comparison: Comparison) -> None:
-        super().__init__(
-            f"Stopped after {comparison.n_done:,} of {comparison.n_planned:,} solves."
-        )
+        super().__init__(f"Stopped after {comparison.n_done:,} of {comparison.n_planned:,} solves.")
         self.comparison = comparison
 
 

@@ -1,1 +1,1 @@
-"""Pictures. Figures are built without pyplot, so they need no display and change no global state."""
+"""Pictures, built without pyplot: they need no display, and change no global state."""
