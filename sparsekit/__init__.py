@@ -21,6 +21,7 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.result import BatchResult, Result
 from sparsekit.core.selection import ranking
 from sparsekit.core.solver import BatchEstimate, Capabilities, Estimate, Solver
+from sparsekit.core.standardize import Standardized
 from sparsekit.core.status import Status
 from sparsekit.facade import solve, solve_each
 from sparsekit.hooks import hookimpl
@@ -61,6 +62,7 @@ __all__ = [
     "Solver",
     "SolverError",
     "SparsekitError",
+    "Standardized",
     "Status",
     "column_norms",
     "compare",

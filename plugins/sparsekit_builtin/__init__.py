@@ -7,6 +7,9 @@ them stays quick.
 import sparsekit as sk
 from sparsekit_builtin.generators import DESIGNS, SIGNALS
 from sparsekit_builtin.solvers import convex, greedy, joint, nonconvex, peeling, search
+from sparsekit_builtin.solvers.convex.path import LassoPath, lasso_path
+
+__all__ = ["LassoPath", "lasso_path"]
 
 
 @sk.hookimpl

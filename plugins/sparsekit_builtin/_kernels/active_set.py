@@ -23,6 +23,11 @@ _CROWDED = 1e-5  # Only the steepest column of a batch may come closer to the sp
 _LARGEST_BATCH = 64
 
 
+def step_limit(asked: int | None, n_columns: int) -> int:
+    """Return how many times a column may enter: as asked, or far more than any problem needs."""
+    return 100 + 100 * n_columns if asked is None else min(asked, 2**62)
+
+
 def nonnegative_qp(
     gram: Array, target: Array, start: Array | None = None, max_steps: int | None = None
 ) -> tuple[Array, bool]:
@@ -43,7 +48,7 @@ def nonnegative_qp(
         np.empty(count, np.intp),
         np.empty((count, count)),
         0,
-        100 + 30 * count if max_steps is None else max_steps,
+        step_limit(max_steps, count),
     )
     return coef / units, optimal
 

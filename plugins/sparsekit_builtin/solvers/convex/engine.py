@@ -1,0 +1,38 @@
+"""What the two engines of the weighted ℓ1 subproblem have in common."""
+
+from abc import ABC, abstractmethod
+
+import sparsekit as sk
+
+FAINTEST = 1e-9
+"""The smallest penalty that differs reliably from none."""
+
+
+class Engine(ABC):
+    """Minimises ½‖y − Aθ‖² + penalty·(Σ w_j|θ_j| − gᵀθ) with A = X / norms and ‖y‖ = 1.
+
+    Every |g_j| is at most w_j, which keeps the minimum finite.
+
+    Attributes:
+        finished: Whether every solve so far met its stopping rule.
+    """
+
+    def __init__(
+        self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None
+    ) -> None:
+        self.X, self.norms, self.y = X, norms, y
+        self.nonnegative, self.limit = nonnegative, limit
+        self.correlations: sk.Array = sk.correlate(X, y) / norms
+        self.finished = True
+
+    @abstractmethod
+    def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+        """Return the minimiser, with exact zeros off its support."""
+
+    @abstractmethod
+    def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+        """Minimise the penalty subject to Aθ = y; failing that, solve at the faintest penalty."""
+
+    def path(self, penalties: sk.Array, weights: sk.Array) -> list[sk.Array]:
+        """Return the minimiser at each of the falling `penalties`."""
+        return [self.solve(penalty, weights, 0.0) for penalty in penalties]

@@ -1,0 +1,83 @@
+"""The LASSO path, for library users."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.convex.lasso import Lasso
+from sparsekit_builtin.solvers.convex.subproblem import EngineName
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LassoPath:
+    """LASSO solutions at m penalties, in the user's columns and units."""
+
+    penalties: sk.Array
+    """Shape (m,): fractions of the smallest penalty that gives θ = 0."""
+    coef: sk.Array
+    """Shape (m, d): one row per penalty."""
+    intercept: sk.Array
+    """Shape (m,): 0 unless the problem has one."""
+    status: sk.Status
+    engine: str | None
+    """The engine that ran; None when there was nothing to fit."""
+
+    @property
+    def supports(self) -> list[sk.Indices]:
+        """The sorted, 0-based support at each penalty."""
+        return [np.flatnonzero(row) for row in self.coef]
+
+
+def lasso_path(
+    problem: sk.Problem, penalties: ArrayLike | None = None, *, engine: EngineName = "auto"
+) -> LassoPath:
+    """Solve the LASSO at many penalties, each from the solution before it.
+
+    Row i is what `solve(problem, Lasso(penalty=penalties[i]), refit=False)` gives with k unknown.
+
+    Args:
+        problem: One vector. Its weights, intercept, `normalize` and non-negativity apply; its k,
+            noise level and groups play no part.
+        penalties: Fractions in (0, 1] of the smallest penalty that gives θ = 0, in any order. By
+            default 100 of them, from 1 to 0.01 in equal ratios.
+        engine: As for the `lasso` solver.
+    """
+    lasso, fractions = Lasso(engine=engine), _checked(penalties)
+    if not isinstance(problem, sk.Problem):
+        raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
+    if objection := lasso.objection(problem):
+        raise sk.IncompatibleSolver(f"The LASSO path {objection}.")
+    standard = sk.Standardized(problem.replace(groups=None), raw_columns=True)
+    work = standard.problem
+    coef = np.zeros((len(fractions), problem.n_features), work.y.dtype)
+    status, ran = sk.Status.NOTHING_TO_FIT, None
+    program = lasso.subproblem(work) if work.X.size and work.y.any() else None
+    if program is not None and program.largest_penalty > sk.EXACT:
+        falling = np.argsort(-fractions, kind="stable")[np.count_nonzero(fractions == 1) :]
+        if len(falling):
+            rows = program.path(fractions[falling] * program.largest_penalty)
+            points, columns = rows.nonzero()
+            units = (program.units * standard.coef_units)[columns]
+            coef[falling[points], standard.columns[columns]] = rows[points, columns] * units
+        status, ran = program.status, program.engine_name
+    offsets = [standard.intercept(slice(None), row) for row in coef]
+    return LassoPath(
+        penalties=fractions, coef=coef, intercept=np.array(offsets), status=status, engine=ran
+    )
+
+
+def _checked(penalties: ArrayLike | None) -> sk.Array:
+    if penalties is None:
+        return np.geomspace(1, 0.01, 100)
+    fractions = np.atleast_1d(penalties)
+    if fractions.ndim != 1 or fractions.dtype.kind not in "iuf" or not fractions.size:
+        raise sk.InvalidOption("penalties must be a flat, non-empty list of real numbers.")
+    outside = fractions[~((fractions > 0) & (fractions <= 1))]
+    if len(outside):
+        raise sk.InvalidOption(
+            f"penalties holds {outside[0]}; each must be a fraction, above 0 and at most 1, of the "
+            "smallest penalty that gives θ = 0."
+        )
+    return fractions.astype(float)

@@ -1,0 +1,93 @@
+"""The frame of every penalised method: start from the LASSO, refine, and choose the penalty."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.convex.engine import FAINTEST
+from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver, Subproblem
+from sparsekit_builtin.solvers.tuning import Contest
+
+_PATIENCE = 2
+_ALWAYS_TRIED = 48  # With k unknown: many equal entries explain nothing until most are in.
+
+
+class PenalisedSolver(ConvexSolver):
+    """A method that improves on the LASSO solution at a given penalty."""
+
+    penalty: Annotated[
+        float | None,
+        sk.Option(
+            "A fraction of the smallest penalty that gives θ = 0. 0 demands Xθ = y. none tries "
+            "several and keeps the best.",
+            ge=0,
+            le=1,
+        ),
+    ] = None
+
+    noise_multiples: ClassVar[tuple[float, float]] = (2.0, 0.1)
+    """The range of penalties worth trying, in noise standard deviations."""
+
+    def refine(
+        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
+    ) -> sk.Array:
+        """Return the method's answer, given the LASSO's, which is not zero."""
+        raise NotImplementedError
+
+    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        program = self.subproblem(problem)
+        if program.largest_penalty <= sk.EXACT:
+            return sk.Estimate(support=[], status=sk.Status.NOTHING_TO_FIT, stats=program.stats)
+        fraction = self.penalty
+        if fraction is None and problem.noise_std == 0:
+            fraction = 0.0
+        if fraction is None:
+            fraction, coef = self._tuned(problem, program)
+        else:
+            _, coef = self._fit(program, fraction, problem.k)
+        stats = program.stats | {"penalty": fraction}
+        support = None
+        if self.penalty is not None and problem.k is None:
+            support, stats["k_rule"] = coef.nonzero()[0], "the non-zero entries at that penalty"
+        return sk.Estimate(support=support, coef=coef, status=program.status, stats=stats)
+
+    def _fit(self, program: Subproblem, fraction: float, k: int | None) -> tuple[int, sk.Array]:
+        """Return the size of the LASSO's support, and the method's coefficients."""
+        if fraction == 1:
+            return 0, np.zeros(len(program.units))
+        penalty = fraction * program.largest_penalty
+        coef = program.solve(penalty)
+        size = int(np.count_nonzero(coef))
+        if size:
+            coef = self.refine(program, penalty, coef, k)
+        return size, coef * program.units
+
+    def _tuned(self, problem: sk.Problem, program: Subproblem) -> tuple[float, sk.Array]:
+        """Walk down the penalties until the LASSO is saturated, or far past the best support."""
+        contest = Contest(problem)
+        saturated = min(0.95 * problem.n_measurements, problem.n_features)
+        for fraction in self._fractions(program):
+            size, coef = self._fit(program, fraction, problem.k)
+            contest.enter(coef, fraction)
+            ample = 2 * problem.k if problem.k else max(_ALWAYS_TRIED, 2 * contest.size)
+            if contest.exact or size >= saturated or (contest.idle >= _PATIENCE and size >= ample):
+                break
+        return contest.setting, contest.coef
+
+    def _fractions(self, program: Subproblem) -> Iterator[float]:
+        """Yield halving penalties; a known noise level narrows their range."""
+        fraction, last = 0.5, 10 * FAINTEST
+        if program.noise_std:
+            high, low = (each * program.noise_std for each in self.noise_multiples)
+            fraction = min(fraction, max(high / program.largest_penalty, 1000 * FAINTEST))
+            last = max(last, min(fraction / 8, low / program.largest_penalty))
+        while fraction >= last:
+            yield fraction
+            fraction /= 2
+
+
+def has_settled(previous: sk.Array, coef: sk.Array) -> bool:
+    """Say whether a round of reweighting changed too little for another to matter."""
+    return bool(np.abs(coef - previous).max() <= 1e-3 * np.abs(coef).max())

@@ -1,0 +1,118 @@
+"""The one convex program that the whole ℓ1 family solves, free of units and of engines."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.convex.engine import Engine
+
+CVXPY_ENTRIES = 10_000
+"""`auto` means cvxpy up to this many entries of X."""
+
+EngineName: TypeAlias = Literal["auto", "cvxpy", "fast"]
+
+
+class ConvexSolver(sk.Solver):
+    """A method whose work is done by `Subproblem`."""
+
+    capabilities = sk.Capabilities(complex=True, unknown_k=True, raw_columns=True)
+    engine: Annotated[
+        EngineName,
+        sk.Option(f"auto is cvxpy up to {CVXPY_ENTRIES:,} entries of X and for complex θ."),
+    ] = "auto"
+    max_iterations: Annotated[
+        int | None,
+        sk.Option("Cap on the steps of one convex solve; none is far above need.", ge=1, le=10**9),
+    ] = None
+
+    def objection(self, problem: sk.Problem) -> str | None:
+        if self.engine == "fast" and problem.is_complex and not self.is_nonnegative(problem):
+            return "needs engine=cvxpy or auto for complex coefficients"
+        return super().objection(problem)
+
+    def is_nonnegative(self, problem: sk.Problem) -> bool:
+        """Say whether θ is held to θ ≥ 0."""
+        return problem.sign > 0
+
+    def subproblem(self, problem: sk.Problem) -> "Subproblem":
+        """Return the convex program for a standardised problem."""
+        return Subproblem(problem, self.engine, self.is_nonnegative(problem), self.max_iterations)
+
+
+class Subproblem:
+    """Minimise ½‖y − Xθ‖² + penalty·(Σ w_j|θ_j| − gᵀθ), optionally over θ ≥ 0.
+
+    Here y has norm 1 and so have the columns: each under `normalize`, or else in root mean square.
+    Penalties and solutions are in those units, and `units` leads back.
+
+    Attributes:
+        units: The problem's coefficient for a θ_j of 1.
+        noise_std: The noise level in these units, or None.
+        largest_penalty: The smallest penalty at which the plain LASSO gives θ = 0.
+        engine_name: The engine that runs.
+    """
+
+    def __init__(
+        self,
+        problem: sk.Problem,
+        engine: EngineName = "auto",
+        nonnegative: bool = False,
+        max_iterations: int | None = None,
+    ) -> None:
+        X, norms, length = problem.X, problem.column_norms, sk.energy(problem.y) ** 0.5
+        y = problem.y / length
+        if nonnegative and X.dtype.kind == "c":  # Real θ: each complex row is two real ones.
+            X, y = np.concatenate([X.real, X.imag]), np.concatenate([y.real, y.imag])
+        scales = norms
+        if not problem.normalize:
+            scales = np.full(len(norms), (sk.energy(norms) / len(norms)) ** 0.5)
+        # Engines always see unit columns, so one shared unit becomes a weight for each.
+        self._weights: sk.Array = scales / norms
+        self.units: sk.Array = length / scales
+        self.noise_std = None if problem.noise_std is None else problem.noise_std / length
+        self.n_rows, self.n_solves = len(y), 0
+
+        if engine == "auto":
+            engine = "cvxpy" if X.size <= CVXPY_ENTRIES or X.dtype.kind == "c" else "fast"
+        self.engine_name = engine
+        self._engine = _engine_class(engine)(X, norms, y, nonnegative, max_iterations)
+        pulls = self._engine.correlations / self._weights
+        self.largest_penalty = max(0.0, float((pulls if nonnegative else np.abs(pulls)).max()))
+
+    def solve(
+        self, penalty: float, weights: sk.Array | float = 1.0, tilt: sk.Array | None = None
+    ) -> sk.Array:
+        """Return θ for weights w and tilt g, with |g| ≤ w. A penalty of 0 demands Xθ = y."""
+        self.n_solves += 1
+        scaled = self._weights * weights, 0.0 if tilt is None else self._weights * tilt
+        if penalty == 0:
+            return np.asarray(self._engine.interpolate(*scaled) * self._weights)
+        return np.asarray(self._engine.solve(penalty, *scaled) * self._weights)
+
+    def path(self, penalties: sk.Array) -> sk.Array:
+        """Return one row θ for each of the falling, positive `penalties`."""
+        self.n_solves += len(penalties)
+        rows = np.array(self._engine.path(penalties, self._weights))
+        rows *= self._weights
+        return rows
+
+    @property
+    def status(self) -> sk.Status:
+        """Whether every solve so far reached its optimum."""
+        return sk.Status.CONVERGED if self._engine.finished else sk.Status.ITERATION_LIMIT
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """What every result of the family reports."""
+        return {"engine": self.engine_name, "n_solves": self.n_solves}
+
+
+def _engine_class(name: str) -> type[Engine]:
+    if name == "cvxpy":
+        from sparsekit_builtin.solvers.convex.cvxpy_engine import CvxpyEngine
+
+        return CvxpyEngine
+    from sparsekit_builtin.solvers.convex.fast_engine import FastEngine
+
+    return FastEngine

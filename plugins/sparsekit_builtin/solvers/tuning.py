@@ -1,0 +1,64 @@
+"""Choose among a method's answers at several settings, without seeing the truth."""
+
+import numpy as np
+
+import sparsekit as sk
+
+
+def sizes_of(problem: sk.Problem, coef: sk.Array) -> sk.Array:
+    """Return how strong each coefficient is, in a way that respects `normalize`."""
+    sizes = np.maximum(coef.real, 0) if problem.amplitude_kind == "nonnegative" else np.abs(coef)
+    return np.asarray(sizes * problem.column_norms if problem.normalize else sizes)
+
+
+def typical_size(coef: sk.Array) -> float:
+    """Return Σθ² / Σ|θ|: the size of the entries that matter, however many small ones there are."""
+    return sk.energy(coef) / (float(np.abs(coef).sum()) or 1.0)
+
+
+def cheapest_prefix(problem: sk.Problem, order: sk.Indices) -> tuple[sk.Indices, float, float]:
+    """Return the leading part of `order` of the lowest `support_cost`, that cost, and its RSS."""
+    order = order[: max(1, 3 * problem.n_measurements // 4)]
+    stacked = np.column_stack([problem.X.take(order, axis=1), problem.y])
+    triangle = np.asarray(np.linalg.qr(stacked, "r"))
+    rss = np.append(np.cumsum(np.abs(triangle[::-1, -1]) ** 2)[::-1], 0.0)
+    free = problem.replace(amplitudes="any")
+    costs = [sk.support_cost(free, order[:size], rss[size]) for size in range(len(order) + 1)]
+    best = int(np.argmin(costs))
+    return order[:best], costs[best], float(rss[best])
+
+
+class Contest:
+    """Keeps the coefficients whose strongest entries make the best support.
+
+    With k given, that is the least residual of the k strongest columns after a refit. Otherwise
+    it is the lowest `support_cost` of any number of them.
+
+    Attributes:
+        coef: The winner so far.
+        setting: What was entered with it.
+        size: The number of columns in its support.
+        exact: Whether they explain y to rounding error, so that nothing can do better.
+        idle: How many entries since the winner have failed to beat it.
+    """
+
+    def __init__(self, problem: sk.Problem) -> None:
+        self._problem, self._cost = problem, np.inf
+        self.coef: sk.Array = np.zeros(problem.n_features)
+        self.setting, self.size, self.exact, self.idle = 0.0, 0, False, 0
+
+    def enter(self, coef: sk.Array, setting: float) -> None:
+        """Judge one answer. Ties go to the earlier."""
+        problem = self._problem
+        order = sk.ranking(problem, sizes_of(problem, coef))
+        if problem.k is None:
+            support, cost, rss = cheapest_prefix(problem, order)
+        else:
+            support = np.sort(order[: problem.k])
+            cost = rss = sk.fit_support(problem, support).rss
+        self.idle += 1
+        if self._cost == np.inf or cost < self._cost - 1e-9 * abs(self._cost):
+            self.coef, self.setting, self._cost, self.idle = coef, setting, cost, 0
+            self.size = len(support)
+            self.exact = rss <= sk.EXACT**2 * sk.energy(problem.y)
+            self.exact &= self.size < problem.n_measurements
