@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
-from sparsekit.core.criterion import support_cost
+from sparsekit.core.criterion import is_noise, largest_k, support_cost
 from sparsekit.core.doubts import swap_losses
 from sparsekit.core.errors import (
     IncompatibleSolver,
@@ -71,6 +71,8 @@ __all__ = [
     "energy",
     "fit_support",
     "hookimpl",
+    "is_noise",
+    "largest_k",
     "least_squares",
     "ranking",
     "read_array",

@@ -2,11 +2,16 @@
 
 import math
 
-from sparsekit.core.arrays import Indices, energy
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.fit import EXACT
 from sparsekit.core.problem import Problem
 
-RULE = "shortest description (g-prior evidence with a multiplicity penalty)"
+RULE = "most probable size (g-prior evidence with a multiplicity penalty)"
+
+_FAVOUR_NOTHING = 5  # Extra prior odds on the empty support: pure noise beats it 1 time in 500.
+_FAINT = 1 / 8  # Of the strength of the support's average column.
 
 
 def count_chosen(problem: Problem, support: Indices) -> int:
@@ -14,35 +19,78 @@ def count_chosen(problem: Problem, support: Indices) -> int:
     return len(support) if problem.groups is None else len(set(problem.groups[support].tolist()))
 
 
-def support_cost(problem: Problem, support: Indices, rss: float) -> float:
+def largest_k(problem: Problem) -> int:
+    """Return the largest size worth trying: beyond it, fits say nothing about the support."""
+    rows, candidates = problem.n_measurements // problem.n_bands, problem.n_candidates
+    if problem.amplitude_kind == "alphabet":
+        return min(candidates, 2 * rows)
+    if problem.n_features <= rows:
+        return candidates
+    return min(candidates, max(1, int(0.75 * rows * candidates / problem.n_features)))
+
+
+def is_noise(problem: Problem, size: int, rss: float) -> bool:
+    """Say whether the declared noise alone could leave this RSS after fitting `size` columns."""
+    if not problem.noise_std:
+        return False
+    fitted = 0 if problem.amplitude_kind == "alphabet" else size * problem.n_bands
+    spare = max(problem.n_measurements - fitted, 1)
+    spread = 4 * math.sqrt(2 / spare / problem.n_snapshots)
+    return rss <= problem.noise_std**2 * spare * problem.snapshots.shape[1] * (1 + spread)
+
+
+def support_cost(
+    problem: Problem, support: Indices, rss: float, losses: Array | None = None
+) -> float:
     """Return −2 log of the posterior probability of a support, up to a constant.
 
     Continuous coefficients get Zellner's g-prior with the best g, which stays finite as the
     support nears n columns, where BIC tends to −∞. Alphabet values are coded directly. Every
-    support of one size is equally likely, and size k has probability ∝ 1/(k + 1)².
+    support of one size is equally likely, and size k has probability ∝ 1/(k + 1)², apart from
+    a larger share for k = 0.
+
+    `losses` holds the rise in RSS from dropping each column. With it, faint columns earn no
+    credit for what they explain.
     """
     n, size = problem.n_measurements, len(support) * problem.n_bands
     k, candidates = count_chosen(problem, support), problem.n_candidates
     choices = math.lgamma(candidates + 1) - math.lgamma(k + 1) - math.lgamma(candidates - k + 1)
-    prior = 2 * choices + 4 * math.log(k + 1)
+    prior = 2 * choices + 4 * math.log(k + 1) - (0 if k else 2 * math.log(_FAVOUR_NOTHING))
 
     total = energy(problem.y)
-    rss = max(rss, EXACT**2 * total)
+    floor = EXACT**2 * total
+    rss = max(rss, floor)
     copies = problem.n_snapshots * (2 if problem.is_complex else 1)
+    # A declared 0 is left to the residual, since such data are still rounded, often to float32.
     variance = None
-    if problem.noise_std is not None:  # As a sum over the columns of y, like `rss`.
-        variance = max(problem.noise_std**2 * problem.snapshots.shape[1], EXACT**2 * total)
+    if problem.noise_std:  # As a sum over the columns of y, like `rss`.
+        variance = max(problem.noise_std**2 * problem.snapshots.shape[1], floor)
 
     alphabet = problem.alphabet
     if alphabet is not None:
         values = 2 * size * problem.n_snapshots * math.log(len(alphabet))
         return prior + values + copies * (n * math.log(rss) if variance is None else rss / variance)
 
+    noise = variance or (rss / (n - size) if size < n else math.inf)
     signal = (total - rss) / size if size else 0.0
-    if variance is not None:
-        if signal <= variance:
-            return prior + copies * total / variance
-        return prior + copies * (rss / variance + size * (1 + math.log(signal / variance)))
-    if size >= n or signal <= rss / (n - size):
-        return prior + copies * n * math.log(total / n)
-    return prior + copies * (size * math.log(signal) + (n - size) * math.log(rss / (n - size)))
+    if signal <= noise:  # The best g is 0: the support explains no more than any other would.
+        return prior + copies * (total / variance if variance else n * math.log(total / n))
+    if variance:
+        misfit = rss / variance + size * (1 + math.log(signal / variance))
+    else:
+        misfit = size * math.log(signal) + (n - size) * math.log(noise)
+    if losses is not None and not problem.is_joint:
+        strengths = losses / variance if variance else (n - size) * np.log1p(losses / rss)
+        average = copies * float(losses.sum()) / size / noise
+        prior += _faint_credit(copies * strengths, average, candidates - k)
+    return prior + copies * misfit
+
+
+def _faint_credit(strengths: Array, average: float, n_left_out: int) -> float:
+    """Sum the likelihood-ratio statistics that are both within chance and far below `average`.
+
+    A Gaussian prior is densest at 0, so on its own it takes the best of the columns left out for
+    a tiny true one in about one problem in five. Chance passes the bar here one time in fifty.
+    """
+    bar = min(2 * math.log(10 * (n_left_out + 1)), _FAINT * average)
+    return float(strengths[strengths < bar].sum())
