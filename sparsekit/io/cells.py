@@ -6,9 +6,11 @@ from collections.abc import Iterable
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"})
 
+_DECISIVE = 50  # A lead of this many cells settles the decimal mark.
 _TRUTH = {"true": 1.0, "false": 0.0}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})")
+_PLAIN = re.compile(r"-?\d+([.,]\d+)?")  # Most cells, and much quicker to recognise.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -38,7 +40,9 @@ def key(name: str) -> str:
 
 def to_number(cell: str, decimal: str) -> float | complex | None:
     """Return the number in a cell, or None if it holds something else."""
-    text = unicodedata.normalize("NFKC", cell).strip().translate(_TYPOGRAPHY)
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
+    text = cell.strip()
     match = _NUMBER[decimal].fullmatch(text)
     if match is None:
         return _TRUTH.get(text.lower())
@@ -50,7 +54,7 @@ def to_number(cell: str, decimal: str) -> float | complex | None:
 
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number in either convention."""
-    return to_number(cell, ".") is not None or to_number(cell, ",") is not None
+    return bool(_PLAIN.fullmatch(cell)) or any(to_number(cell, mark) is not None for mark in ".,")
 
 
 def is_word(cell: str) -> bool:
@@ -71,4 +75,6 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
             doubtful = cell if doubtful is None or "." in doubtful else doubtful
         elif "." in cell or "," in cell:
             lead += (to_number(cell, ".") is not None) - (to_number(cell, ",") is not None)
+            if abs(lead) >= _DECISIVE:
+                break
     return (None if not lead else "." if lead > 0 else ","), doubtful

@@ -2,12 +2,14 @@
 
 import gzip
 import io
+import math
 import re
+import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 import charset_normalizer
 import numpy as np
@@ -28,75 +30,59 @@ from sparsekit.io.layout import (
 )
 from sparsekit.io.table import Table
 
-# A table has too few words to tell more code pages apart: with all of them on offer, Spanish and
-# French headers come out as Polish.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252"]
+# The first that fits is used. A table has too few words to judge by: ranked by its text, Spanish
+# comes out as Polish, and UTF-8 as Windows-1252.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_BLOCK = 2**18
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
 def open_delimited(path: Path, dialect: Dialect) -> Table:
-    """Read a text file, which may be gzipped."""
+    """Read a text file, which may be gzipped or a pipe."""
     limits.check_table_bytes(path, path.stat().st_size)
-    buffer = io.BytesIO()
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-        while block := stream.read(2**20):
-            buffer.write(block)
-            limits.check_table_bytes(path, buffer.tell())
-    data, encoding = buffer.getvalue(), dialect.encoding
-    if encoding is None:
-        detected = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-        if detected is None:
-            raise InvalidProblem(
-                f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-                "encoding, as in --encoding cp1251. Other files must end in .xlsx, .xls, .ods, "
-                ".npy, .npz, .mtx or .mat."
-            )
-        encoding = detected.encoding
-        del detected  # It holds the whole text.
-        if encoding == "cp1252":
-            note(f"{path}: read as Windows-1252. If names look wrong, add --encoding.")
-    return parse_table(data, encoding, dialect, str(path))
+    gzipped = path.suffix.lower() == ".gz"
+    if path.is_file() and not gzipped:
+        return parse_table(path, dialect, str(path))
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table")
+        with gzip.open(path) if gzipped else path.open("rb") as stream, copy.open("wb") as plain:
+            while block := stream.read(_BLOCK):
+                plain.write(block)
+                limits.check_table_bytes(path, plain.tell())
+        return parse_table(copy, dialect, str(path))
 
 
-def parse_table(data: bytes, encoding: str, dialect: Dialect, source: str) -> Table:
+def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
     """Find the layout from the first rows, then hand the rest to pandas' C parser."""
+    encoding = dialect.encoding or _encoding(data, source)
+    try:
+        with io.TextIOWrapper(_opened(data), encoding) as text:
+            lines = _head(text, dialect.header or 0)
+        if not any(line.strip() for line in lines):
+            raise InvalidProblem(f"{source} is empty.")
+        delimiter = find_delimiter(lines, dialect, source)
+        rows = list(split_rows(lines, delimiter))
+        layout = find_layout(rows, dialect, source)
+        if skipped := [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]:
+            note(f"{source}: skipped {_rows(skipped)} above the data.")
 
-    def text() -> TextIO:
-        stream = io.TextIOWrapper(io.BytesIO(data), encoding)
-        if stream.read(1) != "\ufeff":
-            stream.seek(0)
-        return stream
-
-    lines = _head(text(), dialect.header or 0)
-    if not any(line.strip() for line in lines):
-        raise InvalidProblem(f"{source} is empty.")
-    delimiter = find_delimiter(lines, dialect, source)
-    rows = list(split_rows(lines, delimiter))
-    layout = find_layout(rows, dialect, source)
-    skipped = [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]
-    if skipped:
-        note(f"{source}: skipped {_rows(skipped)} above the data.")
-
-    def parse(decimal: str) -> Any:
-        frame = _parse(text(), layout, delimiter, source, decimal=decimal)
-        # pandas reads in chunks, so a word far down leaves a column of both numbers and text.
-        mixed = [j for j, dtype in enumerate(frame.dtypes) if dtype == np.dtype(object)]
-        if mixed:
-            frame[mixed] = _parse(text(), layout, delimiter, source, dtype=str)[mixed]
-        return frame
-
-    head = [cell for row in rows[layout.start :] for cell in sampled(row)]
-    decimal = dialect.decimal or decimal_evidence(head)[0]
-    frame = parse(decimal or ".")
-    if decimal is None:
-        decimal = _decimal_from_the_rest(frame, head, delimiter, source)
-        frame = frame if decimal == "." else parse(decimal)
+        parser = _Parser(data, encoding, delimiter, layout, source)
+        head = [cell for row in rows[layout.start :] for cell in sampled(row)]
+        decimal = dialect.decimal or decimal_evidence(head)[0]
+        frame = parser.typed(decimal or ".")
+        if decimal is None:
+            decimal = _decimal_from_the_rest(frame, head, delimiter, source)
+            frame = frame if decimal == "." else parser.typed(decimal)
+    except UnicodeError as error:
+        raise InvalidProblem(
+            f"{source} is not {encoding} text throughout. Name its encoding with --encoding."
+        ) from error
 
     given = layout.names or []
     given += [""] * (layout.width - len(given))
     return Table(
         source=source,
-        frame=_without_footer(frame, source),
+        frame=_without_footer(parser.without_empty_rows(frame), source),
         names=[name or f"x{j}" for j, name in enumerate(given)],
         unnamed=frozenset(j for j, name in enumerate(given) if not name),
         has_header=layout.header is not None,
@@ -105,43 +91,100 @@ def parse_table(data: bytes, encoding: str, dialect: Dialect, source: str) -> Ta
     )
 
 
+def _opened(data: Path | bytes) -> IO[bytes]:
+    return io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
+
+
+def _encoding(data: Path | bytes, source: str) -> str:
+    """Return the encoding of the first lines that are not ASCII."""
+    with _opened(data) as stream:
+        blocks = iter(lambda: stream.read(_BLOCK), b"")
+        sample = next((block for block in blocks if not block.isascii()), b"") + stream.readline()
+    sample += bytes(-len(sample) % 4 or 4)  # A UTF-16 or UTF-32 line end is longer than one byte.
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not fitting:
+        raise InvalidProblem(
+            f"{source} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
+            "encoding, as in --encoding cp932. Other files must end in .xlsx, .xls, .ods, .npy, "
+            ".npz, .mtx or .mat."
+        )
+    encoding = min((each.encoding for each in fitting), key=_ENCODINGS.index)
+    if encoding == "cp1252":
+        note(f"{source}: read as Windows-1252. If names look wrong, add --encoding.")
+    return encoding.replace("_", "-")
+
+
 def _head(lines: Iterable[str], header: int) -> list[str]:
     """Return enough lines to outnumber a long preamble; fewer of them if they are very long."""
-    head, size = [], 0
+    head: list[str] = []
+    size = 0
     for line in lines:
-        head.append(line)
+        head.append(line if head else line.removeprefix("\ufeff"))
         size += len(line)
-        if len(head) >= 2 * header + (200 if size < 2**18 else 12) and line.strip():
+        if len(head) >= 2 * header + (200 if size < _BLOCK else 12) and line.strip():
             break
     return head
 
 
-def _parse(stream: TextIO, layout: Layout, delimiter: str, source: str, **options: Any) -> Any:
-    for _ in islice(split_rows(stream, delimiter), layout.start):
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                stream,
-                sep=r"\s+" if delimiter == " " else delimiter,
-                names=range(layout.width),
-                skipinitialspace=True,
-                skip_blank_lines=False,  # So that the index counts the file's rows.
-                keep_default_na=False,
-                na_values=MISSING,
-                **options,
-            )
-    except pd.errors.ParserError as error:
-        if counts := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
-            width, row, count = map(int, counts.groups())
-            message = too_many_cells(source, row + layout.start, count, width)
-        elif opened := re.search(r"inside string starting at row (\d+)", str(error)):
-            message = f"{source}, row {int(opened[1]) + layout.start + 1}: a quote is never closed."
-        else:
-            raise
-        raise InvalidProblem(message) from error
-    frame.index += layout.start + 1
-    return frame
+@dataclass(frozen=True)
+class _Parser:
+    """pandas.read_csv on a known layout. Given a path and UTF-8, it uses several threads."""
+
+    data: Path | bytes
+    encoding: str
+    delimiter: str
+    layout: Layout
+    source: str
+
+    def typed(self, decimal: str) -> Any:
+        """Return every row, indexed by its number, in columns of either numbers or text."""
+        frame = self._read(skiprows=self.layout.start, decimal=decimal)
+        # pandas reads in chunks, so a word far down leaves a column of both numbers and text.
+        if mixed := np.flatnonzero(frame.dtypes.to_numpy() == np.dtype(object)).tolist():
+            texts = self._read(skiprows=self.layout.start, dtype=dict.fromkeys(mixed, str))
+            frame[mixed] = texts[mixed]
+        frame.index += self.layout.start + 1
+        return frame
+
+    def without_empty_rows(self, frame: Any) -> Any:
+        """Drop the rows with nothing in them. A row that says NA throughout is not one."""
+        if not frame[0].hasnans:
+            return frame
+        gaps = frame[frame[0].isna()]
+        empty = gaps.index[gaps.isna().all(axis=1)]
+        if len(empty):
+            places = set(empty - 1)
+            cells = self._read(skiprows=lambda row: row not in places, dtype=str, na_filter=False)
+            spelt = cells.index[cells[0].str.strip() != ""]
+            frame = frame.drop(empty.delete(spelt))
+        if len(frame) and (inner := frame.index[-1] - frame.index[0] + 1 - len(frame)):
+            note(f"{self.source}: skipped {counted(inner, 'empty row')} among the data.")
+        return frame
+
+    def _read(self, **options: Any) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    self.data.resolve() if isinstance(self.data, Path) else _opened(self.data),
+                    encoding=self.encoding,
+                    compression=None,
+                    sep=r"\s+" if self.delimiter == " " else self.delimiter,
+                    names=range(self.layout.width),
+                    skipinitialspace=True,
+                    skip_blank_lines=False,  # So that the index counts the file's rows.
+                    keep_default_na=False,
+                    na_values=MISSING,
+                    **options,
+                )
+        except pd.errors.ParserError as error:
+            if counts := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+                width, row, count = map(int, counts.groups())
+                message = too_many_cells(self.source, row, count, width)
+            elif opened := re.search(r"inside string starting at row (\d+)", str(error)):
+                message = f"{self.source}, row {int(opened[1]) + 1}: a quote is never closed."
+            else:
+                raise
+            raise InvalidProblem(message) from error
 
 
 def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, source: str) -> str:
@@ -159,9 +202,7 @@ def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, sour
 
 
 def _without_footer(frame: Any, source: str) -> Any:
-    """Drop empty rows, and the totals and remarks that follow the data."""
-    if frame[0].hasnans:
-        frame = frame.dropna(how="all")
+    """Drop the totals and remarks that follow the data."""
     end = len(frame)
     while end > 1 and _is_footer(*(frame.iloc[row].dropna().tolist() for row in (end - 1, 0))):
         end -= 1

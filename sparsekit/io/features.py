@@ -38,8 +38,10 @@ def label_columns(table: Table, columns: Sequence[int]) -> list[int]:
 
     def is_label(column: int) -> bool:
         if column in texts and not table.holds_quantities(column):
+            if table.frame[column].iloc[: 4 * MAX_LEVELS].nunique() > 2 * MAX_LEVELS:
+                return True  # Spares tidying a million names.
             codes, levels = table.levels(column)
-            return len(levels) > min(MAX_LEVELS, max(2, (codes >= 0).sum() / 2))
+            return bool(len(levels) > min(MAX_LEVELS, max(2, (codes >= 0).sum() / 2)))
         name = table.names[column]
         is_corner = table.has_header and column == 0 and column in table.unnamed
         if is_corner or _IDENTIFIER.fullmatch(name):

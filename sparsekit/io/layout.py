@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeVar
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.text import listed
@@ -14,8 +15,10 @@ from sparsekit.io.cells import MISSING, is_number, is_word, key, tidy
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _CELLS_SAMPLED = 40  # From each end of a row: enough to tell what kind of row it is.
+_ROWS_SAMPLED = 12
 
 Row = list[str]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +69,11 @@ def sampled(row: Row) -> Row:
     return row if len(row) <= 2 * _CELLS_SAMPLED else row[:_CELLS_SAMPLED] + row[-_CELLS_SAMPLED:]
 
 
+def _body(rows: Sequence[T]) -> Sequence[T]:
+    """Return some rows that are far enough down to be data."""
+    return rows[len(rows) // 2 :][:_ROWS_SAMPLED]
+
+
 def find_delimiter(lines: Sequence[str], dialect: Dialect, source: str) -> str:
     """Return the delimiter under which most of the text falls into numbers."""
     if dialect.delimiter:
@@ -78,7 +86,7 @@ def find_delimiter(lines: Sequence[str], dialect: Dialect, source: str) -> str:
         if not any(delimiter in line for line in lines):
             continue
         try:
-            rows = list(split_rows(lines[len(lines) // 2 :], delimiter))
+            rows = list(split_rows(_body(lines), delimiter))
         except csv.Error:  # A long line is one huge cell under the wrong delimiter.
             continue
         if 2 * sum(len(row) > 1 for row in rows) > len(rows):
@@ -122,7 +130,7 @@ def find_layout(rows: Sequence[Row], dialect: Dialect, source: str) -> Layout:
     filled = [position for position, row in enumerate(rows) if any(row)]
     if not filled:
         raise InvalidProblem(f"{source} is empty.")
-    body = [rows[position] for position in filled[len(filled) // 2 :]]
+    body = [rows[position] for position in _body(filled)]
     width = Counter(map(len, body)).most_common(1)[0][0]
     used = sum(any(row[j] for row in body if j < len(row)) for j in range(width))
     numeric = _numeric_columns(body, width)
@@ -202,7 +210,8 @@ def _uncommented(row: Row) -> Row:
 def _header_among(wordy: list[int], rows: Sequence[Row], dialect: Dialect, source: str) -> int:
     """Choose among rows of words: names are there for every column, and distinct."""
     named = [position for position in wordy if dialect.expects(rows[position])]
-    distinct = {position: len(set(rows[position]) - {""}) for position in named or wordy}
+    last_block = [position for position in wordy if all(map(any, rows[position : wordy[-1]]))]
+    distinct = {position: len(set(rows[position]) - {""}) for position in named or last_block}
     best = [position for position, count in distinct.items() if count == max(distinct.values())]
     if len(best) > 1:
         raise InvalidProblem(

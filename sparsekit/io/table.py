@@ -93,9 +93,9 @@ class Table:
 
     def holds_quantities(self, column: int) -> bool:
         """Say whether at least half of a column's cells are numbers, with or without a unit."""
-        cells = self.frame[column].dropna()
-        cells = cells.iloc[:: max(1, len(cells) // 500)]
-        return len(cells) > 0 and 2 * sum(is_quantity(str(cell)) for cell in cells) >= len(cells)
+        spaced = self.frame[column].iloc[:: max(1, len(self) // 200)].dropna()
+        cells = (spaced if len(spaced) else self.frame[column].dropna()).astype(str)
+        return 2 * sum(map(is_quantity, cells)) >= len(cells)
 
     def numbers(self, columns: Sequence[int], *, gaps: bool = False, advice: str = "") -> Array:
         """Return columns as a matrix, or name the first cell that is not a finite number."""
