@@ -1,0 +1,65 @@
+"""The user's own matrix as a design."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+
+import sparsekit as sk
+
+
+class File(sk.Design):
+    """Your own matrix, from any file that `solve` reads: file:path=X.npy or file:path=data.mat:A.
+
+    Signals are planted on all of its columns, and the noise level is in the units of its entries.
+    With fewer measurements than it has rows, each trial takes some of the rows.
+    """
+
+    name = "file"
+    path: Annotated[str, sk.Option("The file, and after a colon the variable in it.")]
+    rows: Annotated[
+        Literal["random", "first"], sk.Option("Which rows a trial takes, if not all.")
+    ] = "random"
+    scale: Annotated[
+        bool, sk.Option("Give each column a mean square of 1, as the random designs have.")
+    ] = False
+
+    def fixed_matrix(self) -> sk.Array:
+        return _read(self.path, self.scale, _stamp(self.path))
+
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+        X = self.fixed_matrix()
+        if n_measurements > len(X) or n_features != X.shape[1]:
+            raise sk.InvalidProblem(
+                f"{self.path} has {len(X)} rows and {X.shape[1]} columns, so it cannot give "
+                f"{n_measurements} measurements of {n_features} features."
+            )
+        if self.rows == "first" or n_measurements == len(X):
+            return X[:n_measurements]
+        return X[np.sort(rng.choice(len(X), n_measurements, replace=False))]
+
+
+def _stamp(spec: str) -> tuple[int, ...]:
+    """Return something that changes when the file does, with or without a variable after it."""
+    path = Path(spec).expanduser()
+    while ":" in path.name and not path.exists():
+        path = path.with_name(path.name.rpartition(":")[0] or "_")
+    if not path.exists():
+        return ()
+    facts = path.stat()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns
+
+
+@lru_cache(maxsize=1)
+def _read(spec: str, scale: bool, stamp: tuple[int, ...]) -> sk.Array:
+    stored: sk.Array = sk.read_array(spec)
+    if stored.ndim != 2:
+        raise sk.InvalidProblem(f"{spec} has shape {stored.shape}, but a design is a matrix.")
+    checked = sk.Problem(stored, np.zeros(len(stored)))
+    if not scale:
+        return checked.X
+    sizes = checked.column_norms / np.sqrt(len(stored))
+    scaled: sk.Array = checked.X / np.where(sizes > 0, sizes, 1)
+    scaled.setflags(write=False)
+    return scaled

@@ -1,0 +1,63 @@
+"""`sparsekit generate`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sparsekit.cli import sweep_options as shared
+from sparsekit.cli.console import note
+from sparsekit.core.errors import InvalidOption
+from sparsekit.registry import default_registry
+
+_MEASUREMENTS = 50
+
+
+def generate(
+    out: Annotated[Path, typer.Option(help="The .npz file to write.", metavar="FILE")],
+    features: shared.Features = None,
+    measurements: Annotated[str | None, shared.problem("The rows, n.", str(_MEASUREMENTS))] = None,
+    sparsity: shared.Sparsity = None,
+    noise: shared.Noise = None,
+    snapshots: shared.Snapshots = None,
+    design: shared.Design = None,
+    signal: shared.Signal = None,
+    seed: shared.Seed = None,
+    hide: shared.Hide = None,
+    trial: Annotated[
+        int, typer.Option(help="Which of `compare`'s instances to write.", min=0, metavar="N")
+    ] = 0,
+    run: Annotated[
+        Path | None, typer.Option(help="Recreate a trial of this run file.", metavar="FILE")
+    ] = None,
+    force: shared.Force = False,
+) -> None:
+    """Write a planted problem, with its truth, as a file that `solve` reads."""
+    from sparsekit.experiments.plan import make_plan, make_scenario
+    from sparsekit.experiments.problem_file import write_problem
+    from sparsekit.experiments.runs import find_trial
+    from sparsekit.io.output import check_output
+
+    check_output(out, force=force, suffixes=(".npz",))
+    axes: dict[str, Any] = {"features": features, "measurements": measurements}
+    axes |= {"sparsity": sparsity, "noise": noise, "snapshots": snapshots}
+    given = {"design": design, "signal": signal, "seed": seed, "hide": hide}
+    if run is not None:
+        for name, value in given.items():
+            if value is not None:
+                raise InvalidOption(f"--{name} cannot be used with --run, which has its own.")
+        scenario, cell, records = find_trial(run, trial, axes, default_registry())
+    else:
+        scenario, records = make_scenario(given, default_registry()), []
+        if measurements is None and scenario.design.fixed_matrix() is None:
+            axes["measurements"] = _MEASUREMENTS
+        cell, *others = make_plan(given | axes | {"trials": 1}, default_registry()).cells
+        if others:
+            raise InvalidOption("generate writes one problem: give one value for each size.")
+    write_problem(out, scenario, cell, trial, force=force)
+    note(f"Wrote {out}: trial {trial} of ({cell.describe()}).")
+    for record in records:
+        outcome = record.error or f"{record.n_found} of {cell.k} found, {record.n_false} false."
+        again = ["sparsekit", "solve", out, "--solver", record.solver, "--seed", record.seed]
+        note(f"{record.solver}: {outcome} To repeat it: {shlex.join(map(str, again))}")

@@ -1,0 +1,39 @@
+"""`sparsekit report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparsekit.cli import sweep_options as shared
+from sparsekit.cli.console import Format
+from sparsekit.core.errors import InvalidOption
+from sparsekit.core.specs import split_specs
+
+
+def report(
+    files: Annotated[list[Path], typer.Argument(help="Run files of `compare --out`.")],
+    solvers: Annotated[
+        str | None, typer.Option(help="Show only these.", show_default="all", metavar="NAMES")
+    ] = None,
+    plot: shared.Plot = None,
+    curves: shared.Curves = False,
+    baseline: shared.Baseline = None,
+    force: shared.Force = False,
+    output_format: shared.OutputFormat = Format.TABLE,
+) -> None:
+    """Show tables and plots of stored runs. `generate --run` recreates any one of their trials."""
+    from sparsekit.cli.sweep_output import check_plot, show
+    from sparsekit.experiments.runs import load_runs
+
+    check_plot(plot, files, force)
+    comparisons = load_runs(*files, solvers=None if solvers is None else split_specs(solvers))
+    if not comparisons:
+        raise InvalidOption("There are no trials to report.")
+    show(comparisons, baseline, output_format)
+    if plot is not None:
+        from sparsekit.plotting.style import save
+        from sparsekit.plotting.sweep import sweep_figure
+
+        rows = [row for comparison in comparisons for row in comparison]
+        save(sweep_figure(rows, curves=curves), plot, force=force)

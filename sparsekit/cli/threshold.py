@@ -1,0 +1,91 @@
+"""`sparsekit threshold`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sparsekit.cli import sweep_options as shared
+from sparsekit.cli.console import Format, note
+
+if TYPE_CHECKING:
+    from sparsekit.experiments.thresholds import Thresholds
+
+
+class Find(StrEnum):
+    """The values of `--find`."""
+
+    MEASUREMENTS = "measurements"
+    SNAPSHOTS = "snapshots"
+    SPARSITY = "sparsity"
+
+
+def threshold(
+    solvers: shared.Solvers = None,
+    find: Annotated[
+        Find, typer.Option(help="What to search for. Its own option, if given, is the range.")
+    ] = Find.MEASUREMENTS,
+    rate: Annotated[float, typer.Option(help="The share of exact recoveries to reach.")] = 0.9,
+    precision: Annotated[
+        float, typer.Option(help="Stop when the 95% interval is within this share of the answer.")
+    ] = 0.03,
+    max_trials: Annotated[int, typer.Option(help="The most solves in one search.")] = 2000,
+    features: shared.Features = None,
+    measurements: Annotated[
+        str | None, shared.problem("The rows, n.", "a wide range if searched for, else 35:60:5")
+    ] = None,
+    sparsity: shared.Sparsity = None,
+    noise: shared.Noise = None,
+    snapshots: shared.Snapshots = None,
+    design: shared.Design = None,
+    signal: shared.Signal = None,
+    seed: shared.Seed = None,
+    hide: shared.Hide = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    timeout: shared.Timeout = None,
+    output_format: shared.OutputFormat = Format.TABLE,
+) -> None:
+    """Find the fewest measurements or snapshots, or the largest k, that reach a success rate.
+
+    Trials go where they tell the most, not on a grid. VALUES are 40, 40,50 or 40:60:5.
+    """
+    from sparsekit.cli.sweep_output import INTERRUPTED, live_display, print_rows, rendered
+    from sparsekit.experiments import thresholds
+    from sparsekit.experiments.tables import threshold_table
+
+    latest: list[Thresholds] = []
+
+    def progress(result: "Thresholds") -> None:
+        latest[:] = [result]
+        draw(lambda: rendered(result.table()))
+
+    try:
+        with live_display() as draw:
+            thresholds.threshold(
+                solvers,
+                find=find.value,
+                rate=rate,
+                precision=precision,
+                max_trials=max_trials,
+                features=features,
+                measurements=measurements,
+                sparsity=sparsity,
+                noise=noise,
+                snapshots=snapshots,
+                design=design,
+                signal=signal,
+                seed=seed,
+                hide=hide,
+                timeout=timeout,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        print_rows([result.rows for result in latest], output_format, threshold_table)
+        note("Stopped before the searches were done.")
+        raise typer.Exit(INTERRUPTED) from None
+    print_rows([latest[0].rows], output_format, threshold_table)
+    for failure in latest[0].failures:
+        note(failure)

@@ -1,0 +1,109 @@
+"""The experiments behind the figures of the two papers."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsekit.core.arrays import Array
+from sparsekit.experiments.intervals import Z
+from sparsekit.experiments.tables import Row
+
+THEOREM, SUBSETS = "rls-3", "rls-2"
+
+
+class PaperFigure(NamedTuple):
+    """A figure's title, and the settings of `compare` that give its data."""
+
+    title: str
+    settings: Mapping[str, Any]
+
+
+def _subset_solvers() -> dict[str, Row]:
+    """Return RLS with one subset size and no vote, as in Algorithm 1, for each point of Figure 2."""
+    return {
+        f"rls:n_subsets={m}:n_votes=1:min_fraction={share}:max_fraction={share}": {
+            "n_subsets": m,
+            "fraction": share,
+        }
+        for m in (1, 5, 20, 100)
+        for share in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+    }
+
+
+SUBSET_SOLVERS = _subset_solvers()
+
+_RLS = {"solvers": "rls,rawls,omp,lasso,irl1,isd,trimmed-lasso", "features": 64}
+_DESIGNS = _RLS | {"sparsity": 30, "measurements": "35:60:5", "noise": "0.5,1"}
+# The slides state no noise level and name no baselines. Their method has no swaps.
+_COVARIANCE = {
+    "solvers": "cov-ml:swaps=false,msbl,cov-nnls,co-lasso,somp",
+    "signal": "gaussian",
+    "measurements": 20,
+    "noise": 0.45,
+}
+
+FIGURES = {
+    SUBSETS: PaperFigure(
+        "RLS Figure 2: the size and number of subsets",
+        # The paper states no noise level for this figure.
+        {"solvers": list(SUBSET_SOLVERS), "measurements": 50, "sparsity": 20, "noise": 1},
+    ),
+    THEOREM: PaperFigure("RLS Figure 3: how least squares amplifies noise", {}),
+    "rls-4": PaperFigure("RLS Figure 4: Gaussian design", _DESIGNS),
+    "rls-5": PaperFigure("RLS Figure 5: correlated design", _DESIGNS | {"design": "toeplitz"}),
+    "rls-6": PaperFigure("RLS Figure 6: Bernoulli design", _DESIGNS | {"design": "bernoulli"}),
+    "rls-7": PaperFigure(
+        "RLS Figure 7: sparsity", _RLS | {"measurements": 40, "noise": 1, "sparsity": "2,5:30:5"}
+    ),
+    "cov-1": PaperFigure(
+        "Covariance Figure 1: more sources than measurements",
+        _COVARIANCE | {"features": 40, "sparsity": 25, "snapshots": "10:60:10,80,100,150,200"},
+    ),
+    "cov-2": PaperFigure(
+        "Covariance Figure 2: sparsity",
+        _COVARIANCE | {"features": 70, "snapshots": 50, "sparsity": "5:40:5"},
+    ),
+}
+
+_THEOREM_FEATURES = 300
+_THEOREM_MEASUREMENTS = range(10, 291, 10)
+_NOISES_PER_MATRIX = 8
+
+
+def amplified_noise(X: Array, noise: Array) -> Array:
+    """Return ‖pinv(X[:n]) · noise[:n]‖ for n = 1, 2, ..., one row each, and each column of noise.
+
+    With X·Xᵀ = L·Lᵀ that norm is ‖L⁻¹ω‖. The factor for the first n rows is a corner of L, so one
+    substitution serves every n.
+    """
+    from scipy.linalg import solve_triangular
+
+    whitened = solve_triangular(np.linalg.cholesky(X @ X.T), noise, lower=True)
+    norms: Array = np.sqrt(np.cumsum(whitened**2, axis=0))
+    return norms
+
+
+def theorem_rows(trials: int, seed: int) -> list[Row]:
+    """Measure E‖pinv(X)·ω‖ beside the theorem's sqrt(n / (d − n)), with a 95% interval."""
+    rng, d, most = np.random.default_rng(seed), _THEOREM_FEATURES, _THEOREM_MEASUREMENTS[-1]
+    total, squares = np.zeros(most), np.zeros(most)
+    for _ in range(trials):
+        X, noise = rng.standard_normal((most, d)), rng.standard_normal((most, _NOISES_PER_MATRIX))
+        norms = amplified_noise(X, noise).mean(axis=1)
+        total += norms
+        squares += norms**2
+    mean = total / trials
+    half = Z * np.sqrt((squares / trials - mean**2) / (trials - 1)) if trials > 1 else mean * np.nan
+    return [
+        {
+            "n_measurements": n,
+            "n_features": d,
+            "trials": trials,
+            "measured": float(mean[n - 1]),
+            "ci_low": float(mean[n - 1] - half[n - 1]),
+            "ci_high": float(mean[n - 1] + half[n - 1]),
+            "theorem": (n / (d - n)) ** 0.5,
+        }
+        for n in _THEOREM_MEASUREMENTS
+    ]

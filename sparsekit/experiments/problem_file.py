@@ -1,0 +1,32 @@
+"""Write one planted problem, with its truth, as an .npz file that `sparsekit solve` reads."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsekit.experiments.axes import Cell
+from sparsekit.experiments.scenario import Scenario
+from sparsekit.io.output import atomic_write
+
+
+def write_problem(
+    path: str | Path, scenario: Scenario, cell: Cell, trial: int, *, force: bool = False
+) -> None:
+    """Write the instance that `compare` gives its solvers in this trial."""
+    instance = scenario.instance(cell, trial)
+    problem = instance.problem
+    arrays: dict[str, Any] = {
+        "X": problem.X,
+        "y": problem.y,
+        "k": problem.k,
+        "noise_std": problem.noise_std,
+        "amplitudes": problem.amplitudes,
+        "normalize": problem.normalize,
+        "true_support": instance.support,
+        "true_coef": instance.coef,
+        "settings": json.dumps({**scenario.settings(), **cell._asdict(), "trial": trial}),
+    }
+    with atomic_write(path, force=force) as draft:
+        np.savez(draft, **{name: value for name, value in arrays.items() if value is not None})
