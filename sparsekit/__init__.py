@@ -29,12 +29,16 @@ from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
     from sparsekit.experiments.comparison import Comparison
+    from sparsekit.experiments.runs import load_runs
     from sparsekit.experiments.sweep import compare
+    from sparsekit.experiments.thresholds import threshold
     from sparsekit.io.sources import read_array
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
     "Comparison": "sparsekit.experiments.comparison",
+    "load_runs": "sparsekit.experiments.runs",
+    "threshold": "sparsekit.experiments.thresholds",
     "compare": "sparsekit.experiments.sweep",
     "read_array": "sparsekit.io.sources",
 }
@@ -74,12 +78,14 @@ __all__ = [
     "is_noise",
     "largest_k",
     "least_squares",
+    "load_runs",
     "ranking",
     "read_array",
     "solve",
     "solve_each",
     "support_cost",
     "swap_losses",
+    "threshold",
 ]
 
 

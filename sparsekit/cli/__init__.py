@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 import sparsekit as sk
-from sparsekit.cli import check, compare, describe, listing, solve
+from sparsekit.cli import (
+    check,
+    compare,
+    describe,
+    generate,
+    listing,
+    report,
+    reproduce,
+    solve,
+    threshold,
+)
 from sparsekit.cli.console import note
 
 app = typer.Typer(
@@ -20,6 +30,10 @@ app = typer.Typer(
 )
 app.command("compare")(compare.compare)
 app.command("solve")(solve.solve)
+app.command("threshold")(threshold.threshold)
+app.command("report")(report.report)
+app.command("reproduce")(reproduce.reproduce)
+app.command("generate")(generate.generate)
 app.command("list")(listing.list_command)
 app.command("describe")(describe.describe)
 app.command("check")(check.check)

@@ -7,10 +7,7 @@ import typer
 
 from sparsekit.cli import sweep_options as shared
 from sparsekit.cli.console import Format, note
-from sparsekit.core.errors import InvalidOption
 from sparsekit.registry import default_registry
-
-INTERRUPTED = 130
 
 
 def compare(
@@ -43,6 +40,7 @@ def compare(
         ),
     ] = None,
     plot: shared.Plot = None,
+    curves: shared.Curves = False,
     baseline: shared.Baseline = None,
     force: shared.Force = False,
     output_format: shared.OutputFormat = Format.TABLE,
@@ -51,7 +49,7 @@ def compare(
 
     VALUES are 40, 40,50 or 40:60:5 (both ends included). The defaults are the RLS paper's Figure 4.
     """
-    from sparsekit.cli.sweep_output import live_table, show
+    from sparsekit.cli.sweep_output import INTERRUPTED, check_plot, live_table, show
     from sparsekit.experiments.comparison import check_baseline
     from sparsekit.experiments.plan import make_plan, read_plan, without_none
     from sparsekit.experiments.pools import open_pool
@@ -65,11 +63,7 @@ def compare(
     if baseline is not None:
         baseline = registry.solvers.create(baseline).label
         check_baseline(baseline, list(checked.solvers))
-    if plot is not None:
-        from sparsekit.plotting.style import check_image
-
-        if check_image(plot, force=force).resolve() == (out and out.resolve()):
-            raise InvalidOption("--plot and --out name the same file.")
+    check_plot(plot, [out], force)
 
     try:
         with open_pool(jobs, scheduler) as pool, live_table() as redraw:
@@ -80,4 +74,4 @@ def compare(
         raise typer.Exit(INTERRUPTED) from None
     show([comparison], baseline, output_format)
     if plot is not None:
-        comparison.plot(plot, force=force)
+        comparison.plot(plot, curves=curves, force=force)

@@ -8,7 +8,8 @@ import typer
 from sparsekit.cli.console import Format
 
 
-def _problem(text: str, default: str, metavar: str = "VALUES") -> Any:
+def problem(text: str, default: str, metavar: str = "VALUES") -> Any:
+    """Return an option that describes the planted problems."""
     return typer.Option(help=text, show_default=default, metavar=metavar, rich_help_panel="Problem")
 
 
@@ -29,18 +30,18 @@ Solvers = Annotated[
         metavar="NAMES",
     ),
 ]
-Features = Annotated[str | None, _problem("The columns, d.", "64")]
-Measurements = Annotated[str | None, _problem("The rows, n.", "35:60:5")]
-Sparsity = Annotated[str | None, _problem("The true columns, k.", "30")]
-Noise = Annotated[str | None, _problem("The standard deviation of the noise.", "0.5")]
-Snapshots = Annotated[str | None, _problem("The vectors that share a support, L.", "1")]
+Features = Annotated[str | None, problem("The columns, d.", "64")]
+Measurements = Annotated[str | None, problem("The rows, n.", "35:60:5")]
+Sparsity = Annotated[str | None, problem("The true columns, k.", "30")]
+Noise = Annotated[str | None, problem("The standard deviation of the noise.", "0.5")]
+Snapshots = Annotated[str | None, problem("The vectors that share a support, L.", "1")]
 Design = Annotated[
-    str | None, _problem("The matrix: toeplitz:rho=0.8, file:path=X.npy, ...", "gaussian", "NAME")
+    str | None, problem("The matrix: toeplitz:rho=0.8, file:path=X.npy, ...", "gaussian", "NAME")
 ]
-Signal = Annotated[str | None, _problem("The non-zero values.", "ternary", "NAME")]
-Seed = Annotated[int | None, _problem("Fixes every instance and every solver's draws.", "0", "N")]
+Signal = Annotated[str | None, problem("The non-zero values.", "ternary", "NAME")]
+Seed = Annotated[int | None, problem("Fixes every instance and every solver's draws.", "0", "N")]
 Hide = Annotated[
-    str | None, _problem("What solvers are not told: k, noise or k,noise.", "nothing", "FACTS")
+    str | None, problem("What solvers are not told: k, noise or k,noise.", "nothing", "FACTS")
 ]
 
 Jobs = Annotated[
@@ -52,6 +53,7 @@ Timeout = Annotated[
 ]
 
 Plot = Annotated[Path | None, _output("Draw the rates in a .png, .pdf or .svg.", metavar="FILE")]
+Curves = Annotated[bool, _output("Plot curves, also when two axes are swept.", "--curves")]
 Baseline = Annotated[
     str | None, _output("Add each solver's paired difference from this one.", metavar="NAME")
 ]

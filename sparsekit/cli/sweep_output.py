@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
@@ -12,6 +13,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from sparsekit.cli.console import Format, note, stderr, stdout, table
+from sparsekit.core.errors import InvalidOption
 from sparsekit.core.text import printable
 from sparsekit.experiments.tables import Row, TextTable, summary_table
 from sparsekit.io.output import to_csv, to_json
@@ -19,7 +21,18 @@ from sparsekit.io.output import to_csv, to_json
 if TYPE_CHECKING:
     from sparsekit.experiments.comparison import Comparison
 
+INTERRUPTED = 130
 _REDRAW_SECONDS = 0.25
+
+
+def check_plot(plot: Path | None, run_files: Sequence[Path | None], force: bool) -> None:
+    """Refuse, before the work starts, a picture that cannot be written or would replace a run."""
+    if plot is not None:
+        from sparsekit.plotting.style import check_image
+
+        taken = [file.expanduser().resolve() for file in run_files if file is not None]
+        if check_image(plot, force=force).resolve() in taken:
+            raise InvalidOption(f"Cannot plot to {plot}: it is the run file.")
 
 
 def rendered(text: TextTable) -> RenderableType:
@@ -58,26 +71,36 @@ def show(comparisons: Sequence["Comparison"], baseline: str | None, output_forma
 
 
 @contextmanager
-def live_table() -> Iterator[Callable[["Comparison"], None]]:
-    """Yield a `progress` callback that fills in a table on a terminal, and is silent elsewhere."""
+def live_display() -> Iterator[Callable[[Callable[[], RenderableType]], None]]:
+    """Yield a function that shows a picture of the work on a terminal, and is silent elsewhere.
+
+    The picture is built only now and then, so that it takes a twentieth of the time at most.
+    """
     if not stderr.is_terminal:
         yield lambda _: None
         return
-    bar = Progress(BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn())
-    task = bar.add_task("", total=None)
     due = 0.0
 
-    def redraw(comparison: "Comparison") -> None:
+    def draw(build: Callable[[], RenderableType]) -> None:
         nonlocal due
-        started = time.perf_counter()
-        if started < due:
-            return
+        if (started := time.perf_counter()) >= due:
+            live.update(build(), refresh=True)
+            due = started + max(_REDRAW_SECONDS, 20 * (time.perf_counter() - started))
+
+    with Live(console=stderr, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        yield draw
+
+
+@contextmanager
+def live_table() -> Iterator[Callable[["Comparison"], None]]:
+    """Yield a `progress` callback that fills in as much of the table as fits, above a bar."""
+    bar = Progress(BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn())
+    task = bar.add_task("", total=None)
+
+    def picture(comparison: "Comparison") -> RenderableType:
         bar.update(task, completed=comparison.n_done, total=comparison.n_planned)
         rows = list(itertools.islice(comparison, max(1, stderr.height - 6)))
-        live.update(Group(rendered(summary_table(rows)), bar) if rows else bar, refresh=True)
-        due = started + max(_REDRAW_SECONDS, 20 * (time.perf_counter() - started))
+        return Group(rendered(summary_table(rows)), bar) if rows else bar
 
-    with Live(
-        bar, console=stderr, auto_refresh=False, transient=True, redirect_stdout=False
-    ) as live:
-        yield redraw
+    with live_display() as draw:
+        yield lambda comparison: draw(lambda: picture(comparison))

@@ -1,6 +1,5 @@
 """The result of a sweep."""
 
-import html
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,14 +11,14 @@ from sparsekit.core.errors import InvalidOption, did_you_mean
 from sparsekit.experiments.axes import Cell
 from sparsekit.experiments.intervals import paired
 from sparsekit.experiments.records import FAILURES, SKIPPED, Record
-from sparsekit.experiments.tables import Row, as_text, summary_table
+from sparsekit.experiments.tables import Row, Summary, TextTable, summary_table
 from sparsekit.experiments.tally import BEATS_TRUTH, COUNTED, EXACT, JUDGED, Tally
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Comparison:
+class Comparison(Summary):
     """How each solver did in each cell of a sweep. Iterating over it gives `rows`.
 
     Attributes:
@@ -73,15 +72,10 @@ class Comparison:
         distinct = {record[:3]: record for record in self._records()}
         return [distinct[key].to_dict() for key in sorted(distinct)]
 
-    @property
-    def rows(self) -> list[Row]:
-        """One dictionary per solver and cell: what `compare --format json` prints."""
-        return list(self)
-
     def __iter__(self) -> Iterator[Row]:
         for cell in sorted(self._cells):
             tallies = self._cells[cell]
-            shared = {"ceiling": _ceiling(list(tallies.values())), **self._scenario_columns()}
+            shared = {"ceiling": _ceiling(list(tallies.values())), **self.scenario_columns()}
             for solver in self.solvers:
                 if solver in tallies and tallies[solver].trials:
                     yield {
@@ -91,7 +85,8 @@ class Comparison:
                         **shared,
                     }
 
-    def _scenario_columns(self) -> Row:
+    def scenario_columns(self) -> Row:
+        """Return the columns that all rows have in common."""
         return self.settings | {"hide": ",".join(self.settings["hide"])}
 
     def paired(self, baseline: str) -> list[Row]:
@@ -112,7 +107,6 @@ class Comparison:
 
     @property
     def failures(self) -> list[str]:
-        """A sentence for each way in which a solver gave no answer."""
         verbs = {"error": "raised", "timeout": "timed out", "crash": "crashed"}
         return [
             f"{solver} {verbs.get(status, 'was skipped')} in {self._mishaps[solver, status]:,} of "
@@ -126,28 +120,20 @@ class Comparison:
 
         return pandas.DataFrame(self.records if trials else self.rows)
 
-    def plot(self, path: str | Path | None = None, *, force: bool = False) -> "Figure":
-        """Draw curves with interval bands, or heat maps for two long axes, and save to `path`."""
+    def plot(
+        self, path: str | Path | None = None, *, curves: bool = False, force: bool = False
+    ) -> "Figure":
+        """Draw the rates, and save them to `path`. Two swept axes give heat maps, or `curves`."""
         from sparsekit.plotting.style import save
         from sparsekit.plotting.sweep import sweep_figure
 
-        figure = sweep_figure(self.rows)
+        figure = sweep_figure(self.rows, curves=curves)
         if path is not None:
             save(figure, path, force=force)
         return figure
 
-    def __repr__(self) -> str:
-        return "\n".join([as_text(summary_table(self.rows)), *self.skips, *self.failures])
-
-    def _repr_html_(self) -> str:
-        caption, headers, lines = summary_table(self.rows)
-
-        def line(tag: str, cells: Iterable[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
-        body = line("th", headers) + "".join(line("td", cells) for cells in lines)
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.skips + self.failures)
-        return f"<table><caption>{html.escape(caption)}</caption>{body}</table>{notes}"
+    def table(self) -> TextTable:
+        return summary_table(self.rows)
 
 
 def check_baseline(baseline: str, solvers: list[str]) -> None:

@@ -20,7 +20,7 @@ class PaperFigure(NamedTuple):
 
 
 def _subset_solvers() -> dict[str, Row]:
-    """Return RLS with one subset size and no vote, as in Algorithm 1, for each point of Figure 2."""
+    """Return RLS with one subset size and no vote, as in Algorithm 1, for each point drawn."""
     return {
         f"rls:n_subsets={m}:n_votes=1:min_fraction={share}:max_fraction={share}": {
             "n_subsets": m,

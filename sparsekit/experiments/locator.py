@@ -58,4 +58,4 @@ class Locator:
 
     def _crossing_at(self, levels: Sequence[float] | Array) -> Array:
         mass = np.exp(self._log_posterior - self._log_posterior.max()).sum(axis=(1, 2)).cumsum()
-        return self._crossings[np.searchsorted(mass, np.multiply(levels, mass[-1]))]
+        return np.asarray(self._crossings[np.searchsorted(mass, np.multiply(levels, mass[-1]))])

@@ -58,11 +58,8 @@ class Plan:
         return {
             "solvers": list(self.solvers),
             **self.axes,
-            "design": self.scenario.design.label,
-            "signal": self.scenario.signal.label,
+            **self.scenario.settings(),
             "trials": self.trials,
-            "seed": self.scenario.seed,
-            "hide": list(self.scenario.hide),
             "timeout": self.timeout,
         }
 
@@ -70,7 +67,7 @@ class Plan:
 def make_plan(given: Mapping[str, Any], registry: Registry) -> Plan:
     """Check the settings in `DEFAULTS`. One that is missing or None takes its default."""
     scenario = make_scenario(given, registry)
-    settings = with_defaults(given, scenario)
+    settings = _with_defaults(given, scenario)
     solvers = _solvers(settings["solvers"], registry)
     axes = {axis.option: axis.parse(settings[axis.option]) for axis in AXES}
     trials = whole_number("trials", settings["trials"], least=1)
@@ -100,7 +97,7 @@ def make_scenario(given: Mapping[str, Any], registry: Registry) -> Scenario:
     )
 
 
-def with_defaults(given: Mapping[str, Any], scenario: Scenario) -> dict[str, Any]:
+def _with_defaults(given: Mapping[str, Any], scenario: Scenario) -> dict[str, Any]:
     """Fill in what was not given. A design with a matrix of its own supplies the sizes."""
     matrix = scenario.design.fixed_matrix()
     sizes = {} if matrix is None else {"measurements": len(matrix), "features": matrix.shape[1]}

@@ -18,13 +18,14 @@ _POLL_SECONDS = 0.25
 
 
 def run_tasks(
-    plan: Plan, tasks: Iterable[Task], n_tasks: int, pool: Pool
+    plan: Plan, tasks: Iterable[Task], n_tasks: int, pool: Pool, *, n_later: int = 0
 ) -> Iterator[list[Record]]:
     """Yield a record for every solve in `tasks`, batch by batch and in no fixed order.
 
     Workers stop after a slice of time and hand back what they have not done, so batches need no
     good guess of what a solve costs. Only the batches in flight are in memory. While there is
-    nothing to report, an empty list comes a few times a second.
+    nothing to report, an empty list comes a few times a second. `n_later` guesses how many
+    tasks later calls will bring, which may make more workers worth starting.
     """
     if not n_tasks:
         return
@@ -34,7 +35,7 @@ def run_tasks(
     waiting, pace = n_tasks, _Pace()
     records: list[Record] = []
     while True:
-        width = pool.width(waiting * pace.seconds_per_task)
+        width = pool.width((waiting + n_later) * pace.seconds_per_task)
         while waiting and len(running) < width:
             size = min(pace.batch_size, math.ceil(waiting / width))
             batch = [handed_back.popleft() for _ in range(min(size, len(handed_back)))]
@@ -61,7 +62,12 @@ class _Pace:
 
     def __init__(self) -> None:
         self.batch_size = 1
-        self.seconds_per_task = 0.0
+        self._seconds, self._tasks = 0.0, 0
+
+    @property
+    def seconds_per_task(self) -> float:
+        """The mean so far, or 0 while that rests on too little to start a worker for."""
+        return self._seconds / max(1, self._tasks) if self._seconds > 0.05 else 0.0
 
     def update(self, finished: int, whole: bool, records: list[Record], seconds: float) -> None:
         grown = max(self.batch_size, 8 * finished) if whole else 2 * finished
@@ -69,7 +75,8 @@ class _Pace:
         # The clock alone would count a worker's start, and the solves alone not their instances.
         if all(record.seconds is not None for record in records):
             seconds = min(seconds, 1.5 * sum(record.seconds or 0 for record in records))
-        self.seconds_per_task = seconds / max(1, finished)
+        self._seconds += seconds
+        self._tasks += finished
 
 
 def _undone(batch: list[Task], records: list[Record]) -> list[Task]:

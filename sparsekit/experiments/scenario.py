@@ -3,7 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class Scenario:
     signal: Signal
     seed: int
     hide: tuple[str, ...]
+
+    def settings(self) -> dict[str, Any]:
+        """Return plain values from which `make_scenario` builds this scenario again."""
+        labels = {"design": self.design.label, "signal": self.signal.label}
+        return {**labels, "seed": self.seed, "hide": list(self.hide)}
 
     def instance(self, cell: Cell, trial: int) -> Instance:
         """Draw one trial's problem. Hiding k or the noise level does not change its data."""

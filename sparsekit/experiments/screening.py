@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.errors import IncompatibleSolver, InvalidOption, InvalidProblem
+from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
 from sparsekit.experiments.axes import Cell
 from sparsekit.experiments.plan import Plan
@@ -21,7 +21,7 @@ class Screening(NamedTuple):
 
 
 def screen(plan: Plan, cells: Iterable[Cell]) -> Screening:
-    """Sort out cells that are no valid problem, and solvers that object. Raise if none is left."""
+    """Sort out cells that are no valid problem, and solvers that object."""
     scenario = plan.scenario
 
     @lru_cache(maxsize=1)  # Cells of one shape follow each other.
@@ -62,10 +62,6 @@ def screen(plan: Plan, cells: Iterable[Cell]) -> Screening:
     ]
     if invalid:
         skips.append(f"Skipped {_some(list(invalid))}: {next(iter(invalid.values()))}")
-    if not runnable:
-        raise (IncompatibleSolver if objected else InvalidProblem)(
-            " ".join(["Nothing can run.", *skips])
-        )
     return Screening(runnable, skips)
 
 

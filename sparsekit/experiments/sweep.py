@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.generators import Design, Signal
 from sparsekit.experiments.axes import Values
 from sparsekit.experiments.comparison import Comparison
@@ -117,6 +118,8 @@ def run_plan(
     Records stay in memory only if `keep_records` is set and there is no file to read them from.
     """
     runnable, skips = screen(plan, plan.cells)
+    if not runnable:
+        raise InvalidProblem(" ".join(["Nothing can run.", *skips]))
     kept: list[Record] = []
 
     def planned(record: object) -> bool:

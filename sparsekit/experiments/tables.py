@@ -1,8 +1,9 @@
 """Result rows as cells of text, for the terminal and for notebooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from sparsekit.core.text import html_table, plain_table
 from sparsekit.experiments.axes import AXES, Axis
 
 Row: TypeAlias = dict[str, Any]
@@ -14,6 +15,43 @@ class TextTable(NamedTuple):
     caption: str
     headers: list[str]
     lines: list[list[str]]
+
+
+class Summary:
+    """Result rows that show as a table, in a terminal and in a notebook."""
+
+    skips: list[str]
+
+    def __iter__(self) -> Iterator[Row]:
+        raise NotImplementedError
+
+    @property
+    def rows(self) -> list[Row]:
+        """One dictionary per line of the table: what `--format json` prints."""
+        return list(self)
+
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each way in which a solver gave no answer."""
+        raise NotImplementedError
+
+    def table(self) -> TextTable:
+        """Return `rows` as text."""
+        raise NotImplementedError
+
+    def to_pandas(self) -> Any:
+        """Return `rows` as a DataFrame."""
+        import pandas
+
+        return pandas.DataFrame(self.rows)
+
+    def __repr__(self) -> str:
+        caption, headers, lines = self.table()
+        return "\n".join([caption, *plain_table([headers, *lines]), *self.skips, *self.failures])
+
+    def _repr_html_(self) -> str:
+        caption, headers, lines = self.table()
+        return html_table(caption, [headers, *lines], self.skips + self.failures)
 
 
 def varying_axes(rows: Sequence[Row]) -> list[Axis]:
@@ -32,11 +70,11 @@ def describe_constants(row: Row, varying: Sequence[Axis]) -> str:
     return ", ".join([f"{row['design']} design", f"{row['signal']} signal", *constants, *hidden])
 
 
-def summary_table(rows: Sequence[Row], axes: Sequence[Axis] | None = None) -> TextTable:
+def summary_table(rows: Sequence[Row]) -> TextTable:
     """Lay out the rows of one comparison, with a column for each of the axes that vary."""
     if not rows:
         return TextTable("No trial has finished.", [], [])
-    axes = varying_axes(rows) if axes is None else axes
+    axes = varying_axes(rows)
     columns: dict[str, list[str]] = {"solver": [row["solver"] for row in rows]}
     columns |= {axis.symbol: [f"{row[axis.field]:.10g}" for row in rows] for axis in axes}
     columns["trials"] = [str(row["trials"]) for row in rows]
@@ -54,16 +92,31 @@ def summary_table(rows: Sequence[Row], axes: Sequence[Axis] | None = None) -> Te
     return TextTable(caption, list(columns), [*map(list, zip(*columns.values(), strict=True))])
 
 
-def as_text(table: TextTable) -> str:
-    """Return a table as aligned, plain text."""
-    grid = [table.headers, *table.lines]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    aligned = [
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-        for line in grid
-        if line
+def threshold_table(rows: Sequence[Row]) -> TextTable:
+    """Lay out the rows of `threshold`."""
+    found = next(axis for axis in AXES if axis.option == rows[0]["find"])
+    axes = [axis for axis in varying_axes(rows) if axis != found]
+
+    def value(row: Row, column: str) -> str:
+        beyond = f"<{row['searched_low']}" if found.field == "k" else f">{row['searched_high']}"
+        return beyond if row[column] is None else str(row[column])
+
+    goal = "largest k" if found.field == "k" else f"fewest {found.option}"
+    headers = ["solver", *(axis.symbol for axis in axes), goal, "95% CI", "searched", "trials", ""]
+    lines = [
+        [
+            row["solver"],
+            *(f"{row[axis.field]:.10g}" for axis in axes),
+            value(row, "threshold"),
+            f"{value(row, 'ci_low')} to {value(row, 'ci_high')}",
+            f"{row['searched_low']} to {row['searched_high']}",
+            str(row["trials"]),
+            "" if row["status"] == "found" else row["status"],
+        ]
+        for row in rows
     ]
-    return "\n".join([table.caption, *aligned])
+    scenario = describe_constants(rows[0], [found, *axes])
+    return TextTable(f"For {rows[0]['rate'] * 100:g}% exact recovery: {scenario}", headers, lines)
 
 
 def _number(value: float | None) -> str:

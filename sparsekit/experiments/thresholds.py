@@ -70,7 +70,9 @@ class _Search:
         positions = self.locator.quantiles([0.025, 0.5, 0.975])
         hard, value, easy = ([*self.rungs, None][position] for position in positions)
         low, high = (easy, hard) if self.axis.option == "sparsity" else (hard, easy)
-        status = {0: "reached throughout", len(self.rungs): "not reached"}.get(positions[1], "found")
+        status = {0: "reached throughout", len(self.rungs): "not reached"}.get(
+            positions[1], "found"
+        )
         return {
             "solver": self.solver,
             **self.ladder[0]._asdict(),
@@ -158,7 +160,9 @@ def threshold(
 
     result = Thresholds(plan, searches, skips)
     with open_pool(jobs, scheduler) as pool:
-        while rounds := {each: tasks for each in searches if (tasks := each.next_tasks(max_trials))}:
+        while rounds := {
+            each: tasks for each in searches if (tasks := each.next_tasks(max_trials))
+        }:
             tasks = [task for each in rounds.values() for task in each]
             batches = run_tasks(plan, tasks, len(tasks), pool, n_later=3 * len(tasks))
             records = {record[:3]: record for batch in batches for record in batch}
@@ -180,7 +184,7 @@ def _searches(
     values = None if given is None else axis.parse(given)
     if values is not None and (len(values) < 2 or not values[0]):
         raise InvalidOption(
-            f"{axis.option} is what is searched for: give a range from 1 up, such as 20:80, or none."
+            f"{axis.option} is searched for: give a range from 1 up, such as 20:80, or none."
         )
     screened = cache(lambda cell: screen(plan, [cell]))
     searches, skips = [], []

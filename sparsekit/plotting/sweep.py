@@ -19,15 +19,15 @@ MAX_PANELS = 48
 RATE = "share of supports recovered exactly"
 
 
-def sweep_figure(rows: Sequence[Row], *, heat_map: bool | None = None) -> Figure:
-    """Draw result rows. Axes and scenarios beyond those that a panel shows get panels of their own.
+def sweep_figure(rows: Sequence[Row], *, curves: bool = False) -> Figure:
+    """Draw result rows. Further axes and scenarios get panels of their own.
 
-    Two swept axes give heat maps, one per solver, unless `heat_map` is False.
+    Two swept axes give heat maps, one per solver, unless `curves` is set.
     """
     if not rows:
         raise InvalidOption("There is nothing to plot: no trial has finished.")
     swept = sorted(varying_axes(rows), key=lambda axis: -len(_values(rows, axis)))
-    if len(swept) >= 2 if heat_map is None else heat_map:
+    if len(swept) >= 2 and not curves:
         return _heat_maps(rows, *sorted(swept[:2], key=AXES.index))
     return _curves(rows, swept[0] if swept else AXES[0])
 
