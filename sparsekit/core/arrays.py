@@ -1,5 +1,6 @@
 """Turn what users pass into checked arrays of one layout."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,9 +19,7 @@ _LARGEST = 1e140  # Sums of squares of larger numbers overflow, and of smaller o
 
 def check_size(what: str, shape: tuple[int, ...]) -> None:
     """Refuse an array that would not fit, before any memory is taken for it."""
-    entries = 1
-    for length in shape:
-        entries *= int(length)
+    entries = math.prod(map(int, shape))
     if entries > MAX_ENTRIES:
         raise InvalidProblem(
             f"{what} has shape {shape}: {entries * 8 / 2**30:,.0f} GiB as a dense array. "
@@ -93,10 +92,12 @@ def checked_column_norms(what: str, array: Array) -> Array:
     """Return the column norms, which also show in the same pass whether all entries are usable."""
     matrix = array.reshape(len(array), -1)
     norms = column_norms(matrix)
+    if np.count_nonzero((norms < _LARGEST) & (norms > 1 / _LARGEST)) == len(norms):
+        return norms
     if not norms.max() < _LARGEST:
         check_finite(what, array)
         raise InvalidProblem(f"{what} has entries near or above {_LARGEST:g}. Rescale it.")
-    if norms.min() < 1 / _LARGEST and matrix[:, norms < 1 / _LARGEST].any():
+    if matrix[:, norms < 1 / _LARGEST].any():
         raise InvalidProblem(f"{what} has a column of size below {1 / _LARGEST:g}. Rescale it.")
     return norms
 

@@ -53,10 +53,9 @@ def solve_each_with(
                 progress(1)
     else:
         statuses = list(batch.statuses)
-        vectors, slots = (batch.columns >= 0).nonzero()
-        columns = batch.columns[vectors, slots]
-        values = batch.values[vectors, slots] * standard.coef_units[columns]
-        rows[vectors, standard.columns[columns]] = values
+        used = batch.columns >= 0
+        places = standard.columns[batch.columns] + np.arange(0, rows.size, rows.shape[1])[:, None]
+        rows.ravel()[places[used]] = (batch.values * standard.coef_units[batch.columns])[used]
         if progress:
             progress(len(rows))
     return BatchResult(

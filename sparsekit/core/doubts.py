@@ -28,19 +28,23 @@ def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> di
     support = fit.support
     if noise is None or not len(support) or problem.is_joint or problem.groups is not None:
         return {}
-    others = np.arange(problem.n_features) if rivals is None else np.asarray(rivals, np.intp)
-    losses = swap_losses(problem, fit, rivals)
+    if rivals is None:
+        unchosen = np.ones(problem.n_features, bool)
+        unchosen[support] = False
+        others = unchosen.nonzero()[0]
+        losses = swap_losses(problem, fit).take(others, axis=1)
+    else:
+        others = np.array(sorted(set(np.asarray(rivals).tolist()) - set(support.tolist())), np.intp)
+        losses = swap_losses(problem, fit, others)
     margin = _ABOUT_AS_WELL * noise**2 / (2 if problem.is_complex else 1)
     near = losses <= max(margin, 1e-13 * energy(problem.y))
-    chosen = np.zeros(problem.n_features, bool)
-    chosen[support] = True
-    near[:, chosen[others]] = False
-    rows = np.flatnonzero(near.any(axis=1))
-    if not len(rows):
+    if not np.count_nonzero(near):
         return {}
-    best = np.where(near[rows], losses[rows], np.inf).argsort(axis=1)[:, :_MOST_SUBSTITUTES]
-    found = zip(support[rows].tolist(), others[best].tolist(), near[rows].sum(axis=1), strict=True)
-    return {column: ranked[:count] for column, ranked, count in found}
+    counts = np.minimum(near.sum(axis=1), _MOST_SUBSTITUTES)
+    return {
+        int(support[row]): others[losses[row].argsort()[: counts[row]]].tolist()
+        for row in counts.nonzero()[0]
+    }
 
 
 def swap_losses(problem: Problem, fit: Fit, rivals: ArrayLike | None = None) -> Array:
@@ -60,28 +64,33 @@ def _swaps_free(problem: Problem, fit: Fit, B: Array, energies: Array) -> Array:
     """Return the rise in RSS when chosen column i gives way to column j of B, with a refit."""
     from scipy.linalg import lapack
 
-    A = problem.X.take(fit.support, axis=1)
-    solve = lapack.zposv if A.dtype.kind == "c" else lapack.dposv
-    _, inverse, singular = solve(A.conj().T @ A, np.eye(A.shape[1]))
+    A, adjoint = fit.columns, fit.columns.conj().T
+    factorize, invert = lapack.dpotrf, lapack.dtrtri
+    if A.dtype.kind == "c":
+        factorize, invert = lapack.zpotrf, lapack.ztrtri
+    triangle, singular = factorize(adjoint @ A, lower=True)
     if singular:
         return np.full((A.shape[1], B.shape[1]), np.inf)
-    overlap = A.conj().T @ B
-    shares = inverse @ overlap
-    outside = energies - np.einsum("ij,ij->j", overlap.conj(), shares).real
+    inverse = invert(triangle, lower=True)[0]
+    inside = inverse @ (adjoint @ B)
     # Dropping column i frees one direction: y has `freed` along it, and column j has `along`.
-    lengths = np.sqrt(np.abs(inverse.diagonal()))[:, None]
-    along, freed = shares / lengths, fit.coef[:, None] / lengths
-    slopes = correlate(B, fit.residual) + along.conj() * freed
+    lengths = column_norms(inverse)
+    along, freed = (inverse / lengths).conj().T @ inside, (fit.coef / lengths)[:, None]
+    slopes = along.conj() * freed + correlate(B, fit.residual)
     if problem.amplitude_kind == "nonnegative":
         slopes = np.maximum(slopes.real, 0)
-    room = np.maximum(outside + np.abs(along) ** 2, EXACT * energies)
-    return np.asarray(np.abs(freed) ** 2 - np.abs(slopes) ** 2 / room)
+    outside = np.maximum(energies - _squares(inside).sum(axis=0), EXACT * energies)
+    return np.asarray(_squares(freed) - _squares(slopes) / (outside + _squares(along)))
+
+
+def _squares(values: Array) -> Array:
+    return np.asarray((values * values.conj()).real)
 
 
 def _swaps_on_alphabet(problem: Problem, fit: Fit, B: Array, energies: Array) -> Array:
     """Return the rise in RSS when chosen column i gives way to column j of B at its best value."""
     assert problem.alphabet is not None
-    without = fit.residual[:, None] + problem.X.take(fit.support, axis=1) * fit.coef
+    without = fit.residual[:, None] + fit.columns * fit.coef
     slopes = without.conj().T @ B
     changes = [abs(value) ** 2 * energies - 2 * (value * slopes).real for value in problem.alphabet]
     return np.asarray(np.min(changes, axis=0) + column_norms(without)[:, None] ** 2 - fit.rss)

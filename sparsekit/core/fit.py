@@ -10,7 +10,7 @@ from sparsekit.core.problem import Problem
 EXACT = 1e-10
 """A residual below this share of ‖y‖ is rounding error."""
 
-_WELL_POSED = 1e-3  # The smallest Cholesky pivot at which the normal equations keep 10 digits.
+_WELL_POSED = 1e-6  # The least energy outside earlier columns at which 10 digits survive.
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Fit:
     support: Indices
     coef: Array
     """One row per entry of `support`. With bands, each row has shape (B, L)."""
+    columns: Array
+    """X[:, support]."""
     residual: Array
     rss: float
     exact: bool
@@ -32,15 +34,18 @@ def least_squares(A: Array, y: Array) -> Array:
 
     if not A.size:
         return np.zeros((A.shape[1], *y.shape[1:]), np.result_type(A, y))
-    solve = lapack.zposv if "c" in (A.dtype.kind, y.dtype.kind) else lapack.dposv
-    gram = A.conj().T @ A
-    norms = np.sqrt(gram.diagonal().real)
-    factor, coef, failed = solve(gram, correlate(A, y))
-    if failed or (factor.diagonal().real < _WELL_POSED * norms).any():
-        norms = np.where(norms > 0, norms, 1)
+    is_complex = "c" in (A.dtype.kind, y.dtype.kind)
+    adjoint = A.conj().T
+    gram = adjoint @ A
+    factor, coef, failed = (lapack.zposv if is_complex else lapack.dposv)(gram, adjoint @ y)
+    energies = gram.diagonal().real
+    if failed or np.count_nonzero(factor.diagonal().real ** 2 < _WELL_POSED * energies):
+        norms = np.sqrt(np.where(energies > 0, energies, 1))
         coef = (np.linalg.lstsq(A / norms, y)[0].T / norms).T
     else:  # One refinement step wins back the digits that the normal equations lose.
-        coef += solve(gram, correlate(A, y - A @ coef))[1]
+        coef += (lapack.zpotrs if is_complex else lapack.dpotrs)(factor, adjoint @ (y - A @ coef))[
+            0
+        ]
     return np.asarray(coef)
 
 
@@ -67,6 +72,9 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     if alphabet is None:
         return fit
     starts = [fit.coef] if start is None else [start, fit.coef]
+    starts = [alphabet[np.abs(each[..., None] - alphabet).argmin(axis=-1)] for each in starts]
+    if len(starts) == 2 and np.array_equal(*starts):
+        starts.pop()
     fits = [_fit_with(A, y, support, _on_alphabet(A, y, alphabet, each)) for each in starts]
     return min(fits, key=lambda each: each.rss)
 
@@ -74,7 +82,7 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
 def _fit_with(A: Array, y: Array, support: Indices, coef: Array) -> Fit:
     residual = y - A @ coef
     rss = energy(residual)
-    return Fit(support, coef, residual, rss, rss <= EXACT**2 * energy(y))
+    return Fit(support, coef, A, residual, rss, rss <= EXACT**2 * energy(y))
 
 
 def _fit_bands(problem: Problem, support: Indices) -> Fit:
@@ -83,7 +91,8 @@ def _fit_bands(problem: Problem, support: Indices) -> Fit:
     for band, fit in enumerate(fits):
         coef[fit.support, band] = fit.coef
     residual = np.concatenate([fit.residual for fit in fits])
-    return Fit(support, coef[support], residual, energy(residual), all(fit.exact for fit in fits))
+    exact = all(fit.exact for fit in fits)
+    return Fit(support, coef[support], problem.X[:, support], residual, energy(residual), exact)
 
 
 def _nonnegative(A: Array, y: Array) -> Array:
@@ -102,9 +111,8 @@ def _nonnegative(A: Array, y: Array) -> Array:
     return np.reshape((np.array(solutions) / norms).T, coef.shape)
 
 
-def _on_alphabet(A: Array, y: Array, alphabet: Array, start: Array) -> Array:
-    """Round to the alphabet, then make the best single change while one lowers the residual."""
-    coef: Array = alphabet[np.abs(start[..., None] - alphabet).argmin(axis=-1)]
+def _on_alphabet(A: Array, y: Array, alphabet: Array, coef: Array) -> Array:
+    """Make the best single change of a value in `coef` while one lowers the residual."""
     if not coef.size:
         return coef
     gram = A.conj().T @ A
@@ -115,7 +123,7 @@ def _on_alphabet(A: Array, y: Array, alphabet: Array, start: Array) -> Array:
             steps = alphabet - values[:, None]
             costs = curvature * np.abs(steps) ** 2
             gains = 2 * (steps.conj() * slope[:, None]).real - costs * (1 + EXACT)
-            entry, choice = np.unravel_index(gains.argmax(), gains.shape)
+            entry, choice = divmod(int(gains.argmax()), len(alphabet))
             if gains[entry, choice] <= 0:
                 break
             slope -= gram[:, entry] * steps[entry, choice]

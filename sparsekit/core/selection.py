@@ -70,7 +70,7 @@ def _checked_support(support: Any, n_features: int) -> Indices:
     if indices.ndim != 1 or indices.dtype.kind not in "iu":
         raise ValueError("a support must be a flat list of integer column indices.")
     indices = np.sort(indices).astype(np.intp, copy=False)
-    if indices[0] < 0 or indices[-1] >= n_features or (indices[1:] == indices[:-1]).any():
+    if indices[0] < 0 or indices[-1] >= n_features or np.count_nonzero(indices[1:] == indices[:-1]):
         raise ValueError(f"a support must hold distinct indices from 0 to {n_features - 1}.")
     return indices
 

@@ -50,7 +50,7 @@ def find_answer(
 
 def has_nothing_to_fit(problem: Problem) -> bool:
     """Say whether the empty support is the only answer."""
-    return problem.k == 0 or not problem.X.size or not problem.y.any()
+    return problem.k == 0 or not problem.X.size or not np.count_nonzero(problem.y)
 
 
 def _points_away(problem: Problem) -> bool:

@@ -60,7 +60,7 @@ class Standardized:
 
         self.problem = original.replace(
             X=frozen(X),
-            y=frozen(y / self.y_unit),
+            y=frozen(y * (1 / self.y_unit)),
             column_norms=frozen(norms),
             noise_std=None if original.noise_std is None else original.noise_std / self.y_unit,
             intercept=False,

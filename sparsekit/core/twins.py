@@ -7,6 +7,8 @@ import numpy as np
 from sparsekit.core.arrays import Array, column_norms, frozen
 
 _SAME = 1e-12
+_TINY = np.finfo(float).tiny
+_USUALLY_ENOUGH = 16  # Rows that tell all the columns of a dense matrix apart.
 
 
 @lru_cache(maxsize=16)
@@ -20,13 +22,14 @@ def find_twins(X: Array, norms: Array) -> dict[int, tuple[int, complex]]:
 
     Multiples have the same projection on a fixed direction, so one pass and a sort find them.
     """
-    prints = np.abs(_probe(len(X)) @ X) / np.maximum(norms, np.finfo(float).tiny)
-    order = prints.argsort()
-    ordered = prints[order]
-    close = ordered[1:] - ordered[:-1] < _SAME
     twins: dict[int, tuple[int, complex]] = {}
-    if not close.any():
-        return twins
+    for rows in (X[:_USUALLY_ENOUGH], X):
+        prints = np.abs(_probe(len(rows)) @ rows) / np.maximum(norms, _TINY)
+        ordered = np.sort(prints)
+        close = ordered[1:] - ordered[:-1] < _SAME
+        if not np.count_nonzero(close):
+            return twins
+    order = prints.argsort()
     edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
         suspects = np.sort(order[start : stop + 1])

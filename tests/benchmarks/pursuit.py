@@ -37,7 +37,8 @@ def one_vector(n, d, k):
     sk.solve(sk.Problem(X, y, k=k), "omp")
     peak = 1 + tracemalloc.get_traced_memory()[1] / X.nbytes
     tracemalloc.stop()
-    report(f"omp {n}x{d} k={k}", times, note=f"peak memory with X itself: {peak:.2f} X")
+    note = f"{times['scikit-learn'] / times['sparsekit']:.2f}x scikit-learn; peak {peak:.2f} X"
+    report(f"omp {n}x{d} k={k}", times, note=note)
 
 
 def many_vectors(solver, n=64, d=256, k=8, n_vectors=10_000):

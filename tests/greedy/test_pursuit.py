@@ -43,7 +43,7 @@ def test_steps_equal_the_definition(screened, solver, seed, shared, tails, sign)
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((33, 90)) ** tails + shared * rng.standard_normal((33, 1))
     X *= 10.0 ** rng.integers(-8, 8, 90)
-    # Coefficients over six decades make the residual shrink far below the 8-bit rounding of y.
+    # Coefficients over six decades make the residual shrink far below the 16-bit rounding of y.
     y = X[:, :5] / np.linalg.norm(X[:, :5], axis=0) @ np.logspace(0, -6, 5)
     y += 1e-7 * rng.standard_normal(33)
     problem = sk.Problem(X, y, k=8, amplitudes="nonnegative" if sign else "any")

@@ -11,7 +11,9 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, which lets them vectorise; inf and NaN keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+# Without "arcp", reordering turns x * (1 / y) back into a division inside the loop.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
 
 
 def kernel(function: F) -> F:

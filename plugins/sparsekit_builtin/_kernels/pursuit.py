@@ -8,13 +8,15 @@ from sparsekit_builtin._kernels.jit import kernel
 IN_SPAN = 1e-13
 """A unit column with less than this energy outside the chosen ones adds nothing."""
 
+_NEAR_TIE = 8  # In last places of a float32.
+
 
 @kernel
 def pursue(
     X: Array,
     scales: Array,
     gram: Array,
-    correlations: Array,
+    slopes: Array,
     y_norms: Array,
     least_squares_rule: bool,
     sign: float,
@@ -24,73 +26,106 @@ def pursue(
 ) -> None:
     """Choose `columns` (padded with -1) and fit `values`, one row of each for every vector.
 
-    `scales` holds 1/‖x_j‖; `correlations` (one row per vector) and `gram` are those of the unit
-    columns. An empty `gram` has its rows computed as they are needed. A `sign` of ±1 admits only
-    correlations of that sign. On return `correlations` belong to the residuals, and `outside` is
-    each column's energy outside the last vector's support.
+    `scales` holds 1/‖x_j‖; `slopes` (the correlations, one row per vector) and `gram` are those
+    of the unit columns. An empty `gram` has its rows computed as they are needed. A `sign` of ±1
+    admits only correlations of that sign. With one vector, `slopes` ends up as the residual's,
+    and `outside` as each column's energy outside the support.
     """
     k, d = columns.shape[1], len(scales)
-    along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
-    column, gains = np.empty(len(X), X.dtype), np.empty(d)
-    for vector in range(len(correlations)):
-        slopes, chosen, coef = correlations[vector], columns[vector], values[vector]
-        rounding = (EXACT * y_norms[vector]) ** 2
+    along = np.zeros((k, d), X.dtype)  # Each column's components along the orthonormal basis.
+    column, fetched = np.empty(len(X), X.dtype), np.empty((1, d), X.dtype)
+    new, gains, positions = np.empty(d, X.dtype), np.empty(d, np.float32), np.empty(d, np.int32)
+    keys = gains.view(np.int32)
+    for j in range(d):
+        positions[j] = j
+    rows = gram if len(gram) else fetched
+    for v in range(len(slopes)):
+        unit = 1 / y_norms[v] ** 2 if y_norms[v] > 0 else 0.0
         for j in range(d):
             outside[j] = 1.0
+            # Rough gains, compared as integers, vectorise. They only narrow the exact search.
+            gains[j] = _square(slopes[v, j]) * unit
         size = 0
         while size < k:
-            for j in range(d):
-                slope = slopes[j] if sign == 0 else max(sign * slopes[j].real, 0.0)
-                gain = slope.real * slope.real + slope.imag * slope.imag
-                gains[j] = gain if outside[j] > IN_SPAN and gain > rounding else 0.0
-            if least_squares_rule:
-                for j in range(d):
-                    gains[j] /= max(outside[j], IN_SPAN)
-            best = first_largest(gains)
-            if gains[best] == 0:
+            first, last = _near_top(keys, positions)
+            best, best_gain = 0, 0.0
+            for start, stop in ((first, last + 1), (0, d)):
+                for j in range(start, stop):
+                    gain = (
+                        _square(slopes[v, j])
+                        if sign == 0
+                        else max(sign * slopes[v, j].real, 0) ** 2
+                    )
+                    if gain * unit > EXACT**2 and outside[j] > IN_SPAN:
+                        gain *= unit / (outside[j] + IN_SPAN if least_squares_rule else 1.0)
+                        if gain > best_gain:
+                            best, best_gain = j, gain
+                if best_gain >= gains[first] * (1 - 1e-6):  # Otherwise the top was not allowed.
+                    break
+            if best_gain == 0:
                 break
 
-            new = along[size]
-            if len(gram):
-                for j in range(d):
-                    new[j] = gram[best, j]
-            else:
+            length = np.sqrt(outside[best])
+            step = slopes[v, best] / length
+            columns[v, size], values[v, size] = best, step
+            if size == k - 1 and len(slopes) > 1:
+                along[size, best] = length
+                size += 1
+                break
+            if not len(gram):
                 for i in range(len(X)):
                     column[i] = np.conj(X[i, best]) * scales[best]
                 np.dot(column, X, new)
                 for j in range(d):
-                    new[j] = np.conj(new[j]) * scales[j]
-            for earlier in range(size):
-                shared = np.conj(along[earlier, best])
-                for j in range(d):
-                    new[j] -= shared * along[earlier, j]
-            shrink = 1 / np.sqrt(outside[best])
-            chosen[size], coef[size] = best, slopes[best] * shrink
-            step = coef[size]
+                    fetched[0, j] = np.conj(new[j]) * scales[j]
+            _project(rows, best if len(gram) else 0, along, size, best, new)
+            shrink = 1 / length
             for j in range(d):
                 component = new[j] * shrink
-                new[j] = component
-                slopes[j] -= step * component
-                outside[j] -= component.real * component.real + component.imag * component.imag
+                along[size, j] = component
+                slope, room = slopes[v, j] - step * component, outside[j] - _square(component)
+                slopes[v, j], outside[j] = slope, room
+                room = abs(room) + IN_SPAN if least_squares_rule else 1.0
+                gains[j] = np.float32(_square(slope) * unit) / np.float32(room)
             outside[best] = 0.0
             size += 1
 
         for i in range(size - 1, -1, -1):
             for later in range(i + 1, size):
-                coef[i] -= np.conj(along[i, chosen[later]]) * coef[later]
-            coef[i] /= along[i, chosen[i]].real
+                values[v, i] -= np.conj(along[i, columns[v, later]]) * values[v, later]
+            values[v, i] /= along[i, columns[v, i]].real
         for i in range(size):
-            coef[i] *= scales[chosen[i]]
+            values[v, i] *= scales[columns[v, i]]
 
 
 @kernel
-def first_largest(values: Array) -> int:
-    """Return the argmax of non-negative floats. As integers they keep their order and vectorise."""
-    bits = values.view(np.int64)
-    largest = 0
-    for j in range(len(bits)):
-        largest = max(largest, bits[j])
-    for j in range(len(bits)):
-        if bits[j] == largest:
-            return j
-    return 0
+def _square(value: complex) -> float:
+    return value.real * value.real + value.imag * value.imag
+
+
+@kernel
+def _near_top(keys: Array, positions: Array) -> tuple[np.int64, np.int64]:
+    """Return the first and last position of the keys that are within rounding of the largest."""
+    top = np.int32(0)
+    for j in range(len(keys)):
+        top = max(top, keys[j])
+    end, near = np.int32(len(keys)), np.int32(top - _NEAR_TIE)
+    first, last = end, np.int32(0)
+    for j in range(len(keys)):
+        position, is_near = positions[j], keys[j] >= near
+        first = min(first, position if is_near else end)
+        last = max(last, position if is_near else np.int32(0))
+    return np.int64(first), np.int64(last)
+
+
+@kernel
+def _project(rows: Array, row: int, along: Array, size: int, best: int, new: Array) -> None:
+    """Set `new` to the correlations with what column `best` has outside the basis."""
+    odd = size % 2
+    a = np.conj(along[0, best]) * odd
+    for j in range(len(new)):
+        new[j] = rows[row, j] - a * along[0, j]
+    for earlier in range(odd, size, 2):
+        a, b = np.conj(along[earlier, best]), np.conj(along[earlier + 1, best])
+        for j in range(len(new)):
+            new[j] -= a * along[earlier, j] + b * along[earlier + 1, j]

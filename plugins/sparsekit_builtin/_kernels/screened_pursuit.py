@@ -1,6 +1,6 @@
-"""Greedy pursuit on a large real matrix, reading one byte per entry at each step.
+"""Greedy pursuit on a large real matrix, reading two bytes per entry at each step.
 
-A step on a large X is bound by memory traffic. Correlations with an 8-bit copy have a known
+A step on a large X is bound by memory traffic. Correlations with a 16-bit copy have a known
 largest error, so they rule out all but a few columns, and only those are examined exactly. The
 columns chosen are the ones that exact arithmetic would choose.
 """
@@ -9,11 +9,13 @@ import numpy as np
 
 from sparsekit import EXACT, Array
 from sparsekit_builtin._kernels.jit import kernel
-from sparsekit_builtin._kernels.pursuit import IN_SPAN, first_largest
+from sparsekit_builtin._kernels.pursuit import IN_SPAN
 
 TOO_COHERENT = -1
-"""Returned when the 8-bit copy rules out too few columns to be worth using."""
+"""Returned when the 16-bit copy rules out too few columns to be worth using."""
 
+_HALF, _TOP, _SIZE, _SHIFT = map(np.uint32, (0x8000, 0xFFFF0000, 0x7FFFFFFF, 16))
+_COARSE_ERROR = 2.0**-8 * 1.01  # Of each entry, and so of each unit column.
 _SINGLE_PRECISION = 2.0**-24
 _STALE = 0.003  # Recompute correlations when their rounding reaches this share of the residual.
 
@@ -34,13 +36,12 @@ def pursue_screened(
     On return `slopes` and `outside` are approximate.
     """
     n, d = X.shape
-    coarse, steps = np.empty((n, d), np.int8), np.empty(d)
-    _quantize(X, coarse, steps)
-    rounding = _SINGLE_PRECISION * (n / 4 + 8)
-    errors, bounds, along = np.empty(d), np.empty(d), np.empty(d, np.float32)
+    coarse = np.empty((4 * ((n + 7) // 8), d), np.uint32)
+    _pack(X, scales, coarse)
+    rounding = _SINGLE_PRECISION * (n / 8 + 10)
+    bounds, along = np.empty(d), np.empty(d, np.float32)
     for j in range(d):
-        steps[j] *= scales[j]
-        errors[j], outside[j] = steps[j] * np.sqrt(n) / 2, 1.0
+        outside[j] = 1.0
     basis, column, residual = np.empty((len(chosen), n)), np.empty(n), y.copy()
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
@@ -49,23 +50,23 @@ def pursue_screened(
         if norm <= floor:
             return size
         if drift > max(_STALE, 4 * rounding) * norm:
-            _correlate(coarse, residual, 1 / norm, along)
+            _correlate(coarse, residual, 1 / norm, size % 2 == 0, along)
             for j in range(d):
-                slopes[j] = along[j] * steps[j] * norm
+                slopes[j] = along[j] * norm
             drift = rounding * norm
         for j in range(d):
             slope = abs(slopes[j]) if sign == 0 else sign * slopes[j]
-            bounds[j] = max(slope + errors[j] * norm + drift, 0.0) ** 2
+            bounds[j] = max(slope + _COARSE_ERROR * norm + drift, 0.0) ** 2
         if least_squares_rule:
             for j in range(d):
-                inside = np.sqrt(1 - outside[j]) + errors[j] + rounding * np.sqrt(size)
+                inside = np.sqrt(1 - outside[j]) + _COARSE_ERROR + rounding * np.sqrt(size)
                 bounds[j] /= max(1 - inside * inside, IN_SPAN)
         for earlier in range(size):
             bounds[chosen[earlier]] = 0.0
 
         best, best_gain = -1, 0.0
         while True:
-            j = first_largest(bounds)
+            j = _first_largest(bounds)
             if bounds[j] == 0 or bounds[j] < best_gain:
                 break
             bounds[j], examined = 0.0, examined + 1
@@ -89,9 +90,9 @@ def pursue_screened(
         chosen[size], step = best, _dot(basis[size], residual)
         for i in range(n):
             residual[i] -= step * basis[size, i]
-        _correlate(coarse, basis[size], 1.0, along)
+        _correlate(coarse, basis[size], 1.0, size % 2 == 1, along)
         for j in range(d):
-            component = along[j] * steps[j]
+            component = np.float64(along[j])
             slopes[j] -= step * component
             outside[j] -= component * component
         drift += rounding * abs(step)
@@ -121,36 +122,58 @@ def _orthogonalize(column: Array, basis: Array) -> float:
 
 
 @kernel
-def _quantize(X: Array, coarse: Array, steps: Array) -> None:
-    """Round each column to a multiple of its own step, from -127 to 127."""
-    n, d = X.shape
-    reach = np.zeros(d)
-    for i in range(n):
-        for j in range(d):
-            reach[j] = max(reach[j], abs(X[i, j]))
-    for j in range(d):
-        steps[j], reach[j] = reach[j] / 127, 127 / reach[j]
-    for i in range(n):
-        for j in range(d):
-            coarse[i, j] = np.int32(np.rint(X[i, j] * reach[j]))
+def _first_largest(values: Array) -> int:
+    """Return the argmax of non-negative floats. As integers they keep their order and vectorise."""
+    largest = 0
+    for j in range(len(values)):
+        largest = max(largest, np.float64(values[j]).view(np.int64))  # type: ignore[call-overload]
+    for j in range(len(values)):
+        if np.float64(values[j]).view(np.int64) == largest:
+            return j
+    return 0
 
 
 @kernel
-def _correlate(coarse: Array, vector: Array, scale: float, out: Array) -> None:
-    """Set `out` to scale·vector·coarse in single precision, four rows at a time."""
-    n, d = coarse.shape
-    for j in range(d):
+def _pack(X: Array, scales: Array, words: Array) -> None:
+    """Store two rows of unit columns in each row of `words`, as the top halves of float32s.
+
+    The first is rounded so that the whole word, read as a float, is as near to it as can be.
+    """
+    for pair in range(len(words)):
+        first, second = min(2 * pair, len(X) - 1), min(2 * pair + 1, len(X) - 1)
+        for j in range(len(scales)):
+            high = np.float32(X[first, j] * scales[j]).view(np.uint32)
+            low = np.uint32(np.float32(X[second, j] * scales[j]).view(np.uint32) + _HALF) >> _SHIFT
+            high = max(np.uint32(high & _SIZE), _HALF) | np.uint32(high & ~_SIZE)  # No borrow.
+            words[pair, j] = np.uint32(high + _HALF - low) & _TOP | low
+
+
+@kernel
+def _correlate(words: Array, vector: Array, scale: float, upwards: bool, out: Array) -> None:
+    """Set `out` to scale·vector·X in single precision, eight rows at a time.
+
+    Passes alternate in direction, so that each starts on the rows that are still in cache.
+    """
+    w = np.zeros(2 * len(words), np.float32)
+    for i in range(len(vector)):
+        w[i] = scale * vector[i]
+    for j in range(len(out)):
         out[j] = 0
-    for i in range(0, n - 3, 4):
-        a, b = np.float32(scale * vector[i]), np.float32(scale * vector[i + 1])
-        c, e = np.float32(scale * vector[i + 2]), np.float32(scale * vector[i + 3])
-        for j in range(d):
+    for block in range(0, len(words), 4):
+        pair = len(words) - 4 - block if upwards else block
+        i = 2 * pair
+        a, b, c, d = w[i], w[i + 1], w[i + 2], w[i + 3]
+        e, f, g, h = w[i + 4], w[i + 5], w[i + 6], w[i + 7]
+        for j in range(len(out)):
             out[j] += (
-                a * np.float32(coarse[i, j])
-                + b * np.float32(coarse[i + 1, j])
-                + c * np.float32(coarse[i + 2, j])
-                + e * np.float32(coarse[i + 3, j])
+                _weighted(words[pair, j], a, b)
+                + _weighted(words[pair + 1, j], c, d)
+                + _weighted(words[pair + 2, j], e, f)
+                + _weighted(words[pair + 3, j], g, h)
             )
-    for i in range(n - n % 4, n):
-        for j in range(d):
-            out[j] += np.float32(scale * vector[i]) * np.float32(coarse[i, j])
+
+
+@kernel
+def _weighted(word: np.uint32, first: np.float32, second: np.float32) -> np.float32:
+    high, low = np.uint32(word).view(np.float32), np.uint32(word << _SHIFT).view(np.float32)
+    return first * high + second * low

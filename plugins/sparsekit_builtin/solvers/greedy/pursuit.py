@@ -7,7 +7,7 @@ import numpy as np
 import sparsekit as sk
 
 _SCREEN_FROM = 200_000  # Entries of X. Below this, X stays in cache and an exact pass is as quick.
-_SCREEN_STEPS = 6  # The 8-bit copy costs about as much as three exact passes.
+_SCREEN_STEPS = 6  # The 16-bit copy costs about as much as three exact passes.
 _LARGEST_GRAM = 2**26  # Entries.
 _CHUNK = 2**17  # Correlations held at once: they stay in cache between the product and the loop.
 _ALWAYS_RIVALS = 16

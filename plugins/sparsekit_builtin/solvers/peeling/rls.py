@@ -53,7 +53,8 @@ class RLS(sk.Solver):
                 system.peel_strongest(system.correlations())
                 break
             # The offset keeps a product such as 0.6·35 = 20.999... from rounding down.
-            sizes = [max(1, int(fraction * min(X.shape) + 1e-9)) for fraction in fractions]
+            limit = min(X.shape)
+            sizes = [int(fraction * limit + 1e-9) or 1 for fraction in fractions]
             means = Subsets.draw(len(X), sizes, self.n_subsets, rng).mean_solutions(X, system.y)
             votes = system.strength(means).argmax(axis=1).tolist()
             winner = _majority(votes, rng)
@@ -69,6 +70,7 @@ class RLS(sk.Solver):
 
 def _majority(votes: list[int], rng: np.random.Generator) -> int:
     """Return the most frequent vote; a tie is broken at random."""
-    most = max(map(votes.count, votes))
-    leaders = [vote for vote in dict.fromkeys(votes) if votes.count(vote) == most]
+    counts = {vote: votes.count(vote) for vote in votes}
+    most = max(counts.values())
+    leaders = [vote for vote, count in counts.items() if count == most]
     return leaders[0] if len(leaders) == 1 else leaders[rng.integers(len(leaders))]
