@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.errors import IncompatibleSolver
 from sparsekit.core.problem import Problem
 from sparsekit.core.result import Result
 from sparsekit.core.solver import Capabilities, Solver
@@ -194,6 +195,10 @@ def run_checks(solver: str | Solver, registry: Registry | None = None) -> Iterat
             fault = None
             try:
                 check(subject)
+            except IncompatibleSolver as error:
+                if subject.label != subject.name:  # An option may narrow what the class handles.
+                    continue
+                fault = f"it refuses what it declares: {error}"
             except AssertionError as error:
                 fault = str(error) or "an assertion failed"
             except Exception as error:

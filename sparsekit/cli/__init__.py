@@ -1,5 +1,6 @@
 """The `sparsekit` command. Each command has its own module, which imports heavy things late."""
 
+import io
 import logging
 import sys
 import warnings
@@ -64,6 +65,8 @@ class _NoteHandler(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit with 0 on success, 2 on bad usage or input, and 1 on a failure."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names and θ must survive an ASCII locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler = logging.getLogger("sparsekit"), _NoteHandler()
     logger.addHandler(handler)
     try:

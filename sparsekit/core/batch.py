@@ -44,7 +44,7 @@ def solve_each_with(
     rows = np.zeros((problem.n_snapshots, problem.n_features), work.y.dtype)
     batch = None
     if not has_nothing_to_fit(work) and (work.groups is None or solver.capabilities.groups):
-        batch = solver.run_each(work, make_rng(seed))
+        batch = solver.run_each(work, make_rng(seed), refit)
     if batch is None:
         statuses = []
         for row, y in zip(rows, work.y.T, strict=True):

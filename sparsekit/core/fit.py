@@ -73,7 +73,7 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
         return fit
     starts = [fit.coef] if start is None else [start, fit.coef]
     starts = [alphabet[np.abs(each[..., None] - alphabet).argmin(axis=-1)] for each in starts]
-    if len(starts) == 2 and np.array_equal(*starts):
+    if len(starts) == 2 and np.array_equal(starts[0], starts[1]):
         starts.pop()
     fits = [_fit_with(A, y, support, _on_alphabet(A, y, alphabet, each)) for each in starts]
     return min(fits, key=lambda each: each.rss)

@@ -171,11 +171,11 @@ def _first_copies(
 
 
 def _full_coef(problem: Problem, support: Indices, values: Array, powers: Array | None) -> Array:
-    if problem.is_covariance and powers is not None:
-        values = np.sqrt(powers[support])
-    elif problem.is_covariance:
+    if problem.is_covariance:
         flat = values.reshape(len(values), problem.n_bands * problem.y.shape[1])
         values = row_sizes(flat) / np.sqrt(flat.shape[1])
+        if powers is not None:
+            values = np.where(powers[support] > 0, np.sqrt(powers[support]), values)
     coef = np.zeros((problem.n_features, *values.shape[1:]), np.result_type(values, float))
     coef[support] = values
     return coef.swapaxes(0, 1) if coef.ndim == 3 else coef

@@ -101,11 +101,13 @@ class Solver(Component):
         """
         raise NotImplementedError(f"{type(self).__name__} must define run().")
 
-    def run_each(self, problem: Problem, rng: np.random.Generator) -> BatchEstimate | None:
+    def run_each(
+        self, problem: Problem, rng: np.random.Generator, refit: bool
+    ) -> BatchEstimate | None:
         """Solve for each column of `problem.y` at once, or return None to get a loop over `run`.
 
         The problem is standardised as for `run`, but y is scaled as a whole: each vector needs
-        its own tolerances, and some may be zero.
+        its own tolerances, and some may be zero. The answers are final, so it follows `refit`.
         """
         return None
 

@@ -23,13 +23,16 @@ class Standardized:
         twins: For a user's column, the later ones that would fit exactly as well.
     """
 
-    def __init__(self, original: Problem, *, raw_columns: bool = False) -> None:
+    def __init__(
+        self, original: Problem, *, raw_columns: bool = False, keep_twins: bool = False
+    ) -> None:
         self.original = original
         X, y, norms = self._whitened()
         self.twins = _equivalent_columns(original, X, norms)
         usable = norms > 0
         # Under an alphabet two copies can both be needed, and a group needs all of its columns.
-        if self.twins and original.amplitude_kind != "alphabet" and original.groups is None:
+        keep_twins = keep_twins or original.alphabet is not None or original.groups is not None
+        if self.twins and not keep_twins:
             usable[np.concatenate(list(self.twins.values()))] = False
         self.columns: Indices = usable.nonzero()[0]
         changes: dict[str, Any] = {}

@@ -124,9 +124,9 @@ def _orthogonalize(column: Array, basis: Array) -> float:
 @kernel
 def _first_largest(values: Array) -> int:
     """Return the argmax of non-negative floats. As integers they keep their order and vectorise."""
-    largest = 0
+    largest = np.int64(0)
     for j in range(len(values)):
-        largest = max(largest, np.float64(values[j]).view(np.int64))  # type: ignore[call-overload]
+        largest = max(largest, np.float64(values[j]).view(np.int64))
     for j in range(len(values)):
         if np.float64(values[j]).view(np.int64) == largest:
             return j

@@ -73,7 +73,9 @@ class NNLS(ConvexSolver):
             stats=program.stats | {"k_rule": rule},
         )
 
-    def run_each(self, problem: sk.Problem, rng: np.random.Generator) -> sk.BatchEstimate | None:
+    def run_each(
+        self, problem: sk.Problem, rng: np.random.Generator, refit: bool
+    ) -> sk.BatchEstimate | None:
         d, count = problem.n_features, problem.snapshots.shape[1]
         worth_a_gram = d <= min(_LARGEST_SHARED_GRAM, 50 * count)
         if self.engine == "cvxpy" or problem.is_complex or not worth_a_gram:

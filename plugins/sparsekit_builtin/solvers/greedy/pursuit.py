@@ -43,7 +43,9 @@ class Pursuit(sk.Solver):
         support = columns[columns >= 0]
         return sk.Estimate(support=support, rivals=_rivals(slopes[0], outside, len(support)))
 
-    def run_each(self, problem: sk.Problem, rng: np.random.Generator) -> sk.BatchEstimate | None:
+    def run_each(
+        self, problem: sk.Problem, rng: np.random.Generator, refit: bool
+    ) -> sk.BatchEstimate | None:
         from sparsekit_builtin._kernels.pursuit import pursue
 
         X, Y, d = problem.X, problem.y, problem.n_features
