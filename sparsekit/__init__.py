@@ -28,6 +28,7 @@ from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
+    from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
     from sparsekit.experiments.comparison import Comparison
     from sparsekit.experiments.runs import load_runs
     from sparsekit.experiments.sweep import compare
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
+    "Uncertainty": "sparsekit.analysis.uncertainty",
+    "uncertainty": "sparsekit.analysis.uncertainty",
     "Comparison": "sparsekit.experiments.comparison",
     "load_runs": "sparsekit.experiments.runs",
     "threshold": "sparsekit.experiments.thresholds",
@@ -68,6 +71,7 @@ __all__ = [
     "SparsekitError",
     "Standardized",
     "Status",
+    "Uncertainty",
     "column_norms",
     "compare",
     "correlate",
@@ -86,6 +90,7 @@ __all__ = [
     "support_cost",
     "swap_losses",
     "threshold",
+    "uncertainty",
 ]
 
 

@@ -1,0 +1,45 @@
+"""Group interchangeable columns into sets that each very likely hold a true one."""
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices
+
+COVERAGE = 0.95
+MOST_MEMBERS = 100
+"""A set that needs more says too little to be reported."""
+
+
+def credible_sets(supports: list[list[int]], weights: Array, inclusion: Array) -> list[Indices]:
+    """Return disjoint sets that each meet a share `COVERAGE` of the weighted supports.
+
+    A set starts from a likely candidate and takes in its stand-ins: those that appear when the
+    set is absent, and not otherwise.
+    """
+    from scipy.sparse import csc_array
+
+    sizes = [len(support) for support in supports]
+    entries = np.repeat(np.arange(len(supports)), sizes), np.concatenate(supports).astype(np.intp)
+    holds = csc_array((np.ones(sum(sizes)), entries), shape=(len(supports), len(inclusion)))
+    overall, free = weights @ holds, np.ones(len(inclusion), bool)
+    sets, misses_left = [], max(3, round(inclusion.sum()))
+    for anchor in np.argsort(-inclusion, kind="stable"):
+        if not misses_left or not inclusion[anchor]:
+            break
+        if not free[anchor]:
+            continue
+        members, absent = [anchor], weights.copy()
+        while len(members) <= MOST_MEMBERS:
+            absent[holds.indices[holds.indptr[members[-1]] : holds.indptr[members[-1] + 1]]] = 0
+            missing = absent.sum()
+            if missing <= 1 - COVERAGE:
+                sets.append(np.sort(members))
+                free[members] = False
+                break
+            when_absent = absent @ holds
+            when_present = (overall - when_absent) / max(1 - missing, 1e-300)
+            stands_in = free & (when_absent / missing > 2 * when_present)
+            if not stands_in.any():
+                break
+            members.append(np.argmax(when_absent * stands_in))
+        misses_left -= int(free[anchor])
+    return sets
