@@ -1,12 +1,15 @@
 """Random designs and signals."""
 
 import sparsekit as sk
-from sparsekit_builtin.generators import designs, signals
+from sparsekit_builtin.generators import designs, sensing, signals
 
 DESIGNS: list[type[sk.Design]] = [
     designs.Gaussian,
     designs.Toeplitz,
     designs.Bernoulli,
+    sensing.ComplexGaussian,
+    sensing.PartialDCT,
+    sensing.ULA,
 ]
 SIGNALS: list[type[sk.Signal]] = [
     signals.Ternary,

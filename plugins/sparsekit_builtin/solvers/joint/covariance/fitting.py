@@ -9,7 +9,7 @@ import sparsekit as sk
 from sparsekit_builtin.solvers.joint.covariance.descent import minimize, steps
 from sparsekit_builtin.solvers.joint.covariance.model import Model, band_gains
 from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood
-from sparsekit_builtin.solvers.joint.shared import column_powers
+from sparsekit_builtin.solvers.joint.shared import per_column
 
 _REFIT_STEPS = 50
 
@@ -18,28 +18,42 @@ def starting_point(model: Model) -> Likelihood:
     """Return a start whose Σ covers the data.
 
     With no sources and little noise the cost is astronomic, and its quadratic model useless. So
-    the noise starts by explaining everything, and is fitted until it nears its declared level.
+    the noise starts by explaining everything, and is fitted until it nears any declared level.
     """
     point = Likelihood(replace(model, free_noise=True), model.noise_alone())
-    if model.free_noise:
-        return point
-    for point in islice(steps(point, tolerance=0.05), _REFIT_STEPS):  # noqa: B020
-        if (point.noise <= 2 * model.least_noise).all():
+    for point in islice(steps(point, tolerance=0.02), _REFIT_STEPS):  # noqa: B020
+        if not model.free_noise and (point.noise <= 2 * model.least_noise).all():
             break
-    return point.at(np.concatenate([point.powers, model.least_noise]), model)
+    return point if model.free_noise else with_noise(point, model.least_noise)
+
+
+def with_noise(point: Likelihood, noise: sk.Array) -> Likelihood:
+    """Return the same powers, in a model whose noise variances are fixed at `noise`."""
+    model = replace(point.model, least_noise=noise, free_noise=False)
+    return point.at(np.concatenate([point.powers, noise]), model)
 
 
 def refitted(point: Likelihood, sources: sk.Indices) -> Likelihood:
     """Return the best fit in which only `sources` have power, to within its sampling error."""
-    model = point.model
-    start = point.at(np.concatenate([point.powers[sources], point.noise]), model.only(sources))
-    best = minimize(start, 0.1 / np.sqrt(model.evidence), _REFIT_STEPS).point
-    return best.widened(model, sources)
+    tolerance = 0.1 / np.sqrt(point.model.evidence)
+    best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
+    return best.widened(point.model, sources)
+
+
+def confined(point: Likelihood, sources: sk.Indices) -> Likelihood:
+    """Return `refitted`, in which a chosen source that the fit would silence keeps its power."""
+    fit = refitted(point, sources)
+    silenced = sources[fit.powers[sources] == 0]
+    if not len(silenced):
+        return fit
+    params = fit.params.copy()
+    params[silenced] = point.powers[silenced]
+    return fit.at(params)
 
 
 def posterior_mean(problem: sk.Problem, point: Likelihood) -> sk.Array:
     """Return E[θ | y] = ΓXᴴΣ⁻¹y, in the shape that `Estimate.coef` takes."""
-    powers = column_powers(problem, point.powers)
+    powers = per_column(problem, point.powers)
     used = powers.nonzero()[0]
     shape = (problem.n_bands, problem.n_features, problem.snapshots.shape[1])
     coef, whiteners = (

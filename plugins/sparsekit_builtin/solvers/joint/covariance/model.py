@@ -80,6 +80,11 @@ class Model:
         """The number of powers."""
         return len(self.sizes)
 
+    @property
+    def n_measurements(self) -> int:
+        """The rows of one band, spare ones included."""
+        return self.bands[0].n_rows + self.bands[0].spare_rows
+
     @cached_property
     def is_grouped(self) -> bool:
         """Whether some source has several columns."""
@@ -93,7 +98,7 @@ class Model:
     @cached_property
     def starts(self) -> sk.Indices:
         """The first row of each source."""
-        return np.subtract(self.sizes.cumsum(), self.sizes)
+        return np.asarray(self.sizes.cumsum() - self.sizes)
 
     def rows(self, sources: sk.Indices) -> sk.Indices:
         """Return the rows of `Band.atoms` that belong to `sources`, in their order."""
@@ -101,7 +106,7 @@ class Model:
             return sources
         sizes = self.sizes[sources]
         shifts = np.repeat(self.starts[sources] - sizes.cumsum() + sizes, sizes)
-        return np.add(shifts, np.arange(len(shifts)))
+        return np.asarray(shifts + np.arange(len(shifts)))
 
     def per_row(self, values: sk.Array, sources: sk.Indices) -> sk.Array:
         """Repeat one value for each of `sources` over that source's rows."""
@@ -123,7 +128,7 @@ class Model:
 
     def noise_alone(self) -> sk.Array:
         """Return the parameters under which all of the data's energy is noise."""
-        level = [band.energy / (band.n_rows + band.spare_rows) for band in self.bands]
+        level = [band.energy / self.n_measurements for band in self.bands]
         return np.concatenate([np.zeros(self.n_sources), np.maximum(level, self.least_noise)])
 
 

@@ -33,14 +33,15 @@ def quadratic_program(point: Likelihood) -> tuple[sk.Array, sk.Array]:
 
 
 def minimize(point: Likelihood, tolerance: float, max_iter: int) -> Descent[Likelihood]:
-    """Reweight, then run the update of Sha, Lin, Saul and Lee, which never leaves zero."""
-    model, costs = point.model, [point.cost]
+    """Reweight and update in turn. The start has even powers, as the update never leaves 0."""
+    model = point.model
     if model.n_sources > MOST_SOURCES:
         raise sk.InvalidOption(
             f"update=multiplicative takes at most {MOST_SOURCES} sources, not {model.n_sources}. "
             "The default update has no such limit."
         )
-    moving = moving_params(model, np.arange(model.n_sources))
+    point = point.at(model.even_spread())
+    costs, moving = [point.cost], moving_params(model, np.arange(model.n_sources))
     lower = model.lower[moving]
     for _ in range(max_iter):
         Q, b = quadratic_program(point)

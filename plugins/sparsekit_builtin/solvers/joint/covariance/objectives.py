@@ -99,6 +99,10 @@ class Likelihood(Point):
     def at(self, params: sk.Array, model: Model | None = None) -> Self:
         return type(self)(model or self.model, params)
 
+    def narrowed(self, sources: sk.Indices) -> Self:
+        """Return the point of `model.only(sources)` that keeps their powers and the noise."""
+        return self.at(np.concatenate([self.powers[sources], self.noise]), self.model.only(sources))
+
     def widened(self, model: Model, sources: sk.Indices) -> Self:
         """Return this point of `model.only(sources)` as one of `model`, which has the same Σ."""
         params = np.concatenate([np.zeros(model.n_sources), self.noise])
@@ -162,12 +166,12 @@ class Likelihood(Point):
 
 
 class Matching(Point):
-    """½‖R − Σ‖² + Σ_j penalty_j·γ_j, summed over the bands."""
+    """½‖R − Σ‖² + penalty·Σ_j γ_j, summed over the bands."""
 
-    def __init__(self, model: Model, params: sk.Array, penalty: sk.Array | float = 0.0) -> None:
+    def __init__(self, model: Model, params: sk.Array, penalty: float) -> None:
         super().__init__(model, params)
         self.penalty = penalty
-        self.cost = float(np.sum(penalty * self.powers))
+        self.cost = penalty * float(self.powers.sum())
         self._misses, self._spare_misses = [], np.zeros(len(self.noise))
         for index, (band, noise) in enumerate(zip(model.bands, self.noise, strict=True)):
             miss = gram(self._scaled_atoms(band)) - gram(band.factor) + noise * np.eye(band.n_rows)

@@ -12,13 +12,13 @@ from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood
 
 
-def pruned(point: Likelihood, false_alarm: float) -> Likelihood:
+def pruned(point: Likelihood, false_alarm: float, n_candidates: int) -> Likelihood:
     """Return the fit on the sources that each raise the likelihood by more than chance would.
 
-    The i-th source must pass a one-sided test at level `false_alarm` / (sources not yet in).
+    The i-th source must pass a one-sided test at level `false_alarm` / (candidates not yet in).
     """
     model = point.model
-    hurdles = ndtri(false_alarm / np.arange(model.n_sources, 0, -1)) ** 2 / model.evidence
+    hurdles = ndtri(false_alarm / np.arange(n_candidates, 0, -1)) ** 2 / model.evidence
     charges = np.concatenate([[0], hurdles.cumsum()])
 
     def criterion(fit: Likelihood) -> float:

@@ -6,18 +6,24 @@ whose mean and spread are estimated from the support: alike powers are tied toge
 out weak impostors, and unlike ones stay free.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
+from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood, real_product
 
 _SPREADS = np.geomspace(0.03, 30, 22) ** 2  # Prior variances, in squared mean powers.
-_TIED_UNLESS = 2.0
-_PROPOSALS = 3
-_ROUNDS = 10
+_TIED_UNLESS = 4.0  # The gain in deviance that a wider prior must bring.
+_PROPOSALS = 6  # Swaps queued from each support.
+_SLACK = 3.0  # The search passes through supports that are up to this many nats worse,
+_PATIENCE = 4  # and through this many in a row.
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,23 +40,41 @@ class _Prior:
 
 
 def swapped(point: Likelihood, support: sk.Indices) -> Likelihood:
-    """Return the fit on the best support of this size that single swaps lead to."""
-    size, seen = len(support), set()
+    """Return a fit on the best support of this size that a search by swaps finds."""
+    seen: set[bytes] = set()
     for _ in range(_ROUNDS):
-        fit = _filled(refitted(point, support), size)
-        seen.add(fit.active.tobytes())
-        if not 0 < len(fit.active) < fit.model.n_sources:
-            break
-        prior, point = _shrunk(fit)
-        for _ in range(2 * size):
-            better = _best_swap(point, prior)
-            if better is None:
-                break
-            point = better
+        fit = refitted(point, support)
+        if not seen:
+            fit = _filled(fit, len(support))
+            support = fit.active
+        if not len(fit.active):
+            return fit
+        seen.add(support.tobytes())
+        prior = _fitted_prior(fit, support)
+        point = _search(prior, _shrunk(fit, support, prior))
         support = point.active
         if support.tobytes() in seen:
             break
-    return fit
+    return point
+
+
+def _search(prior: _Prior, best: Likelihood) -> Likelihood:
+    """Search best first, which also crosses the small rises that trap plain descent."""
+    slack = 2 * _SLACK / best.model.evidence
+    queue: list[tuple[float, int, sk.Array]] = []
+    point, tickets, seen, fruitless = best, count(), {best.active.tobytes()}, 0
+    while fruitless < _PATIENCE:
+        for change, params in _promising_swaps(point, prior):
+            key = params[: point.model.n_sources].nonzero()[0].tobytes()
+            if key not in seen:
+                seen.add(key)
+                heappush(queue, (prior.total(point) + change, next(tickets), params))
+        if not queue or queue[0][0] > prior.total(best) + slack:
+            break
+        point, fruitless = best.at(heappop(queue)[2]), fruitless + 1
+        if prior.total(point) < prior.total(best):
+            best, fruitless = point, 0
+    return best
 
 
 def _filled(fit: Likelihood, size: int) -> Likelihood:
@@ -67,29 +91,34 @@ def _filled(fit: Likelihood, size: int) -> Likelihood:
     return fit
 
 
-def _shrunk(fit: Likelihood) -> tuple[_Prior, Likelihood]:
-    """Fit the prior by empirical Bayes, and move the powers to their posterior mean."""
-    powers, half = fit.powers[fit.active], fit.model.evidence / 2
-    unit = powers.mean()
-    information = next(fit.curvatures(fit.active, exact=False))[: len(powers), : len(powers)]
-    # A power's error is judged as if the power were typical: its own error shrinks with it.
-    precisions, basis = np.linalg.eigh(information * (half * unit**2))
-    errors = 1 / np.maximum(precisions, 1e-9)
-    values, ones = powers / unit @ basis, basis.sum(axis=0)
-    weights = 1 / (errors + _SPREADS[:, None])
-    means = weights @ (values * ones) / (weights @ ones**2)
-    misses = values - means[:, None] * ones
-    deviances = (weights * misses**2 - np.log(weights)).sum(axis=1)
-    best = np.argmax(deviances <= deviances.min() + _TIED_UNLESS)
-    posterior = basis @ (values - errors * weights[best] * misses[best])
-    params = fit.params.copy()
-    params[fit.active] = np.maximum(unit * posterior, powers / 2)
-    prior = _Prior(max(means[best] * unit, powers.min()), 1 / (half * _SPREADS[best] * unit**2))
-    return prior, fit.at(params)
+def _fitted_prior(fit: Likelihood, support: sk.Indices) -> _Prior:
+    """Choose the prior by empirical Bayes: the narrowest that the fitted powers do not reject."""
+    powers, half = fit.powers[support], fit.model.evidence / 2
+    mean, params = float(powers.mean()), fit.params.copy()
+    # Errors are taken at equal powers. Its own error would make a chance low value look certain.
+    params[support] = mean
+    precisions, basis = np.linalg.eigh(_information(fit.at(params), support) * (half * mean**2))
+    variances = 1 / np.maximum(precisions, 1e-9) + _SPREADS[:, None]
+    deviances = (((powers / mean - 1) @ basis) ** 2 / variances + np.log(variances)).sum(axis=1)
+    spread = _SPREADS[np.argmax(deviances <= deviances.min() + _TIED_UNLESS)]
+    return _Prior(mean, 1 / (half * spread * mean**2))
 
 
-def _best_swap(point: Likelihood, prior: _Prior) -> Likelihood | None:
-    """Return the point after the most promising swap that does lower the cost, if one does."""
+def _shrunk(fit: Likelihood, support: sk.Indices, prior: _Prior) -> Likelihood:
+    """Move the fitted powers to about their posterior mean."""
+    powers, params = fit.powers[support], fit.params.copy()
+    precision = _information(fit, support) + prior.stiffness * np.eye(len(support))
+    pull = np.linalg.solve(precision, prior.stiffness * (prior.mean - powers))
+    params[support] = np.maximum(powers + pull, powers / 2 + 1e-12 * prior.mean)
+    return fit.at(params)
+
+
+def _information(point: Likelihood, support: sk.Indices) -> sk.Array:
+    return next(point.curvatures(support, exact=False))[: len(support), : len(support)]
+
+
+def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, sk.Array]]:
+    """Yield the change in cost and the new parameters of the best few swaps."""
     model, leaving = point.model, point.active
     losses, expected, seen = _without_each(point)
 
@@ -107,18 +136,12 @@ def _best_swap(point: Likelihood, prior: _Prior) -> Likelihood | None:
     changes += prior.cost(powers) + (losses - prior.cost(point.powers[leaving]))[:, None]
     changes[:, leaving] = np.inf
 
-    goal = prior.total(point) - 1e-6 / model.evidence
-    for _ in range(_PROPOSALS):
+    for _ in range(min(_PROPOSALS, np.isfinite(changes).sum())):
         row, entering = divmod(int(changes.argmin()), model.n_sources)
-        if changes[row, entering] >= 0:
-            break
         params = point.params.copy()
         params[leaving[row]], params[entering] = 0, powers[row, entering]
-        trial = point.at(params)
-        if prior.total(trial) < goal:
-            return trial
+        yield changes[row, entering], params
         changes[row, entering] = np.inf
-    return None
 
 
 def _without_each(point: Likelihood) -> tuple[sk.Array, sk.Array, sk.Array]:
@@ -132,8 +155,8 @@ def _without_each(point: Likelihood) -> tuple[sk.Array, sk.Array, sk.Array]:
         for source in leaving:
             rest = point.at(np.where(np.arange(len(point.params)) == source, 0, point.params))
             rises.append(rest.cost - point.cost)
-            diagonals.append(rest.diagonals)
-        expected, seen = np.array(diagonals)[..., :-n].transpose(2, 1, 0, 3)
+            diagonals.append([_decoupled(point.model, W, V) for W, V in rest.white])
+        expected, seen = np.array(diagonals).transpose(2, 1, 0, 3)
         return np.array(rises), expected, seen
 
     powers, losses, per_band = point.powers[leaving], np.zeros(len(leaving)), []
@@ -147,3 +170,14 @@ def _without_each(point: Likelihood) -> tuple[sk.Array, sk.Array, sk.Array]:
         per_band.append((a[:-n] + freed, seen))
     expected, seen = np.array(per_band).swapaxes(0, 1)
     return losses, expected, seen
+
+
+def _decoupled(model: Model, W: sk.Array, V: sk.Array) -> sk.Array:
+    """Return diag(A) and diag(B) with each group rotated so that its columns act separately."""
+    diagonals = np.empty((2, model.sizes.sum()))
+    for size in np.unique(model.sizes):
+        rows = model.starts[model.sizes == size, None] + np.arange(size)
+        expected, rotations = np.linalg.eigh(W[rows] @ W[rows].conj().mT)
+        seen = np.linalg.norm(rotations.conj().mT @ V[rows], axis=-1) ** 2
+        diagonals[:, rows] = np.maximum(expected, 0), seen
+    return diagonals

@@ -1,0 +1,73 @@
+"""Multiple signal classification."""
+
+from typing import Annotated
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.joint.shared import condensed, per_column, source_bases
+
+
+class MUSIC(sk.Solver):
+    """MUSIC: choose the columns that lie closest to the span of the leading eigenvectors.
+
+    Column x scores 1 / sin²(its angle to the signal subspace of the sample covariance). A group
+    scores by its smallest such angle, and sin² is averaged over any bands. It needs fewer sources
+    than rows, at least as many snapshots as sources, and sources that are not coherent.
+
+    Schmidt, Multiple Emitter Location and Signal Parameter Estimation (1986).
+    """
+
+    name = "music"
+    capabilities = sk.Capabilities(
+        single_vector=False, snapshots=True, bands=True, complex=True, groups=True, unknown_k=True
+    )
+
+    rank: Annotated[
+        int | None,
+        sk.Option(
+            "The dimension of the signal subspace. By default k, or with groups or unknown k, "
+            "the one of minimum description length.",
+            ge=1,
+        ),
+    ] = None
+
+    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        squared_sines, ranks = np.zeros(problem.n_candidates), []
+        for X, Y in problem.bands:
+            directions, lengths, _ = np.linalg.svd(condensed(Y), full_matrices=False)
+            ranks.append(self._rank(problem, lengths, len(Y)))
+            signal = directions[:, : ranks[-1]]
+            for sources, bases in source_bases(X, problem.groups):
+                overlaps = (bases.reshape(-1, len(X)) @ signal.conj()).reshape(*bases.shape[:2], -1)
+                cosines = np.linalg.eigvalsh(overlaps @ overlaps.conj().mT)[:, -1]
+                squared_sines[sources] += 1 - cosines
+        scores = per_column(problem, 1 / np.maximum(squared_sines / problem.n_bands, 1e-15))
+        support, notes = None, []
+        if problem.k is None and problem.groups is None:
+            support = sk.ranking(problem, scores)[: int(np.ceil(np.median(ranks)))]
+        if problem.k and problem.k > max(ranks):
+            notes = [f"The signal subspace has {max(ranks)} dimensions, fewer than k."]
+        stats = {"k_rule": "the dimension of the signal subspace", "ranks": ranks}
+        return sk.Estimate(support=support, scores=scores, notes=notes, stats=stats)
+
+    def _rank(self, problem: sk.Problem, lengths: sk.Array, n_rows: int) -> int:
+        lengths = lengths[lengths > sk.EXACT * lengths[0]]
+        most = min(len(lengths), max(n_rows - 1, 1))
+        if self.rank is not None or (problem.k and problem.groups is None):
+            return min(self.rank or problem.k or 0, most)
+        if problem.k and problem.groups is not None:  # A group's columns may or may not cohere.
+            most = min(most, int(np.sort(np.bincount(problem.groups))[-problem.k :].sum()))
+        fewest = min(problem.k or 0, most)
+        if len(lengths) < min(n_rows, problem.n_snapshots) or not most:  # There is no noise.
+            return most
+        lengths_of_code = _description_lengths(lengths**2, max(n_rows, problem.n_snapshots))
+        return fewest + int(np.append(lengths_of_code, np.inf)[fewest : most + 1].argmin())
+
+
+def _description_lengths(eigenvalues: sk.Array, samples: int) -> sk.Array:
+    """Return the MDL criterion of Wax and Kailath (1985) for 0, 1, ... signals."""
+    left = np.arange(len(eigenvalues), 0, -1)
+    means = eigenvalues[::-1].cumsum()[::-1] / left
+    unevenness = left * np.log(means) - np.log(eigenvalues)[::-1].cumsum()[::-1]
+    return np.asarray(samples * unevenness + (left[0] ** 2 - left**2) / 2 * np.log(samples))
