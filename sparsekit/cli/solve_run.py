@@ -16,12 +16,10 @@ from sparsekit.core.specs import split_specs
 from sparsekit.core.text import printable
 from sparsekit.io import results
 from sparsekit.io.dataset import Dataset, load_dataset
-from sparsekit.io.output import atomic_write, check_output
+from sparsekit.io.output import check_output
 from sparsekit.io.request import Request
 from sparsekit.io.results import Answers, SeparateAnswers
 from sparsekit.io.sources import locate
-
-_PICTURES = (".png", ".pdf", ".svg")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +45,13 @@ def run(request: Request, job: Job) -> None:
     solvers = _checked_solvers(job)
     if (request.covariance is None) != (job.snapshots is None):
         raise sk.InvalidOption("--covariance and --snapshots go together: give both or neither.")
-    for path, suffixes in ((job.out, results.SUFFIXES), (job.plot, _PICTURES)):
-        if path is not None:
-            _check_not_an_input(path, request)
-            check_output(path, force=job.force, suffixes=suffixes)
+    if job.out:
+        _check_not_an_input(job.out, request)
+        check_output(job.out, force=job.force, suffixes=results.SUFFIXES)
+    if job.plot:
+        from sparsekit.plotting.style import check_image
+
+        check_image(job.plot, force=job.force)
 
     with activity("Reading"):
         data = load_dataset(request)
@@ -95,7 +96,7 @@ def _checked_solvers(job: Job) -> list[sk.Solver]:
 def _check_not_an_input(path: Path, request: Request) -> None:
     for spec in vars(request).values():
         located = locate(spec) if isinstance(spec, str) else None
-        if located and path.exists() and path.samefile(located[0]):
+        if located and path.expanduser().resolve() == located[0].resolve():
             raise sk.InvalidOption(
                 f"{path} is an input, so it is not replaced. Choose another name."
             )
@@ -154,12 +155,12 @@ def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
         note(f"Wrote {job.out}.")
     if job.plot:
         from sparsekit.plotting.result import plot_batch, plot_results
+        from sparsekit.plotting.style import save
 
         if isinstance(answers, SeparateAnswers):
             figure = plot_batch(answers.batch)
         else:
             chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
             figure = plot_results(answers.results, chances)
-        with atomic_write(job.plot, force=job.force) as draft:
-            figure.savefig(draft, dpi=150)
+        save(figure, job.plot, force=job.force)
         note(f"Wrote {job.plot}.")

@@ -1,24 +1,21 @@
 """CSV, TSV and whitespace-separated text, as people and spreadsheets save them."""
 
-import gzip
 import io
-import math
 import re
-import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.text import counted, listed
-from sparsekit.io import limits, note
+from sparsekit.io import note
 from sparsekit.io.cells import MISSING, decimal_evidence, is_word
+from sparsekit.io.decoding import as_utf8
 from sparsekit.io.layout import (
     Dialect,
     Layout,
@@ -30,53 +27,36 @@ from sparsekit.io.layout import (
 )
 from sparsekit.io.table import Table
 
-# The first that fits is used. A table has too few words to judge by: ranked by its text, Spanish
-# comes out as Polish, and UTF-8 as Windows-1252.
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
-_BLOCK = 2**18
+_LONG_HEAD = 2**18
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
 def open_delimited(path: Path, dialect: Dialect) -> Table:
     """Read a text file, which may be gzipped or a pipe."""
-    limits.check_table_bytes(path, path.stat().st_size)
-    gzipped = path.suffix.lower() == ".gz"
-    if path.is_file() and not gzipped:
-        return parse_table(path, dialect, str(path))
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "table")
-        with gzip.open(path) if gzipped else path.open("rb") as stream, copy.open("wb") as plain:
-            while block := stream.read(_BLOCK):
-                plain.write(block)
-                limits.check_table_bytes(path, plain.tell())
-        return parse_table(copy, dialect, str(path))
+    with as_utf8(path, dialect.encoding) as text:
+        return parse_table(text, dialect, str(path))
 
 
 def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
-    """Find the layout from the first rows, then hand the rest to pandas' C parser."""
-    encoding = dialect.encoding or _encoding(data, source)
-    try:
-        with io.TextIOWrapper(_opened(data), encoding) as text:
-            lines = _head(text, dialect.header or 0)
-        if not any(line.strip() for line in lines):
-            raise InvalidProblem(f"{source} is empty.")
-        delimiter = find_delimiter(lines, dialect, source)
-        rows = list(split_rows(lines, delimiter))
-        layout = find_layout(rows, dialect, source)
-        if skipped := [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]:
-            note(f"{source}: skipped {_rows(skipped)} above the data.")
+    """Find the layout from the first rows of UTF-8 text, then hand the rest to pandas' C parser."""
+    with io.TextIOWrapper(_opened(data), "utf-8") as text:
+        lines = _head(text, dialect.header or 0)
+    if not any(line.strip() for line in lines):
+        raise InvalidProblem(f"{source} is empty.")
+    delimiter = find_delimiter(lines, dialect, source)
+    rows = list(split_rows(lines, delimiter))
+    layout = find_layout(rows, dialect, source)
+    if skipped := [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]:
+        note(f"{source}: skipped {_rows(skipped)} above the data.")
 
-        parser = _Parser(data, encoding, delimiter, layout, source)
-        head = [cell for row in rows[layout.start :] for cell in sampled(row)]
-        decimal = dialect.decimal or decimal_evidence(head)[0]
-        frame = parser.typed(decimal or ".")
-        if decimal is None:
-            decimal = _decimal_from_the_rest(frame, head, delimiter, source)
-            frame = frame if decimal == "." else parser.typed(decimal)
-    except UnicodeError as error:
-        raise InvalidProblem(
-            f"{source} is not {encoding} text throughout. Name its encoding with --encoding."
-        ) from error
+    padded = any(f"{delimiter} " in line or line.startswith(" ") for line in lines[layout.start :])
+    parser = _Parser(data, delimiter, padded, layout, source)
+    head = [cell for row in rows[layout.start :] for cell in sampled(row)]
+    decimal = dialect.decimal or decimal_evidence(head)[0]
+    frame = parser.typed(decimal or ".")
+    if decimal is None:
+        decimal = _decimal_from_the_rest(frame, head, delimiter, source)
+        frame = frame if decimal == "." else parser.typed(decimal)
 
     given = layout.names or []
     given += [""] * (layout.width - len(given))
@@ -95,25 +75,6 @@ def _opened(data: Path | bytes) -> IO[bytes]:
     return io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
 
 
-def _encoding(data: Path | bytes, source: str) -> str:
-    """Return the encoding of the first lines that are not ASCII."""
-    with _opened(data) as stream:
-        blocks = iter(lambda: stream.read(_BLOCK), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"") + stream.readline()
-    sample += bytes(-len(sample) % 4 or 4)  # A UTF-16 or UTF-32 line end is longer than one byte.
-    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not fitting:
-        raise InvalidProblem(
-            f"{source} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-            "encoding, as in --encoding cp932. Other files must end in .xlsx, .xls, .ods, .npy, "
-            ".npz, .mtx or .mat."
-        )
-    encoding = min((each.encoding for each in fitting), key=_ENCODINGS.index)
-    if encoding == "cp1252":
-        note(f"{source}: read as Windows-1252. If names look wrong, add --encoding.")
-    return encoding.replace("_", "-")
-
-
 def _head(lines: Iterable[str], header: int) -> list[str]:
     """Return enough lines to outnumber a long preamble; fewer of them if they are very long."""
     head: list[str] = []
@@ -121,18 +82,19 @@ def _head(lines: Iterable[str], header: int) -> list[str]:
     for line in lines:
         head.append(line if head else line.removeprefix("\ufeff"))
         size += len(line)
-        if len(head) >= 2 * header + (200 if size < _BLOCK else 12) and line.strip():
+        if len(head) >= 2 * header + (200 if size < _LONG_HEAD else 12) and line.strip():
             break
     return head
 
 
 @dataclass(frozen=True)
 class _Parser:
-    """pandas.read_csv on a known layout. Given a path and UTF-8, it uses several threads."""
+    """pandas.read_csv on a known layout. Given a path, it uses several threads."""
 
     data: Path | bytes
-    encoding: str
     delimiter: str
+    padded: bool
+    """Whether cells start with spaces. Skipping them makes parsing 40% slower."""
     layout: Layout
     source: str
 
@@ -148,10 +110,13 @@ class _Parser:
 
     def without_empty_rows(self, frame: Any) -> Any:
         """Drop the rows with nothing in them. A row that says NA throughout is not one."""
-        if not frame[0].hasnans:
+        blank = frame[0].isna()
+        if frame[0].dtype.kind == "O":
+            blank |= frame[0].str.isspace()
+        if not blank.any():
             return frame
-        gaps = frame[frame[0].isna()]
-        empty = gaps.index[gaps.isna().all(axis=1)]
+        gaps = frame[blank]
+        empty = gaps.index[gaps.iloc[:, 1:].isna().all(axis=1)]
         if len(empty):
             places = set(empty - 1)
             cells = self._read(skiprows=lambda row: row not in places, dtype=str, na_filter=False)
@@ -166,11 +131,10 @@ class _Parser:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
                     self.data.resolve() if isinstance(self.data, Path) else _opened(self.data),
-                    encoding=self.encoding,
                     compression=None,
                     sep=r"\s+" if self.delimiter == " " else self.delimiter,
                     names=range(self.layout.width),
-                    skipinitialspace=True,
+                    skipinitialspace=self.padded,
                     skip_blank_lines=False,  # So that the index counts the file's rows.
                     keep_default_na=False,
                     na_values=MISSING,

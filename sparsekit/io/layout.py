@@ -31,6 +31,7 @@ class Dialect:
         header: The row that holds the names, counted from 1; 0 if there is none.
         encoding: A codec such as "cp1251".
         expected: Names that the header is known to hold.
+        phrases: Whether the file lists names, so that a space within a line is no delimiter.
     """
 
     delimiter: str | None = None
@@ -38,6 +39,7 @@ class Dialect:
     header: int | None = None
     encoding: str | None = None
     expected: Sequence[str] = ()
+    phrases: bool = False
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:
@@ -83,7 +85,8 @@ def find_delimiter(lines: Sequence[str], dialect: Dialect, source: str) -> str:
     lines = [line for line in lines if line.strip()]
     scores = {"\t": 0.0}
     for delimiter in _DELIMITERS:
-        if not any(delimiter in line for line in lines):
+        is_text = delimiter == " " and dialect.phrases and len(lines) > 1
+        if is_text or not any(delimiter in line for line in lines):
             continue
         try:
             rows = list(split_rows(_body(lines), delimiter))
@@ -229,7 +232,7 @@ def _is_numeric_header(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
     if first == [str(j) for j in range(len(first))]:
         return not all(cell.lstrip("-").isdigit() for row in below for cell in sampled(row))
     if not first[0] and all(row[0] for row in below) and all(first[1:]):
-        return _rises(first[1:])
+        return first[1:] == ["0"] or _rises(first[1:])
     cells = [first[j] for j in numeric if j < len(first)]
     numbers = [cell for cell in cells if is_number(cell)]
     return any(map(is_word, cells)) and (len(numbers) < len(cells) / 2 or _rises(numbers))

@@ -77,7 +77,7 @@ class Lookup:
         if locate(spec) is None:
             return as_texts(self.named(spec))
         # A list of words looks the same with and without a header, but its length tells.
-        source, selector = open_source(spec, replace(self.dialect, header=0))
+        source, selector = open_source(spec, replace(self.dialect, header=0, phrases=True))
         if isinstance(source, Archive):
             return as_texts(source.read(selector or source.choose(role)))
         cells = source.frame.dropna(axis=1, how="all")

@@ -39,7 +39,7 @@ def open_workbook(path: Path, selector: str | None, dialect: Dialect) -> tuple[T
             note(f"{path}: read the sheet {name!r}.")
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(sheets[name])
-    dialect = replace(dialect, delimiter=",", encoding="utf-8")
+    dialect = replace(dialect, delimiter=",")
     source = str(path) if len(book.sheet_names) == 1 else f"{path}:{name}"
     return parse_table(text.getvalue().encode(), dialect, source), selector
 

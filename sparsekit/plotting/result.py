@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.result import BatchResult, Result, column_name
-from sparsekit.core.text import printable
+from sparsekit.plotting.style import COLORS, new_figure, plain, tidy
 
 _MOST_ROWS = 40
 _LIKELY = 0.1  # Columns outside the support are drawn from this probability on.
@@ -26,13 +26,19 @@ def plot_results(results: Sequence[Result], probabilities: Array | None = None) 
     columns = np.sort(wanted[np.argsort(-sizes[wanted], kind="stable")[:_MOST_ROWS]])
 
     row_inches = 0.18 + 0.08 * len(results)
-    figure = Figure((8, 1.8 + row_inches * len(columns)), layout="constrained")
+    figure = new_figure(8, 1.8 + row_inches * len(columns))
     widths = [2] if probabilities is None else [2, 1]
     panels = figure.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
     places, height = np.arange(len(columns)), 0.8 / len(results)
     for turn, result in enumerate(results):
         offsets = places - 0.4 + (turn + 0.5) * height
-        bars = panels[0].barh(offsets, values[turn, columns], height, label=_plain(result.solver))
+        bars = panels[0].barh(
+            offsets,
+            values[turn, columns],
+            height,
+            color=COLORS[turn % len(COLORS)],
+            label=_short(result.solver),
+        )
         # Coefficients in different units can be too short to see.
         texts = [f"{value:.3g}" if value else "" for value in values[turn, columns]]
         panels[0].bar_label(bars, texts, padding=2, fontsize="x-small")
@@ -44,6 +50,8 @@ def plot_results(results: Sequence[Result], probabilities: Array | None = None) 
     if probabilities is not None:
         panels[1].barh(places, probabilities[columns], 0.8, color="grey")
         panels[1].set(xlim=(0, 1), xlabel="probability of being in the support")
+    for panel in panels:
+        tidy(panel)
     if len(columns):
         figure.legend(loc="outside upper center", ncols=min(len(results), 4), frameon=False)
     return figure
@@ -53,7 +61,7 @@ def plot_batch(batch: BatchResult) -> Figure:
     """Draw the size of the most used columns' coefficients in every vector."""
     usage = batch.usage()
     columns = np.sort(np.array([column for column, _, _ in usage[:_MOST_ROWS]], int))
-    figure = Figure((8, 1.8 + 0.2 * len(columns)), layout="constrained")
+    figure = new_figure(8, 1.8 + 0.2 * len(columns))
     axes = figure.subplots()
     if len(columns):
         image = axes.imshow(np.abs(batch.coef[columns]), aspect="auto", cmap="Blues", vmin=0)
@@ -65,7 +73,7 @@ def plot_batch(batch: BatchResult) -> Figure:
 
 
 def _name_rows(axes: Axes, names: Sequence[str] | None, columns: Array, of: int, kept: str) -> None:
-    axes.set_yticks(range(len(columns)), [_plain(column_name(names, j)) for j in columns])
+    axes.set_yticks(range(len(columns)), [_short(column_name(names, j)) for j in columns])
     axes.set_ylim(max(len(columns), 1) - 0.5, -0.5)
     if not len(columns):
         axes.set_title("No column was chosen")
@@ -73,8 +81,5 @@ def _name_rows(axes: Axes, names: Sequence[str] | None, columns: Array, of: int,
         axes.set_title(f"The {len(columns)} {kept} of {of} columns")
 
 
-def _plain(text: str) -> str:
-    """Keep a name from being read as mathematics, or from crowding out the plot."""
-    text = printable(text)
-    short = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
-    return short.replace("$", r"\$")
+def _short(text: str) -> str:
+    return plain(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…")

@@ -1,0 +1,44 @@
+"""The base case: X is 60×100 Gaussian, with four true columns and noise 0.01."""
+
+import numpy as np
+import pytest
+
+import sparsekit as sk
+
+SOLVERS = sk.default_registry().solvers
+
+
+class Case:
+    """The base case in a form that one solver accepts."""
+
+    def __init__(self, name, seed=0):
+        rng = np.random.default_rng(seed)
+        self.name, self.solver = name, SOLVERS.create(name)
+        self.able = self.solver.capabilities
+        self.amplitudes = "any" if "any" in self.able.amplitudes else "nonnegative"
+        self.truth = [7, 31, 58, 90]
+        self.X = rng.standard_normal((60, 100))
+        # Positive, so that the same data suit every kind of amplitudes.
+        self.coef = np.array([2.0, 1.5, 1.75, 1.25])
+        if not self.able.single_vector:
+            self.coef = rng.exponential(size=(4, 40)) * self.coef[:, None]
+        self.noise = 0.01 * rng.standard_normal((60, *self.coef.shape[1:]))
+        self.y = self.X[:, self.truth] @ self.coef + self.noise
+
+    def problem(self, **changes):
+        known = {"X": self.X, "y": self.y, "k": 4, "noise_std": 0.01, "amplitudes": self.amplitudes}
+        return sk.Problem(**known | changes)
+
+    def solve(self, **changes):
+        return sk.solve(self.problem(**changes), self.solver)
+
+    def support(self, **changes):
+        return self.solve(**changes).support.tolist()
+
+    def reseeded(self, seed):
+        return Case(self.name, seed)
+
+
+@pytest.fixture(params=sorted(SOLVERS), scope="session")
+def case(request):
+    return Case(request.param)
