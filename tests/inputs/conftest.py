@@ -1,19 +1,24 @@
 """The base case: X is 60×100 Gaussian, with four true columns and noise 0.01."""
 
+from functools import cached_property
+
 import numpy as np
 import pytest
 
 import sparsekit as sk
 
 SOLVERS = sk.default_registry().solvers
+# cvxpy takes fifty times as long, so two solvers stand for all that can use it.
+SPECS = [name + ":engine=fast" * ("engine" in SOLVERS[name].options()) for name in sorted(SOLVERS)]
+SPECS += ["lasso:engine=cvxpy", "nnls:engine=cvxpy"]
 
 
 class Case:
     """The base case in a form that one solver accepts."""
 
-    def __init__(self, name, seed=0):
-        rng = np.random.default_rng(seed)
-        self.name, self.solver = name, SOLVERS.create(name)
+    def __init__(self, name):
+        rng = np.random.default_rng(0)
+        self.solver = SOLVERS.create(name)
         self.able = self.solver.capabilities
         self.amplitudes = "any" if "any" in self.able.amplitudes else "nonnegative"
         self.truth = [7, 31, 58, 90]
@@ -35,10 +40,11 @@ class Case:
     def support(self, **changes):
         return self.solve(**changes).support.tolist()
 
-    def reseeded(self, seed):
-        return Case(self.name, seed)
+    @cached_property
+    def answer(self):
+        return self.solve()
 
 
-@pytest.fixture(params=sorted(SOLVERS), scope="session")
+@pytest.fixture(params=SPECS, scope="session")
 def case(request):
     return Case(request.param)

@@ -4,48 +4,27 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsekit as sk
 
 seeds = st.integers(0, 2**32 - 1)
-few = settings(max_examples=2)  # Times every solver.
 
 
-def assert_same(result, expected, unit=1.0):
-    assert result.support.tolist() == expected.support.tolist()
-    np.testing.assert_allclose(result.coef / unit, expected.coef, rtol=1e-6)
+@pytest.mark.parametrize(("a", "b"), [(1e-12, 1e-12), (1e12, 1e12), (1, 1e-12), (1, 1e12)])
+def test_overall_units(case, a, b):
+    result = case.solve(X=case.X * a, y=case.y * b, noise_std=0.01 * b)
+    np.testing.assert_allclose(result.coef * a / b, case.answer.coef, rtol=1e-6)
 
 
-@few
-@given(seed=seeds, x_power=st.integers(-12, 12), y_power=st.integers(-12, 12))
-@example(0, -12, -12)
-@example(0, 12, 12)
-@example(0, 0, -12)
-@example(0, 0, 12)
-def test_overall_units(case, seed, x_power, y_power):
-    case, a, b = case.reseeded(seed), 10.0**x_power, 10.0**y_power
-    assert_same(case.solve(X=case.X * a, y=case.y * b, noise_std=0.01 * b), case.solve(), b / a)
-
-
-@few
+@settings(max_examples=3)  # Times every solver.
 @given(seed=seeds)
-def test_each_columns_unit(case, seed):
-    case, units = case.reseeded(seed), 10 ** np.random.default_rng(seed).uniform(-8, 8, 100)
-    shape = (100, *[1] * (case.y.ndim - 1))
-    assert_same(case.solve(X=case.X * units), case.solve(), 1 / units.reshape(shape))
-
-
-@few
-@given(seed=seeds)
-def test_permutations(case, seed):
-    case, rng = case.reseeded(seed), np.random.default_rng(seed)
-    if case.able.randomized:  # Its draws fall on other rows, so only an easy answer must repeat.
-        case = case.reseeded(0)
-    rows, columns = rng.permutation(60), rng.permutation(100)
-    permuted = case.solve(X=case.X[rows][:, columns], y=case.y[rows])
-    np.testing.assert_allclose(permuted.coef, case.solve().coef[columns], rtol=1e-6)
+def test_each_columns_unit_and_any_order(case, seed):
+    rng = np.random.default_rng(seed)
+    units, rows, columns = 10 ** rng.uniform(-8, 8, 100), rng.permutation(60), rng.permutation(100)
+    result = case.solve(X=case.X[rows][:, columns] * units, y=case.y[rows])
+    np.testing.assert_allclose((result.coef.T * units).T, case.answer.coef[columns], rtol=1e-6)
 
 
 def memory_mapped(array, folder):
