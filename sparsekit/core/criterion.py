@@ -36,7 +36,8 @@ def is_noise(problem: Problem, size: int, rss: float) -> bool:
     fitted = 0 if problem.amplitude_kind == "alphabet" else size * problem.n_bands
     spare = max(problem.n_measurements - fitted, 1)
     spread = 4 * math.sqrt(2 / spare / problem.n_snapshots)
-    return rss <= problem.noise_std**2 * spare * problem.snapshots.shape[1] * (1 + spread)
+    expected: float = problem.noise_std**2 * spare * problem.snapshots.shape[1]
+    return rss <= expected * (1 + spread)
 
 
 def support_cost(

@@ -1,28 +1,93 @@
 """Pick solvers from a problem's shape and what is declared about it."""
 
+from dataclasses import replace
+from itertools import cycle
+
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.joint.cov_ml import CovML
+from sparsekit_builtin.solvers.search.attempts import Attempts
+from sparsekit_builtin.solvers.search.beam import FIRST_WIDTH
+from sparsekit_builtin.solvers.search.findings import Findings, Search
+from sparsekit_builtin.solvers.search.slabs import SHAPES
+
+_QUICK_PROPAGATION = 1e7  # Multiply-adds a round.
+_FEW_COLUMNS = 96
 
 
-class Auto(sk.Solver):
-    """Pick and combine solvers, and keep the most probable answer."""
+class Auto(Search):
+    """Combine the solvers that suit the problem, and stop as soon as the evidence is decisive.
+
+    For one vector it tries, cheapest first: forward selection with swaps, non-negative least
+    squares, expectation propagation, branch and bound, then restarts and annealing; under an
+    alphabet, ever wider beams. It keeps the answer with the least residual, or with k unknown the
+    most probable. Snapshots, bands and covariances go to `cov-ml`. `stats["ran"]` lists what ran.
+    """
 
     name = "auto"
-    capabilities = sk.Capabilities(complex=True, snapshots=True)
+    capabilities = sk.Capabilities(
+        complex=True, snapshots=True, bands=True, groups=True, unknown_k=True, randomized=True
+    )
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        X, residual = problem.X / problem.column_norms, problem.snapshots
-        support: list[int] = []
-        for _ in range(min(problem.k or 0, problem.n_measurements)):
-            slopes, room = sk.correlate(X, residual), sk.column_norms(X) ** 2
-            if problem.amplitude_kind == "nonnegative":
-                slopes = np.maximum(slopes.real, 0)
-            gains = np.where(room > 1e-12, (abs(slopes) ** 2).sum(axis=1), 0) / (room + 1e-12)
-            if gains.max() <= sk.EXACT**2 * sk.energy(problem.y):
-                break
-            support.append(int(gains.argmax()))
-            direction = X[:, support[-1]] / room[support[-1]] ** 0.5
-            X = X - np.outer(direction, direction.conj() @ X)
-            residual = residual - np.outer(direction, direction.conj() @ residual)
-        return sk.Estimate(support=support, stats={"ran": ["forward selection"]})
+        if problem.is_joint:
+            return _by_covariance(problem, rng, [])
+        findings = Findings(problem, self.effort, self.seconds)
+        if problem.alphabet is not None and problem.groups is None:
+            _search_alphabet(Attempts(findings, rng))
+        else:
+            _search_continuous(Attempts(findings, rng))
+        if _holds_neighbours(problem, findings.best):
+            return _by_covariance(problem, rng, findings.ran)
+        return findings.estimate()
+
+
+def _search_continuous(attempts: Attempts) -> None:
+    findings, problem = attempts.findings, attempts.findings.problem
+    attempts.greedy()
+    if problem.sign > 0:
+        attempts.from_nnls()
+    is_tall = problem.n_measurements > problem.n_features
+    if findings.is_open and not is_tall:  # It runs only if every support can be listed.
+        attempts.prove(share=0.4)
+    attempts.propagate("gaussian")
+    if findings.is_open and is_tall:
+        attempts.prove(share=0.25)
+    for turn, shape in enumerate(cycle(SHAPES)):
+        if not findings.is_open:
+            return
+        attempts.propagate(shape, jitter=turn > 0, rounds=30)
+        if turn % 4 == 1:
+            attempts.restart()
+        if turn % 4 == 3:
+            attempts.anneal()
+
+
+def _search_alphabet(attempts: Attempts) -> None:
+    findings, problem = attempts.findings, attempts.findings.problem
+    if problem.X.size * min(problem.X.shape) > _QUICK_PROPAGATION:
+        attempts.greedy()
+    width = FIRST_WIDTH
+    while findings.is_open:
+        for _ in range(3 if problem.n_features > _FEW_COLUMNS else 0):
+            attempts.propagate("gaussian", jitter="ep" in findings.ran, rounds=40)
+        attempts.beam(width, jitter=width > 2**16)
+        width *= 4
+
+
+def _holds_neighbours(problem: sk.Problem, fit: sk.Fit) -> bool:
+    """Say whether a fit spent two adjacent grid points on what should count as one source."""
+    if problem.coordinates is None or not len(fit.support):
+        return False
+    strengths = np.zeros(problem.n_features)
+    strengths[fit.support] = np.abs(fit.coef) * problem.column_norms[fit.support]
+    chosen = fit.support if problem.groups is None else np.unique(problem.groups[fit.support])
+    return len(sk.ranking(problem, strengths)) < len(chosen)
+
+
+def _by_covariance(problem: sk.Problem, rng: np.random.Generator, ran: list[str]) -> sk.Estimate:
+    estimate = CovML().run(problem, rng)
+    return replace(
+        estimate, stats={**estimate.stats, "ran": [*ran, "cov-ml"], "found_by": "cov-ml"}
+    )

@@ -1,0 +1,144 @@
+"""The attempts that the search solvers are made of. Each reports to one `Findings`."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.search.findings import Findings
+from sparsekit_builtin.solvers.search.grouped import GroupSwapping
+from sparsekit_builtin.solvers.search.propagation import LEAST_NOISE, Beliefs, Propagation
+from sparsekit_builtin.solvers.search.rounding import polish_on_alphabet
+from sparsekit_builtin.solvers.search.slabs import Shape
+
+if TYPE_CHECKING:
+    from sparsekit_builtin.solvers.search.swapping import Swapping
+
+_JITTER = 0.5  # In log-odds.
+_SURE = 4.0  # The log-odds of the best path against all dropped ones at which a beam is done.
+_CONVINCING_WIDTH = 4096
+
+
+class Attempts:
+    """Each method does nothing once the search is over, and loads only the code that it needs."""
+
+    def __init__(self, findings: Findings, rng: np.random.Generator) -> None:
+        self.findings, self._problem, self._rng = findings, findings.problem, rng
+        self.beliefs: Beliefs | None = None
+        """From the run of propagation that led to the best fit, or else the first."""
+        self._latest = findings.best
+
+    def greedy(self) -> None:
+        """Add the best column k times, then swap."""
+        if self.findings.is_open:
+            self._report("swap search", self._search.polish(np.empty(0, np.intp)))
+
+    def from_nnls(self) -> None:
+        """Swap from the support of non-negative least squares, and from its largest entries."""
+        if self.findings.is_open and not isinstance(self._search, GroupSwapping):
+            used = self._search.nonnegative_fit()
+            for start in (used, used[: self._problem.k or len(self.findings.best.support)]):
+                self._report("nnls", self._search.polish(start), votes=0.25)
+
+    def restart(self) -> None:
+        """Swap from random columns."""
+        if self.findings.is_open:
+            self._report("random restarts", self._search.restart(self._rng))
+
+    def anneal(self) -> None:
+        """Anneal from where the last attempt ended."""
+        if self.findings.is_open:
+            start = self._latest
+            votes = 1.0 if self.findings.improves(self.findings.best, start) else 0.5
+            self._report("annealing", self._search.anneal(start.support, self._rng), votes)
+
+    def prove(self, share: float) -> None:
+        """Run branch and bound with a share of the remaining budget, if it might finish."""
+        from sparsekit_builtin.solvers.search.proof import prove
+
+        prove(self.findings, self._search, share)
+
+    def propagate(self, shape: Shape, *, jitter: bool = False, rounds: int = 60) -> None:
+        """Swap from the likeliest columns of expectation propagation.
+
+        With `jitter`, the prior odds are shaken so that each run can end somewhere else.
+        """
+        if not self.findings.is_open:
+            return
+        problem, count = self._problem, None
+        if jitter and problem.k is None and problem.alphabet is None and self._rng.random() < 0.7:
+            count = self._rng.uniform(0.2, 0.65) * sk.largest_k(problem)
+        beliefs = self._propagation.run(
+            shape,
+            rounds=rounds,
+            damping=0.7 if jitter else 0.5,
+            bias=self._bias(jitter),
+            count=count,
+        )
+        k = problem.k or round(beliefs.count)
+        if problem.groups is not None:
+            ranked = beliefs.likeliest(problem.n_features)
+            firsts = np.sort(np.unique(problem.groups[ranked], return_index=True)[1])
+            fit = self._search.polish(ranked[firsts[:k]])
+        elif problem.alphabet is None:
+            spare = max(0, min(k // 3 + 1, (problem.n_measurements - k) // 3))
+            fit = self._search.polish(beliefs.likeliest(k + spare))
+        else:
+            start = beliefs.likeliest(k)
+            fit = polish_on_alphabet(self.findings, start, beliefs.values[start])
+        self._report("ep", fit, votes=0.5)
+        if self.beliefs is None or self.findings.best is fit:
+            self.beliefs = beliefs
+
+    def beam(self, width: int, *, jitter: bool = False) -> None:
+        """Search a tree with up to `width` paths, guided by a few rounds of propagation."""
+        from sparsekit_builtin.solvers.search.trees import Tree
+
+        findings, problem = self.findings, self._problem
+        if not findings.is_open:
+            return
+        # The truth fits better than any wrong answer so far, which bounds an unknown noise level.
+        noise = 0.7 * findings.best.rss if findings.ran else 0.03 * sk.energy(problem.y)
+        if problem.noise_std is not None:
+            noise = problem.noise_std**2 * problem.n_measurements
+        noise = max(noise, 10 * LEAST_NOISE * sk.energy(problem.y)) / problem.n_measurements
+        rounds = min(2 + problem.n_features // 32, 20)
+        beliefs = self._propagation.run(rounds=rounds, bias=self._bias(jitter), noise=noise)
+        tree = Tree(problem, beliefs, noise)
+        findings.spent += tree.setup_work
+        width = max(1, int(min(width, tree.widest, findings.allowance / tree.path_work + 1)))
+        finalists, odds = tree.search(width)
+        findings.spent += width * tree.path_work
+
+        fits = [polish_on_alphabet(findings, *each) for each in finalists] or [findings.best]
+        self._report("beam", fits[0], votes=1.5 if width >= _CONVINCING_WIDTH else 0)
+        for fit in fits[1:]:
+            self._report("beam", fit, votes=0)
+        best = findings.best
+        if (
+            odds > _SURE
+            and tree.is_complete
+            and np.array_equal(np.sort(finalists[0][0]), best.support)
+            and best.rss <= 2 * noise * problem.n_measurements
+        ):
+            findings.verdict = findings.verdict or sk.Status.CONVERGED
+
+    def _report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
+        self._latest = fit
+        self.findings.report(method, fit, votes)
+
+    def _bias(self, jitter: bool) -> sk.Array | float:
+        return _JITTER * self._rng.standard_normal(self._problem.n_candidates) if jitter else 0.0
+
+    @cached_property
+    def _propagation(self) -> Propagation:
+        return Propagation(self.findings)
+
+    @cached_property
+    def _search(self) -> "Swapping | GroupSwapping":
+        if self._problem.groups is not None:
+            return GroupSwapping(self.findings)
+        from sparsekit_builtin.solvers.search.swapping import Swapping
+
+        return Swapping(self.findings)

@@ -1,0 +1,80 @@
+"""The Gaussian half of expectation propagation: what the data say of each coefficient.
+
+Given sites θ_j ~ N(a_j, t_j), let K = X diag(t) Xᴴ + s²I, S_j = x_jᴴK⁻¹x_j and
+q_j = x_jᴴK⁻¹(y − Xa). Without its own site, θ_j is seen as a_j + q_j/S_j with variance 1/S_j − t_j.
+"""
+
+import numpy as np
+
+import sparsekit as sk
+
+_EXACT_UP_TO = 1.5e8  # Multiply-adds for one exact round.
+
+
+class Cavities:
+    """Exact cavities, at the cost of a factorisation per round.
+
+    Attributes:
+        is_tied: Whether the problem is so large that all sites must share one variance. A round
+            is then two passes over X after one eigendecomposition, as in vector approximate
+            message passing (Rangan, Schniter and Fletcher, 2019).
+        setup_work, round_work: In the units of `Findings`.
+    """
+
+    def __init__(self, problem: sk.Problem) -> None:
+        self._X, self._y, self._n_rows = problem.X, problem.y, problem.n_measurements
+        self._energies, self._outside = problem.column_norms**2, 0.0
+        rank, d = min(problem.X.shape), problem.n_features
+        width = problem.X.itemsize / 8
+        self.setup_work = 0.0
+        if self._n_rows > d:  # d rows hold all that a tall X says.
+            spectrum, basis = np.linalg.eigh(self._X.conj().T @ self._X)
+            kept = spectrum > 1e-12 * spectrum[-1]
+            roots, rotation = np.sqrt(spectrum[kept]), basis[:, kept].conj().T
+            self._y = rotation @ sk.correlate(self._X, self._y) / roots
+            self._X = np.ascontiguousarray(roots[:, None] * rotation)
+            self._outside = max(sk.energy(problem.y) - sk.energy(self._y), 0.0)
+        self.is_tied = rank * rank * d > _EXACT_UP_TO
+        self.round_work = 1.5e5 + 100 * d + 0.07 * rank * rank * d * width**2
+        if self.is_tied:
+            spectrum, self._basis = np.linalg.eigh(self._X @ self._X.conj().T)
+            self._spectrum = np.maximum(spectrum, 0)
+            self.round_work = 1.5e5 + 100 * d + rank * d * width
+        if self.is_tied or self._n_rows > d:
+            self.setup_work = (0.02 * problem.X.size * rank + 0.2 * rank**3) * width**2
+
+    def __call__(
+        self, means: sk.Array, variances: sk.Array, noise: float
+    ) -> tuple[sk.Array, sk.Array, float]:
+        """Return each cavity's mean and variance, and a better estimate of the noise variance."""
+        solve = self._tied if self.is_tied else self._exact
+        precisions, weighted, trace = solve(variances, noise, self._y - self._X @ means)
+        # MacKay's update: the posterior mean's residual, over the degrees of freedom left to it.
+        spare = noise * trace + (self._n_rows - len(self._y))
+        learned = (noise**2 * sk.energy(weighted) + self._outside) / spare
+        errors = np.maximum(1 / precisions - variances, noise / self._energies)
+        return means + sk.correlate(self._X, weighted) / precisions, errors, learned
+
+    def _exact(
+        self, variances: sk.Array, noise: float, miss: sk.Array
+    ) -> tuple[sk.Array, sk.Array, float]:
+        """Return S, K⁻¹·miss and the trace of K⁻¹."""
+        from scipy.linalg import get_blas_funcs, get_lapack_funcs
+
+        # X.T is in LAPACK's order as it stands, which makes these the conjugates of K and L⁻¹.
+        columns = self._X.T
+        gram, times = get_blas_funcs(("herk" if miss.dtype.kind == "c" else "syrk", "trmm"), [miss])
+        cholesky, invert = get_lapack_funcs(("potrf", "trtri"), [miss])
+        K = gram(1.0, (self._X * np.sqrt(variances)).T, trans=2, lower=1)
+        K.flat[:: len(K) + 1] += noise + 1e-13 * K.trace().real
+        root = invert(cholesky(K, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+        white = times(1.0, root, columns, side=1, lower=1, trans_a=2)
+        weighted = root.T @ (root @ miss.conj()).conj()
+        return sk.column_norms(white.T) ** 2, weighted, sk.energy(root.T)
+
+    def _tied(
+        self, variances: sk.Array, noise: float, miss: sk.Array
+    ) -> tuple[sk.Array, sk.Array, float]:
+        gains = 1 / (variances[0] * self._spectrum + noise)
+        precisions = np.full(len(variances), self._spectrum @ gains / len(variances))
+        return precisions, self._basis @ (gains * sk.correlate(self._basis, miss)), gains.sum()

@@ -1,0 +1,161 @@
+"""What a search has found so far, what it has spent, and whether it should go on."""
+
+import math
+from time import perf_counter
+from typing import Annotated
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.search.evidence import is_decisive
+
+# Work is counted in units of about a nanosecond on one core, from sizes and step counts alone.
+_BASE_WORK = 4e8
+_WORK_PER_ENTRY = 300
+_WORK_PER_FIT = 1e5
+_VOTES_NEEDED = 3
+_ALWAYS_RIVALS = 32
+_RIVAL_MARGIN = 12  # In noise variances of RSS: wider than what makes a substitute.
+
+
+class Search(sk.Solver):
+    """A solver that makes attempts until its answer is settled or its budget is spent."""
+
+    effort: Annotated[
+        float,
+        sk.Option(
+            "Multiplies the work budget, which is about 0.4 s plus 0.3 s per million entries of X.",
+            gt=0,
+            le=1e6,
+        ),
+    ] = 1.0
+    seconds: Annotated[
+        float | None,
+        sk.Option("Also stop after this long. The answer then depends on the machine.", gt=0),
+    ] = None
+
+
+class Findings:
+    """The best fit so far, by the RSS when k is known and by `sk.support_cost` otherwise.
+
+    Attributes:
+        problem: The problem, with real rows if its amplitudes are real.
+        verdict: Why the best fit needs no further search, or None.
+        ran: The methods that made an attempt, in order.
+    """
+
+    def __init__(self, problem: sk.Problem, effort: float, seconds: float | None) -> None:
+        self.problem = _with_real_rows(problem)
+        self.budget = effort * (_BASE_WORK + _WORK_PER_ENTRY * problem.X.size)
+        self.spent = 0.0
+        self.verdict: sk.Status | None = None
+        self.ran: list[str] = []
+        self.best = self.fit(np.empty(0, np.intp))
+        self._deadline = perf_counter() + (seconds or math.inf)
+        self._found_by = ""
+        self._votes = 0.0
+        self._by_size: dict[int, sk.Fit] = {}
+        self._screened: tuple[sk.Fit, sk.Array] | None = None
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the wall-clock limit has passed."""
+        return perf_counter() > self._deadline
+
+    @property
+    def allowance(self) -> float:
+        """The work that may still be done."""
+        return min(self.budget - self.spent, 1e9 * (self._deadline - perf_counter()))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether another attempt is called for. The first always is."""
+        return self.verdict is None and (self.allowance > 0 or not self.ran)
+
+    def fit(self, support: sk.Indices, start: sk.Array | None = None) -> sk.Fit:
+        """Fit a support in any order, with the values to start from under an alphabet."""
+        order = support.argsort()
+        self.spent += _WORK_PER_FIT + 0.1 * self.problem.n_measurements * len(support) ** 2
+        return sk.fit_support(self.problem, support[order], None if start is None else start[order])
+
+    def improves(self, fit: sk.Fit, other: sk.Fit) -> bool:
+        """Say whether `fit` beats `other` by more than rounding."""
+        if self.problem.k is None:
+            costs = [sk.support_cost(self.problem, each.support, each.rss) for each in (fit, other)]
+            return costs[0] < costs[1] - 1e-9 * abs(costs[1])
+        if fit.exact and other.exact:
+            return len(fit.support) < len(other.support)
+        return fit.rss < other.rss * (1 - 1e-12)
+
+    def report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
+        """Record an attempt. Its `votes` count if it reached the best fit without knowing it."""
+        if method not in self.ran:
+            self.ran.append(method)
+        kept = self._by_size.get(len(fit.support))
+        if kept is None or fit.rss < kept.rss:
+            self._by_size[len(fit.support)] = fit
+        if self.improves(fit, self.best):
+            self.best, self._found_by, self._votes, self.verdict = fit, method, 0.0, None
+            if fit.exact:
+                self.verdict = sk.Status.EXACT_FIT
+            elif is_decisive(self.problem, fit, self.rivals):
+                self.verdict = sk.Status.CONVERGED
+        elif not self.improves(self.best, fit):
+            self._votes += votes
+            if self._votes >= _VOTES_NEEDED:
+                self.verdict = self.verdict or sk.Status.CONVERGED
+
+    def swap_losses(self, fit: sk.Fit) -> sk.Array:
+        """Return `sk.swap_losses` for all columns, and infinity for the chosen ones."""
+        last = self._screened
+        if (
+            last is None
+            or last[0].rss != fit.rss
+            or not np.array_equal(last[0].support, fit.support)
+        ):
+            losses = sk.swap_losses(self.problem, fit)
+            losses[:, fit.support] = np.inf
+            self.spent += losses.size * (10 + 0.1 * self.problem.n_measurements)
+            last = self._screened = fit, losses
+        return last[1]
+
+    def rivals(self, fit: sk.Fit) -> tuple[sk.Indices, float]:
+        """Return the columns that come nearest to replacing a chosen one, and the least loss."""
+        losses = self.swap_losses(fit).min(axis=0)
+        spare = max(self.problem.n_measurements - len(fit.support), 1)
+        noise = max(fit.rss / spare, (self.problem.noise_std or 0) ** 2)
+        count = min(_ALWAYS_RIVALS, len(losses) - 1)
+        bar = max(np.partition(losses, count)[count], _RIVAL_MARGIN * noise)
+        return np.flatnonzero((losses <= bar) & (losses < np.inf)), float(losses.min())
+
+    def estimate(self, scores: sk.Array | None = None) -> sk.Estimate:
+        """Return the best fit; with k unknown, the best of each size for the shared rule."""
+        problem, best = self.problem, self.best
+        coef = np.zeros(problem.n_features, best.coef.dtype)
+        coef[best.support] = best.coef
+        limit = sk.Status.TIME_LIMIT if self.allowance < self.budget - self.spent else None
+        status = self.verdict or limit or sk.Status.ITERATION_LIMIT
+        screened = problem.k is not None and self._screened and self._screened[0] is best
+        return sk.Estimate(
+            support=None if problem.k is None else best.support,
+            path=[fit.support for fit in self._by_size.values()] if problem.k is None else None,
+            coef=coef,
+            scores=scores,
+            status=status,
+            rivals=self.rivals(best)[0] if screened and not best.exact else None,
+            notes=() if self.verdict else ("A larger `effort` may find a better support.",),
+            stats={"ran": self.ran, "found_by": self._found_by, "work": self.spent / self.budget},
+        )
+
+
+def _with_real_rows(problem: sk.Problem) -> sk.Problem:
+    """With real amplitudes, each complex row is two real ones."""
+    alphabet = problem.alphabet
+    real = problem.amplitudes != "any" and (alphabet is None or alphabet.dtype.kind != "c")
+    if not (real and problem.is_complex):
+        return problem
+    return problem.replace(
+        X=np.concatenate([problem.X.real, problem.X.imag]),
+        y=np.concatenate([problem.y.real, problem.y.imag]),
+        noise_std=problem.noise_std and problem.noise_std / math.sqrt(2),
+    )

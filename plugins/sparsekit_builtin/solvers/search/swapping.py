@@ -1,0 +1,195 @@
+"""Local search over supports of single columns, with free or non-negative amplitudes."""
+
+import math
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin._kernels import swaps
+from sparsekit_builtin._kernels.swaps import Tableau
+from sparsekit_builtin.solvers.search.findings import Findings
+
+LARGEST_POOL = 2048
+_CHEAP_GRAM = 2e7  # Multiply-adds.
+_FIRST_REACH = 48  # With k unknown: many equal entries explain nothing until most are in.
+_KICKS = 24
+_WORK_PER_CALL = 3e4
+
+# Tuned near the recovery threshold of Gaussian designs. Temperatures are in units of 2·RSS/n.
+_RIDGE, _HOT, _COLD, _SWEEPS = 0.02, 1.1, 0.8, 170
+
+
+class Swapping:
+    """Searches that move one column at a time within a pool of promising columns.
+
+    Under an alphabet they search with free or one-signed amplitudes, and then round.
+    """
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        problem = findings.problem
+        self._positive = problem.sign > 0
+        self._relaxed = problem.replace(amplitudes="nonnegative" if self._positive else "any")
+        self._limit = min(problem.k or sk.largest_k(self._relaxed), problem.n_measurements)
+        self._pool: sk.Indices = np.empty(0, np.intp)
+        self._gram: sk.Array = np.empty((0, 0))
+        self._is_wide = False
+
+    def polish(self, start: sk.Indices) -> sk.Fit:
+        """Return a support that no single swap improves, starting from columns of any number."""
+        findings, problem = self.findings, self.findings.problem
+        if problem.X.size * problem.n_features <= _CHEAP_GRAM:
+            self.widen()
+        if len(self._pool) == problem.n_features:
+            return findings.fit(self._settle(start))
+        # Correlations with the residual take one pass over X, and find most of what is missing.
+        # Weighing every swap takes k passes, so that comes last.
+        fit, is_first, thorough = sk.fit_support(self._relaxed, start), True, False
+        while is_first or not (fit.exact or findings.is_late):
+            promise = self._promise(fit, thorough)
+            self._focus(fit.support, promise, 64 + 3 * self._reach(len(fit.support)))
+            found = sk.fit_support(self._relaxed, np.sort(self._settle(fit.support)))
+            if is_first or self._cost(found.support, found.rss) < self._cost(fit.support, fit.rss):
+                changed = len(np.setdiff1d(found.support, fit.support))
+                fit, is_first, thorough = found, False, thorough and changed < 2
+            elif thorough or not len(fit.support):
+                break
+            else:
+                thorough = True
+        return fit if problem.alphabet is None else findings.fit(fit.support, fit.coef)
+
+    def widen(self) -> sk.Array:
+        """Pool all columns, or the most promising; return [A y]ᴴ[A y] for them at unit norm."""
+        if not self._is_wide:
+            best, d = self.findings.best, self.findings.problem.n_features
+            promise = np.zeros(d) if d <= LARGEST_POOL else self._promise(best, thorough=False)
+            size = LARGEST_POOL if d <= LARGEST_POOL else LARGEST_POOL // 2
+            self._focus(best.support, promise, max(size, 3 * len(best.support)))
+            self._is_wide = True
+        return self._gram
+
+    def nonnegative_fit(self) -> sk.Indices:
+        """Return the pooled columns that non-negative least squares uses, largest first."""
+        from sparsekit_builtin._kernels.active_set import nonnegative_qp
+
+        gram = self.widen()
+        coef, _ = nonnegative_qp(gram[:-1, :-1], gram[:-1, -1])
+        self.findings.spent += gram.size * (10 + np.count_nonzero(coef))
+        return self._pool[np.argsort(-coef)[: np.count_nonzero(coef)]]
+
+    def restart(self, rng: np.random.Generator) -> sk.Fit:
+        """Descend from random columns; then keep replacing a few at random and descending again.
+
+        This crosses the high barriers of coherent designs, where columns help only in pairs.
+        """
+        width = len(self.widen()) - 1
+        k = self.findings.problem.k or len(self.findings.best.support) + int(rng.integers(1, 3))
+        k = min(k, self._limit)
+        tableau, best, lowest = self._tableau(k), np.empty(0, np.intp), math.inf
+        for _ in range(_KICKS):
+            kept = rng.permutation(best)[int(rng.integers(2, 4 + k // 4)) :]
+            fresh = rng.integers(width, size=min(k - len(kept), 2) if len(best) else k)
+            members = self._descend(tableau, np.concatenate([kept, fresh]), k)
+            if tableau.room[-1] < lowest:
+                best, lowest = members, tableau.room[-1]
+            if self.findings.allowance <= 0:
+                break
+        return self.polish(self._pool[best])
+
+    def anneal(self, start: sk.Indices, rng: np.random.Generator) -> sk.Fit:
+        """Wander from `start` among supports of its size, at a falling temperature.
+
+        A ridge penalty smooths the landscape, which crosses the many low barriers met near the
+        recovery threshold.
+        """
+        problem, gram = self.findings.problem, self.widen().copy()
+        width, k = len(gram) - 1, min(max(len(start), 1), self._limit)
+        gram[range(width), range(width)] += _RIDGE
+        tableau = Tableau.empty(gram, max(k, len(start)), self._positive)
+        best = self._descend(tableau, self._positions(start), k)
+        if len(best):
+            step_work = width * (5 + 0.4 * k) * gram.itemsize / 8
+            steps = int(min(_SWEEPS * k, self.findings.allowance / step_work))
+            unit = (1 if problem.is_complex else 2) / problem.n_measurements
+            swaps.wander(tableau, rng.random(max(steps, 1)), _HOT * unit, _COLD * unit, best)
+            self.findings.spent += max(steps, 1) * step_work + gram.size
+        return self.polish(self._pool[best])
+
+    def _promise(self, fit: sk.Fit, thorough: bool) -> sk.Array:
+        """Score each column as a newcomer to `fit`."""
+        problem = self.findings.problem
+        if thorough and problem.alphabet is None:
+            return np.asarray(-self.findings.swap_losses(fit).min(axis=0))
+        self.findings.spent += 0.5 * problem.X.size
+        slopes = sk.correlate(problem.X, fit.residual) / problem.column_norms
+        return np.asarray(slopes if self._positive else np.abs(slopes))
+
+    def _focus(self, support: sk.Indices, promise: sk.Array, size: int) -> None:
+        problem = self.findings.problem
+        self._pool, self._is_wide = np.arange(problem.n_features), True
+        if size < problem.n_features:
+            self._pool = np.union1d(support, promise.argpartition(-size)[-size:])
+            self._is_wide = False
+        A = np.empty((problem.n_measurements, len(self._pool) + 1), problem.X.dtype)
+        np.divide(problem.X.take(self._pool, axis=1), problem.column_norms[self._pool], A[:, :-1])
+        A[:, -1] = problem.y
+        self._gram = A.conj().T @ A
+        self.findings.spent += A.size * (3 + 0.03 * A.shape[1])
+
+    def _settle(self, start: sk.Indices) -> sk.Indices:
+        """Return the best support that descent from `start` reaches within the pool."""
+        members = self._positions(start)
+        if self.findings.problem.k is not None:
+            tableau = self._tableau(max(len(members), self._limit))
+            return self._pool[self._descend(tableau, members, self._limit)]
+        best, lowest = members[:0], math.inf
+        while not (len(best) and self.findings.is_late):
+            reach = self._reach(len(members))
+            tableau = self._tableau(max(reach, len(members)))
+            grown = self._descend(tableau, members, reach, most_swaps=0)
+            order, rss = np.empty(len(grown), np.intp), np.empty(len(grown) + 1)
+            swaps.dismantle(tableau, order, rss)
+            costs = [self._cost(order[:k], each) for k, each in enumerate(rss.tolist())]
+            self.findings.spent += 1e4 * len(costs)
+            size, previous = int(np.argmin(costs)), lowest
+            # Swaps can make a size that greedy steps passed over the best, such as the start's.
+            starts = [order[:k] for k in (size - 1, size, size + 1) if 0 <= k <= len(order)]
+            for each in starts if len(best) else [*starts, members[: self._limit]]:
+                found = self._descend(tableau, each, len(each))
+                cost = self._cost(found, tableau.room[-1])
+                if cost < lowest - 1e-6:
+                    best, lowest = found, cost
+            if lowest == previous or np.array_equal(np.sort(best), np.sort(members)):
+                break
+            members = best
+        return self._pool[best]
+
+    def _reach(self, size: int) -> int:
+        """Return how many columns a descent from `size` may hold."""
+        if self.findings.problem.k is not None:
+            return self._limit
+        return min(self._limit, max(min(_FIRST_REACH, self._limit // 2 + 8), 3 * size // 2))
+
+    def _cost(self, support: sk.Indices, rss: float) -> float:
+        if self._relaxed.k is not None:
+            return rss
+        rounding = swaps.ROUNDING * sk.energy(self._relaxed.y)
+        return sk.support_cost(self._relaxed, support, max(rss, rounding))
+
+    def _positions(self, columns: sk.Indices) -> sk.Indices:
+        """Return where in the pool those of `columns` are that it holds."""
+        positions = self._pool.searchsorted(columns).clip(max=len(self._pool) - 1)
+        return np.asarray(positions[self._pool[positions] == columns])
+
+    def _tableau(self, capacity: int) -> Tableau:
+        return Tableau.empty(self._gram, max(capacity, 1), self._positive)
+
+    def _descend(
+        self, tableau: Tableau, start: sk.Indices, k: int, most_swaps: int | None = None
+    ) -> sk.Indices:
+        swaps.load(tableau, start)
+        moves = swaps.descend(tableau, k, 20 + 10 * k if most_swaps is None else most_swaps)
+        self.findings.spent += (
+            _WORK_PER_CALL + (len(start) + 3 * moves) * tableau.shares.nbytes / 24
+        )
+        return tableau.members[: tableau.size[0]].copy()
