@@ -135,7 +135,7 @@ class Registry:
             if caller.name not in catalogs:
                 yield f"there is no hook {caller.name!r}.{did_you_mean(caller.name, catalogs)}"
                 continue
-            others = self._manager.get_plugins() - {plugin}
+            others = [each for _, each in self._manager.list_name_plugin() if each is not plugin]
             try:
                 answers = self._manager.subset_hook_caller(caller.name, others)()
                 offered = [each for answer in answers for each in answer]

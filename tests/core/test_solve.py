@@ -1,0 +1,159 @@
+"""The work that `solve()` does around a solver, checked against the plain formulas."""
+
+import pickle
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import nnls
+
+import sparsekit as sk
+from planted import planted
+from sparsekit.testing import run_checks
+
+
+def answering(**fields):
+    """Return a solver that gives one fixed estimate."""
+
+    class Fixed(sk.Solver):
+        name = "fixed"
+        capabilities = sk.Capabilities(complex=True, snapshots=True)
+
+        def run(self, problem, rng):
+            return sk.Estimate(**fields)
+
+    return Fixed()
+
+
+@given(
+    seed=st.integers(0, 999),
+    noise=st.sampled_from(["white", "weights", "noise_cov"]),
+    intercept=st.booleans(),
+    imaginary=st.sampled_from([0, 1j]),
+    n_snapshots=st.sampled_from([1, 3]),
+)
+def test_the_refit_is_generalised_least_squares(seed, noise, intercept, imaginary, n_snapshots):
+    rng = np.random.default_rng(seed)
+    X = (rng.standard_normal((12, 6)) + imaginary * rng.standard_normal((12, 6)) + 5) * rng.random(
+        6
+    )
+    Y, mixing = rng.standard_normal((12, n_snapshots)) + 3, np.eye(12)
+    known = {}
+    if noise == "weights":
+        known["weights"] = rng.random(12) * (np.arange(12) > 0)
+        mixing = np.diag(np.sqrt(known["weights"]))
+    elif noise == "noise_cov":
+        root = rng.standard_normal((12, 30)) + imaginary * rng.standard_normal((12, 30))
+        known["noise_cov"] = root @ root.conj().T
+        mixing = np.linalg.inv(np.linalg.cholesky(known["noise_cov"]))
+    result = sk.solve(
+        sk.Problem(X, Y, k=2, intercept=intercept, **known), answering(support=[4, 1])
+    )
+    columns = np.c_[X[:, [1, 4]], np.full(12, intercept)]
+    expected = np.linalg.lstsq(mixing @ columns, mixing @ Y)[0]
+    np.testing.assert_allclose(result.coef[[1, 4]].reshape(2, -1), expected[:2], atol=1e-8)
+    np.testing.assert_allclose(result.intercept, expected[2], atol=1e-8)
+
+
+def test_the_nonnegative_refit_drops_columns_that_it_does_not_use():
+    X, y, _ = planted(30, 8, 8, 0.1, seed=0)
+    result = sk.solve(sk.Problem(X, y, k=8, amplitudes="nonnegative"), answering(support=range(8)))
+    np.testing.assert_allclose(result.coef, nnls(X, y)[0], atol=1e-10)
+    assert result.support.tolist() == result.coef.nonzero()[0].tolist()
+
+
+@pytest.mark.parametrize("alphabet", [(-2.0, 0.5, 3.0), (1j, -1j, 1, -1)])
+def test_the_alphabet_refit_finds_the_best_values(alphabet):
+    X, y, _ = planted(25, 4, 4, 2.0, seed=1, values=alphabet)
+    result = sk.solve(sk.Problem(X, y, k=4, amplitudes=alphabet), answering(support=range(4)))
+    best = min(product(alphabet, repeat=4), key=lambda values: np.linalg.norm(y - X @ values))
+    np.testing.assert_allclose(result.coef, best)
+
+
+@pytest.mark.parametrize("amplitudes", ["any", "ternary"])
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_swap_losses_equal_a_refit_of_each_swap(amplitudes, imaginary):
+    X, y, _ = planted(15, 9, 3, 1.0, seed=2)
+    X = X + imaginary * planted(15, 9, 3, 1.0, seed=3)[0]
+    problem = sk.Problem(X, y + 0 * imaginary, amplitudes=amplitudes)
+    fit = sk.fit_support(problem, np.array([0, 1, 2]))
+    losses = sk.swap_losses(problem, fit)
+    for leaving, entering in product(range(3), range(3, 9)):
+        A = X[:, np.where(fit.support == leaving, entering, fit.support)]
+        options = [np.where(fit.support == leaving, sign, fit.coef) for sign in (-1, 1)]
+        options = [np.linalg.lstsq(A, y)[0]] if amplitudes == "any" else options
+        rss = min(np.linalg.norm(y - A @ coef) ** 2 for coef in options)
+        assert losses[leaving, entering] == pytest.approx(rss - fit.rss)
+
+
+def test_each_form_of_estimate_gives_a_support():
+    X, y, theta = planted(30, 10, 2, 0.01, seed=4)
+    truth = theta.nonzero()[0].tolist()
+    for fields in (
+        {"scores": abs(theta) + 0.1},
+        {"scores": abs(theta) - 5},
+        {"coef": theta + 0.01},
+        {"support": range(10)},
+        {"path": [[], truth[:1], list(range(10))]},
+    ):
+        assert sk.solve(sk.Problem(X, y, k=2), answering(**fields)).support.tolist() == truth
+
+
+def test_without_refit_the_solvers_own_coefficients_come_back_in_user_units():
+    X, y = np.diag([2.0, 4.0]), np.array([0, 10.0])
+    result = sk.solve(sk.Problem(X, y, k=1), answering(coef=np.array([0, 0.5])), refit=False)
+    np.testing.assert_allclose(X @ result.coef, 0.5 * y)
+
+
+def test_a_solver_without_groups_is_given_whole_groups():
+    X, _, _ = planted(60, 30, 0, 0, seed=5)
+    y = X[:, [3, 4, 5, 21, 22]] @ [1, -2, 1, 3, 1] + 0.01 * X[::-1, 0]
+    for k in (2, None):
+        result = sk.solve(sk.Problem(X, y, k=k, groups=np.arange(30) // 3), "omp")
+        assert result.support.tolist() == [3, 4, 5, 21, 22, 23]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"support": [0, 0]},
+        {"support": [-1]},
+        {"support": [10]},
+        {"support": [0.5]},
+        {"scores": np.ones(3)},
+        {"coef": np.full(10, np.nan)},
+    ],
+)
+def test_nonsense_from_a_solver_is_refused(fields):
+    X, y, _ = planted(30, 10, 2, 0.01, seed=4)
+    with pytest.raises(sk.SolverError, match="fixed returned an invalid answer"):
+        sk.solve(sk.Problem(X, y, k=2), answering(**fields))
+
+
+def test_a_problem_is_immutable_and_owns_its_data():
+    X, y, _ = planted(5, 4, 1, 0, seed=0)
+    problem = sk.Problem(X, y, k=1)
+    X[0, 0] = 99
+    assert problem.X[0, 0] != 99
+    with pytest.raises(AttributeError):
+        problem.k = 2
+    with pytest.raises(ValueError, match="read-only"):
+        pickle.loads(pickle.dumps(problem)).X[0, 0] = 1
+
+
+def test_the_conformance_suite_catches_faulty_solvers():
+    class Careless(sk.Solver):
+        name = "careless"
+        capabilities = sk.Capabilities(complex=True)
+
+        def run(self, problem, rng):
+            return sk.Estimate(scores=abs(problem.X.real.T @ problem.y.real))
+
+    def failed(solver):
+        return {outcome.name for outcome in run_checks(solver) if outcome.fault}
+
+    assert failed(Careless()) == {"recovers complex data"}
+    assert "recovers an easy problem" in failed(answering(support=[0]))
