@@ -64,6 +64,10 @@ def compare(
         baseline = registry.solvers.create(baseline).label
         check_baseline(baseline, list(checked.solvers))
     check_plot(plot, [out], force)
+    if plot is not None:
+        from sparsekit.plotting.sweep import check_panels
+
+        check_panels(checked, curves=curves)
 
     try:
         with open_pool(jobs, scheduler) as pool, live_table() as redraw:

@@ -16,6 +16,7 @@ import numpy as np
 from sparsekit.core.arrays import Array
 
 _CROSSINGS = 1500
+_RULED_OUT = 30  # Crossings this far behind in log-likelihood are dropped, which saves time.
 _WIDTHS = np.geomspace(0.005, 2, 20)
 _LAPSES = np.array([0.002, 0.1, 0.5])  # How far `top` is from 1 towards the target.
 
@@ -39,10 +40,14 @@ class Locator:
     def observe(self, position: int, successes: int, trials: int) -> None:
         """Learn from trials at one rung."""
         distances = (self._settings[position] - self._crossings)[:, None] / _WIDTHS
-        logits = distances[..., None] + self._offsets
+        logits = (distances[..., None] + self._offsets).astype(np.float32)  # Much quicker.
         # Even the hardest setting has the odd lucky success, which must not rule out a steep curve.
-        rates = np.maximum(self._tops / 2 * (1 + np.tanh(logits / 2)), 1e-4)
+        rates = np.maximum(self._tops.astype(np.float32) / 2 * (1 + np.tanh(logits / 2)), 1e-4)
         self._log_posterior += successes * np.log(rates) + (trials - successes) * np.log1p(-rates)
+        best = self._log_posterior.reshape(len(self._crossings), -1).max(axis=1)
+        alive = (best > best.max() - _RULED_OUT).nonzero()[0]
+        window = slice(alive[0], alive[-1] + 1)
+        self._crossings, self._log_posterior = self._crossings[window], self._log_posterior[window]
 
     def quantiles(self, levels: Sequence[float] | Array) -> list[int]:
         """Return the positions below which the answer lies with these probabilities."""

@@ -47,7 +47,11 @@ class Record(NamedTuple):
     def from_dict(cls, flat: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
         values = [flat[field] for field in _FLAT_FIELDS]
+        for field, value, kind in zip(_FLAT_FIELDS, values, _KINDS, strict=True):
+            if not isinstance(value, kind):
+                raise TypeError(f"{field} is {value!r}")
         return cls(Cell(*values[: len(Cell._fields)]), *values[len(Cell._fields) :])
 
 
 _FLAT_FIELDS = (*Cell._fields, *Record._fields[1:])
+_KINDS = [(Cell.__annotations__ | Record.__annotations__)[field] for field in _FLAT_FIELDS]

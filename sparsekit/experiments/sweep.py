@@ -47,6 +47,7 @@ def compare(
     scheduler: str | None = None,
     out: str | Path | None = None,
     plot: str | Path | None = None,
+    curves: bool = False,
     force: bool = False,
     registry: Registry | None = None,
     progress: Callable[[Comparison], object] | None = None,
@@ -74,6 +75,7 @@ def compare(
         scheduler: The address of a Dask scheduler, to use instead of local workers.
         out: A run file that records every trial. What it already holds is not computed again.
         plot: An image file to draw the result in.
+        curves: Plot curves, also when two swept axes would give heat maps.
         force: Allow `plot` to replace a file.
         registry: Where names are looked up; by default, among the installed plugins.
         progress: Called with the unfinished comparison a few times a second.
@@ -96,12 +98,14 @@ def compare(
     checked = make_plan(settings, registry or default_registry())
     if plot is not None:
         from sparsekit.plotting.style import check_image
+        from sparsekit.plotting.sweep import check_panels
 
         check_image(plot, force=force)
+        check_panels(checked, curves=curves)
     with open_pool(jobs, scheduler) as pool:
         comparison = run_plan(checked, pool, out=out, progress=progress)
     if plot is not None:
-        comparison.plot(plot, force=force)
+        comparison.plot(plot, curves=curves, force=force)
     return comparison
 
 

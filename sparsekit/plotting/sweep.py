@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from sparsekit.core.errors import InvalidOption
 from sparsekit.experiments.axes import AXES, Axis
-from sparsekit.experiments.tables import Row, describe_constants, varying_axes
+from sparsekit.experiments.plan import Plan
+from sparsekit.experiments.tables import Row, describe_constants
 from sparsekit.plotting.style import line_style, new_figure, plain, tidy
 
 MAX_PANELS = 48
@@ -26,10 +27,27 @@ def sweep_figure(rows: Sequence[Row], *, curves: bool = False) -> Figure:
     """
     if not rows:
         raise InvalidOption("There is nothing to plot: no trial has finished.")
-    swept = sorted(varying_axes(rows), key=lambda axis: -len(_values(rows, axis)))
-    if len(swept) >= 2 and not curves:
-        return _heat_maps(rows, *sorted(swept[:2], key=AXES.index))
-    return _curves(rows, swept[0] if swept else AXES[0])
+    shown = _shown_axes({axis: len(_values(rows, axis)) for axis in AXES}, curves)
+    return _heat_maps(rows, *shown) if len(shown) == 2 else _curves(rows, *shown)
+
+
+def check_panels(plan: Plan, *, curves: bool = False) -> None:
+    """Refuse, before it runs, a sweep whose plot would have too many panels."""
+    lengths = {axis: len(plan.axes[axis.option]) for axis in AXES}
+    shown = _shown_axes(lengths, curves)
+    count = math.prod(length for axis, length in lengths.items() if axis not in shown)
+    _check_count(count * len(plan.solvers) if len(shown) == 2 else count)
+
+
+def _shown_axes(lengths: dict[Axis, int], curves: bool) -> list[Axis]:
+    """Return the longest axis, or for heat maps the two longest."""
+    longest = sorted(AXES, key=lambda axis: -lengths[axis])
+    return sorted(longest[: 1 if curves or lengths[longest[1]] == 1 else 2], key=AXES.index)
+
+
+def _check_count(panels: int) -> None:
+    if panels > MAX_PANELS:
+        raise InvalidOption(f"The plot would have {panels:,} panels. The limit is {MAX_PANELS}.")
 
 
 def draw_rates(panel: Axes, rows: Sequence[Row], field: str, label: str, position: int) -> None:
@@ -94,8 +112,7 @@ def _heat_maps(rows: Sequence[Row], across: Axis, up: Axis) -> Figure:
 
 
 def _panels(count: int, width: float, height: float, margin: float) -> tuple[Figure, list[Axes]]:
-    if count > MAX_PANELS:
-        raise InvalidOption(f"The plot would have {count:,} panels. The limit is {MAX_PANELS}.")
+    _check_count(count)
     columns = count if count <= 3 else math.ceil(math.sqrt(count))
     lines = math.ceil(count / columns)
     figure = new_figure(columns * width + margin, lines * height)

@@ -1,0 +1,83 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sparsekit as sk
+from sparsekit.experiments import cluster
+from sweeps_support import timeless, wait_until
+
+distributed = pytest.importorskip("distributed")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """A scheduler's address and its two workers, which can import the test plugin's module."""
+    folder = tmp_path_factory.mktemp("dask")
+    path = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, path))}
+    processes = []
+
+    def launch(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+        processes.append(subprocess.Popen(command, env=env, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        contact = folder / "scheduler.json"
+        launch("scheduler", "--port", "0", "--scheduler-file", contact)
+        wait_until(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        for _ in range(2):
+            launch("worker", address, "--nthreads=1", "--no-nanny", f"--local-directory={folder}")
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_worker_without_the_plugin_is_named(dask, start):
+    run = start("--solvers=topk", "--scheduler", dask[0])
+    notes = run.communicate(timeout=120)[1]
+    assert run.returncode == 1
+    assert "The Dask worker tcp://127.0.0.1" in notes
+    assert "does not have sweep-plugin" in notes
+
+
+def test_a_solver_that_kills_its_process_leaves_the_cluster_whole(dask, compare):
+    address, workers = dask
+    result = compare("faulty:fault=kill", scheduler=address, measurements=20, trials=4)
+    assert "signal 9" in result.failures[0]
+    assert result.rows[0]["trials"] == 4
+    assert [worker.poll() for worker in workers] == [None, None]
+
+
+def test_dask_gives_the_local_records_although_a_worker_is_killed(dask, compare, tmp_path):
+    address, workers = dask
+    settings = {"solvers": f"topk:jitter=1:pause=0.004:visits={tmp_path}", "trials": 400}
+    killed_at = []
+
+    def kill_one(comparison):
+        if not killed_at and len(list(tmp_path.iterdir())) == 2:  # Both are at work.
+            workers[0].kill()
+            killed_at.append(comparison.n_done)
+
+    remote = compare(scheduler=address, progress=kill_one, **settings)
+    assert 0 < killed_at[0] < 800
+    assert timeless(remote.records) == timeless(compare(**settings).records)
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(compare, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(sk.SparsekitError, match="Cannot reach a Dask scheduler"):
+            compare(scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

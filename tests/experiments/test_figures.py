@@ -1,0 +1,70 @@
+import csv
+
+import numpy as np
+import pytest
+from matplotlib.contour import ContourSet
+
+import sparsekit as sk
+from sparsekit.experiments.figures import FIGURES, amplified_noise
+from sparsekit.experiments.plan import make_plan
+from sparsekit.experiments.screening import screen
+from sparsekit.plotting.sweep import sweep_figure
+
+
+def test_one_factorisation_equals_a_pseudo_inverse_for_every_n():
+    rng = np.random.default_rng(0)
+    X, noise = rng.standard_normal((19, 20)), rng.standard_normal((19, 2))
+    plain = [np.linalg.norm(np.linalg.pinv(X[:n]) @ noise[:n], axis=0) for n in range(1, 20)]
+    assert np.allclose(amplified_noise(X, noise), plain, rtol=1e-9)
+
+
+def test_figure_3_is_within_5_percent_of_the_theorem(cli, tmp_path):
+    assert cli("reproduce", "rls-3", "--out", tmp_path / "new").code == 0
+    rows = list(csv.DictReader((tmp_path / "new/rls-3.csv").read_text().splitlines()))
+    measured = {int(row["n_measurements"]): float(row["measured"]) for row in rows}
+    for n in range(10, 271, 10):
+        assert measured[n] == pytest.approx(np.sqrt(n / (300 - n)), rel=0.05)
+    assert (tmp_path / "new/rls-3.png").read_bytes().startswith(b"\x89PNG")
+    assert "already exists" in cli("reproduce", "all", "--out", tmp_path / "new").err
+
+
+def test_figure_2_has_a_point_for_each_subset_size_and_count(cli, tmp_path):
+    assert cli("reproduce", "rls-2", "--trials=1", "--jobs=0", "--out", tmp_path).code == 0
+    rows = list(csv.DictReader((tmp_path / "rls-2.csv").read_text().splitlines()))
+    assert len(rows) == 36
+    for row in rows:
+        solver = sk.default_registry().solvers.create(row["solver"])
+        assert (solver.n_subsets, solver.n_votes) == (int(row["n_subsets"]), 1)
+        assert solver.min_fraction == solver.max_fraction == float(row["fraction"])
+        assert row["failures"] == "0"
+
+
+@pytest.mark.parametrize("name", [name for name in FIGURES if FIGURES[name].settings])
+def test_every_solver_of_a_figure_runs_in_all_of_its_cells(name):
+    plan = make_plan(FIGURES[name].settings, sk.default_registry())
+    assert screen(plan, plan.cells).skips == []
+
+
+def test_curves_show_the_rates_and_differ_without_colour(compare):
+    result = compare("topk,topk:jitter=1")
+    (panel,) = result.plot().axes
+    first, second, ceiling = panel.get_lines()
+    assert first.get_xydata().tolist() == [
+        [row["n_measurements"], row["exact_rate"]] for row in result.rows[::2]
+    ]
+    assert list(ceiling.get_ydata()) == [row["ceiling"] for row in result.rows[::2]]
+    assert first.get_marker() != second.get_marker()
+    assert first.get_linestyle() != second.get_linestyle()
+    assert len(panel.collections) == 2
+
+
+def test_two_axes_give_a_heat_map_whose_contour_is_at_one_half(compare, tmp_path):
+    rows = compare(measurements="10:40:10", sparsity="1:3", trials=1).rows
+    for row in rows:
+        row.update(solver=r"$\notmath$", exact_rate=(row["n_measurements"] - 5 * row["k"]) / 40)
+    figure = sweep_figure(rows)
+    (contour,) = (each for each in figure.axes[0].collections if isinstance(each, ContourSet))
+    n, k = contour.get_paths()[0].vertices.T
+    assert len(n) > 2
+    assert np.allclose(n - 5 * k, 20)
+    figure.savefig(tmp_path / "names-stay-text.png")

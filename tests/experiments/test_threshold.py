@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import sparsekit as sk
+from sparsekit.experiments.locator import Locator
+
+EASY = {"features": 12, "sparsity": 1, "noise": 0, "jobs": 0}
+
+
+class Gated(sk.Solver):
+    """On noiseless problems with orthogonal columns, it succeeds exactly within these limits."""
+
+    name = "gated"
+    capabilities = sk.Capabilities(snapshots=True)
+    rows: int = 0
+    snapshots: int = 0
+    most: int = 99
+
+    def run(self, problem, rng):
+        able = len(problem.y) >= self.rows and problem.n_snapshots >= self.snapshots
+        sizes = np.linalg.norm(problem.X.T @ problem.snapshots, axis=1) / problem.column_norms
+        if not able or problem.k > self.most:
+            raise RuntimeError("too hard")
+        return sk.Estimate(scores=sizes)
+
+
+class Identity(sk.Design):
+    name = "identity"
+
+    def sample(self, n, d, rng):
+        return np.eye(n, d)
+
+
+@pytest.mark.parametrize(
+    ("solver", "settings", "expected"),
+    [
+        (Gated(rows=17), {}, 17),
+        (Gated(snapshots=7), {"find": "snapshots", "measurements": 12}, 7),
+        (Gated(most=4), {"find": "sparsity", "measurements": 12, "sparsity": None}, 4),
+    ],
+)
+def test_a_sharp_limit_is_found_on_each_axis(solver, settings, expected):
+    (row,) = sk.threshold(solver, design=Identity(), **EASY | settings)
+    assert (row["threshold"], row["status"]) == (expected, "found")
+    assert row["ci_low"] <= expected <= row["ci_high"] <= row["ci_low"] + 1
+    assert row["trials"] < 100
+
+
+def test_limits_outside_the_range_are_said_to_be():
+    never, always = result = sk.threshold(
+        [Gated(rows=99), Gated()], measurements="12:30", design=Identity(), **EASY
+    )
+    assert (never["threshold"], never["ci_high"], never["status"]) == (None, None, "not reached")
+    assert (always["threshold"], always["status"]) == (12, "reached throughout")
+    assert ">30" in repr(result)
+    assert "too hard" in result.failures[0]
+
+
+def test_intervals_cover_on_a_curve_that_is_not_the_models():
+    rungs, rng, covered = np.arange(1, 257), np.random.default_rng(1), 0
+    rates = 0.97 * norm.cdf((rungs - 47) / 4.5)
+    truth = np.searchsorted(rates, 0.9)
+    for _ in range(25):
+        locator = Locator(rungs, 0.9)
+        for _ in range(8):
+            for position, count in zip(*np.unique(locator.propose(16), return_counts=True), strict=True):
+                locator.observe(position, rng.binomial(count, rates[position]), count)
+        low, high = locator.quantiles([0.025, 0.975])
+        covered += low <= truth <= high
+        assert 40 < low <= high < 110
+    assert covered >= 22
+
+
+def test_the_answer_on_a_users_matrix_agrees_with_a_grid(cli, tmp_path):
+    np.save(tmp_path / "X.npy", np.random.default_rng(0).standard_normal((60, 30)))
+    problem = {"design": f"file:path={tmp_path}/X.npy", "sparsity": 3, "signal": "uniform"}
+    options = [f"--{name}={value}" for name, value in problem.items()]
+    run = cli("threshold", "--solvers=omp", "--rate=0.6", "--precision=0.08", "--jobs=0",
+              "--format=json", *options)  # fmt: skip
+    (row,) = json.loads(run.out)
+    assert (row["searched_low"], row["searched_high"]) == (3, 60)
+    around = [row["ci_low"] - 2, row["ci_high"] + 1]
+    below, above = sk.compare("omp", measurements=around, trials=300, seed=1, jobs=0, **problem)
+    assert below["exact_rate"] < 0.6 < above["exact_rate"]
+
+
+@pytest.mark.parametrize("option", ["--rate=1", "--precision=0", "--measurements=40"])
+def test_bad_searches_are_refused(cli, option):
+    assert cli("threshold", option).code == 2
