@@ -67,7 +67,7 @@ class Axis(NamedTuple):
         first, last, step = (*numbers, Decimal(1))[:3]
         if float(step) <= 0 or last < first:
             raise InvalidOption(f"{self.option} {part} must be first:last:step, and must rise.")
-        count = int(min((last - first) / step, _LARGEST)) + 1
+        count = int((last - first) / step) + 1
         self._check_count(count)
         return [first + position * step for position in range(count)]
 

@@ -6,8 +6,6 @@ import signal
 import time
 from pathlib import Path
 
-import numpy as np
-
 import sparsekit as sk
 
 
@@ -29,8 +27,8 @@ class TopK(sk.Solver):
 
 
 def is_cursed(problem):
-    """About one instance in six."""
-    return problem.X[0, 0] > 0 and problem.X[0, 1] > problem.X[0, 0] * 0.6
+    """About one instance in four."""
+    return problem.X[1, 0] > 0 and problem.X[1, 1] > 0
 
 
 class Faulty(sk.Solver):

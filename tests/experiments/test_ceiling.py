@@ -19,7 +19,9 @@ class Exhaustive(sk.Solver):
         for support in map(list, itertools.combinations(range(problem.n_features), problem.k)):
             A = problem.X[:, support]
             options = itertools.product([-1.0, 1.0], repeat=problem.k)
-            for values in options if problem.alphabet is not None else [np.linalg.pinv(A) @ problem.y]:
+            for values in (
+                options if problem.alphabet is not None else [np.linalg.pinv(A) @ problem.y]
+            ):
                 fits.append((np.linalg.norm(problem.y - A @ values), support, tuple(values)))
         _, support, values = min(fits)
         coef = np.zeros(problem.n_features)
@@ -53,7 +55,9 @@ def test_snapshots_are_judged_by_gaussian_likelihood_also_when_k_exceeds_n(compa
         problem, support, coef, noise = world.instance(Cell(2, 5, 3, 0.3, 4), trial)
         power = np.mean(coef[support] ** 2)
         ours, truth = (
-            multivariate_normal(cov=power * A @ A.T + noise**2 * np.eye(2)).logpdf(problem.y.T).sum()
+            multivariate_normal(cov=power * A @ A.T + noise**2 * np.eye(2))
+            .logpdf(problem.y.T)
+            .sum()
             for A in (problem.X[:, :3], problem.X[:, support])
         )
         expected.append(ours > truth)

@@ -117,11 +117,13 @@ def test_a_second_writer_is_refused(compare, start, out):
     assert run.poll() is None
 
 
-def test_a_full_disk_loses_nothing(compare, start, out):
+def test_a_full_disk_loses_nothing(compare, start, with_plugin, out):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    run = start("--solvers=topk", "--trials=100", "--out", out, "--jobs=0", preexec_fn=small_disk)
+    env = with_plugin | {"PYTHONDONTWRITEBYTECODE": "1"}  # The limit would cut those files short.
+    arguments = "--solvers=topk", "--trials=100", "--out", out, "--jobs=0"
+    run = start(*arguments, preexec_fn=small_disk, env=env)
     assert "The trials in it are safe" in run.communicate(timeout=120)[1]
     assert run.returncode == 1
     assert lines_in(out) > 50

@@ -66,7 +66,9 @@ def test_intervals_cover_on_a_curve_that_is_not_the_models():
     for _ in range(25):
         locator = Locator(rungs, 0.9)
         for _ in range(8):
-            for position, count in zip(*np.unique(locator.propose(16), return_counts=True), strict=True):
+            for position, count in zip(
+                *np.unique(locator.propose(16), return_counts=True), strict=True
+            ):
                 locator.observe(position, rng.binomial(count, rates[position]), count)
         low, high = locator.quantiles([0.025, 0.975])
         covered += low <= truth <= high
