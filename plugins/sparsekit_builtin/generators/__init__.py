@@ -1,7 +1,7 @@
 """Random designs and signals."""
 
 import sparsekit as sk
-from sparsekit_builtin.generators import designs, sensing, signals
+from sparsekit_builtin.generators import designs, file, sensing, signals
 
 DESIGNS: list[type[sk.Design]] = [
     designs.Gaussian,
@@ -10,6 +10,7 @@ DESIGNS: list[type[sk.Design]] = [
     sensing.ComplexGaussian,
     sensing.PartialDCT,
     sensing.ULA,
+    file.File,
 ]
 SIGNALS: list[type[sk.Signal]] = [
     signals.Ternary,
