@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,7 @@ class Scenario:
         return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=size).digest())
 
 
+@lru_cache
 def check_cell(cell: Cell) -> None:
     """Refuse a cell in which no signal can be planted, before memory is taken for it."""
     if cell.k > cell.n_features:

@@ -2,10 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from sparsekit.core.arrays import energy
 from sparsekit.core.errors import IncompatibleSolver
@@ -19,6 +17,7 @@ from sparsekit.experiments.scenario import Instance, Scenario
 from sparsekit.experiments.watchdog import Watchdog
 
 _LONGEST_ERROR = 300
+_DRAW_AHEAD_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,22 @@ class Job:
         """Do tasks in order, at least one, until they are done or `seconds` have passed."""
         records = []
         deadline = time.perf_counter() + seconds
-        for cell, trial, labels in tasks:
-            instance = self.scenario.instance(cell, trial)
+        for (cell, trial, labels), instance in zip(tasks, self._instances(tasks), strict=True):
             records += [self._attempt(instance, cell, trial, label, watchdog) for label in labels]
             if time.perf_counter() > deadline:
                 break
         return records
+
+    def _instances(self, tasks: Sequence[Task]) -> Iterator[Instance]:
+        """Draw a few milliseconds ahead: tiny problems go faster while the code is in cache."""
+        position = 0
+        while position < len(tasks):
+            drawn: list[Instance] = []
+            deadline = time.perf_counter() + _DRAW_AHEAD_SECONDS
+            while position < len(tasks) and (not drawn or time.perf_counter() < deadline):
+                drawn.append(self.scenario.instance(*tasks[position][:2]))
+                position += 1
+            yield from drawn
 
     def _attempt(
         self, instance: Instance, cell: Cell, trial: int, label: str, watchdog: Watchdog
@@ -75,4 +84,4 @@ class Job:
 def _coef_error(instance: Instance, result: Result) -> float | None:
     """Return the relative error, rounded so that the last bits of a BLAS do not show."""
     error = math.sqrt(energy(result.coef - instance.coef) / (energy(instance.coef) or 1))
-    return round(error, 6) if np.isfinite(error) else None
+    return round(error, 6) if math.isfinite(error) else None

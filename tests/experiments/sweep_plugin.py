@@ -27,8 +27,8 @@ class TopK(sk.Solver):
 
 
 def is_cursed(problem):
-    """About one instance in four."""
-    return problem.X[1, 0] > 0 and problem.X[1, 1] > 0
+    """About two instances in five."""
+    return problem.X[1, 0] > 0 and problem.X[1, 1] > 2 * -problem.X[1, 0]
 
 
 class Faulty(sk.Solver):
