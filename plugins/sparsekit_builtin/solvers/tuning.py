@@ -16,6 +16,16 @@ def typical_size(coef: sk.Array) -> float:
     return sk.energy(coef) / (float(np.abs(coef).sum()) or 1.0)
 
 
+def plausible_noise_levels(problem: sk.Problem) -> list[float]:
+    """Return falling noise levels to tune over: around the declared one, or else a wide range."""
+    rms = (sk.energy(problem.y) / problem.n_measurements) ** 0.5
+    if problem.noise_std is None:
+        return [rms * share for share in (0.4, 0.2, 0.1, 0.05, 0.01, 1e-4)]
+    # Some slack helps even without noise: it keeps early, wrong weights from locking in.
+    level = min(max(problem.noise_std, 1e-5 * rms), rms)
+    return [max(2 * level, 0.1 * rms), level, level / 2]
+
+
 def cheapest_prefix(problem: sk.Problem, order: sk.Indices) -> tuple[sk.Indices, float, float]:
     """Return the leading part of `order` of the lowest `support_cost`, that cost, and its RSS."""
     order = order[: max(1, 3 * problem.n_measurements // 4)]

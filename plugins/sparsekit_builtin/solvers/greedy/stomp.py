@@ -1,0 +1,64 @@
+"""Stagewise orthogonal matching pursuit."""
+
+from typing import Annotated
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.tuning import Contest
+
+
+class StOMP(sk.Solver):
+    """Stagewise OMP: at each stage admit every column whose correlation is significant, and refit.
+
+    Under the null, √n·x_jᵀr / (‖x_j‖‖r‖) is standard normal; the Benjamini-Hochberg rule sets the
+    threshold. A stage in which nothing passes admits the strongest column. False discoveries are
+    expected, so the support is the largest coefficients of the stage where those fit best.
+
+    Donoho, Tsaig, Drori and Starck, "Sparse solution of underdetermined systems of linear
+    equations by stagewise orthogonal matching pursuit", IEEE Trans. Inf. Theory 58(2), 2012.
+    """
+
+    name = "stomp"
+    capabilities = sk.Capabilities(complex=True, unknown_k=True)
+    stages: Annotated[int, sk.Option("Most stages.", ge=1)] = 10
+    fdr: Annotated[float, sk.Option("False discovery rate of a stage.", gt=0, lt=1)] = 0.5
+
+    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        X, y, (n, d) = problem.X, problem.y, problem.X.shape
+        room = min(d, max(problem.k or 1, n - 1))
+        contest, support, residual = Contest(problem), np.empty(0, np.intp), y
+        for stage in range(1, self.stages + 1):
+            order, p_values = _significance(problem, residual, support)
+            passing = np.flatnonzero(
+                p_values <= self.fdr * np.arange(1, len(order) + 1) / len(order)
+            )
+            # Keep pace with k, so that the last stage cannot end short of it.
+            due = -(-(problem.k or 0) * stage // self.stages) - len(support)
+            count = max(passing.max(initial=0) + 1, due)
+            support = np.concatenate([support, order[:count]])[:room]
+
+            coef = np.zeros(d, X.dtype)
+            coef[support] = sk.least_squares(X[:, support], y)
+            residual = y - X[:, support] @ coef[support]
+            contest.enter(coef, stage)
+            if len(support) == room or sk.energy(residual) <= sk.EXACT**2 * sk.energy(y):
+                break
+        return sk.Estimate(coef=contest.coef, stats={"stage": contest.setting})
+
+
+def _significance(
+    problem: sk.Problem, residual: sk.Array, support: sk.Indices
+) -> tuple[sk.Indices, sk.Array]:
+    """Return the columns outside `support`, most correlated first, and their p-values."""
+    from scipy.special import ndtr
+
+    spread = (sk.energy(residual) / problem.n_measurements) ** 0.5
+    scores = sk.correlate(problem.X, residual) / (spread * problem.column_norms)
+    sizes = problem.sign * scores.real if problem.sign else np.abs(scores)
+    sizes[support] = -np.inf
+    order = np.argsort(-sizes, kind="stable")[: problem.n_features - len(support)]
+    sizes = sizes[order]
+    if problem.sign:
+        return order, ndtr(-sizes * (2**0.5 if problem.is_complex else 1))
+    return order, np.exp(-(sizes**2)) if problem.is_complex else 2 * ndtr(-sizes)

@@ -1,0 +1,54 @@
+"""Iteratively reweighted least squares."""
+
+from typing import Annotated
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit_builtin.solvers.nonconvex.ridge import weighted_ridge
+from sparsekit_builtin.solvers.tuning import Contest, plausible_noise_levels
+
+
+class IRLS(sk.Solver):
+    """Iteratively reweighted least squares: minimise Σ|θ_j|^p by weighted minimum-norm solves.
+
+    Each round minimises Σ w_j|θ_j|² subject to Xθ = y, with w_j = (|θ_j|² + ε²)^(p/2 − 1), and
+    lets ε fall with the (k + 1)-th largest |θ_j|. With noise the constraint becomes a squared
+    error, whose weight is chosen among a few by the fit of the k largest entries.
+
+    Daubechies, DeVore, Fornasier and Güntürk, "Iteratively reweighted least squares minimization
+    for sparse recovery", Communications on Pure and Applied Mathematics 63(1), 2010.
+    """
+
+    name = "irls"
+    capabilities = sk.Capabilities(complex=True)
+    p: Annotated[float, sk.Option("The exponent: 1 is convex, less is sparser.", ge=0, le=1)] = 0.1
+    smoothing: Annotated[
+        float, sk.Option("ε, as a share of the (k + 1)-th largest size.", gt=0, le=10)
+    ] = 0.25
+    max_iterations: Annotated[int, sk.Option("Most reweighted solves.", ge=1)] = 300
+
+    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        contest, settled = Contest(problem), {}
+        for noise in plausible_noise_levels(problem):
+            coef, settled[noise] = self._reweighted(problem, noise)
+            contest.enter(coef, noise)
+            if contest.exact:
+                break
+        status = sk.Status.CONVERGED if settled[contest.setting] else sk.Status.ITERATION_LIMIT
+        return sk.Estimate(coef=contest.coef, status=status)
+
+    def _reweighted(self, problem: sk.Problem, noise: float) -> tuple[sk.Array, bool]:
+        X, y, d, k = problem.X, problem.y, problem.n_features, problem.k
+        assert k is not None
+        typical = (sk.energy(y) / k) ** 0.5
+        coef, epsilon = np.zeros(d, X.dtype), typical
+        for _ in range(self.max_iterations):
+            # 1/w, scaled to be the prior variance of an entry of that size.
+            variances = typical**self.p * (np.abs(coef) ** 2 + epsilon**2) ** (1 - self.p / 2)
+            previous, coef = coef, weighted_ridge(X, y, variances / noise**2)
+            if np.abs(coef - previous).max() <= 1e-3 * max(epsilon, 1e-2 * typical):
+                return coef, True
+            if k < d:
+                epsilon = min(epsilon, self.smoothing * np.partition(np.abs(coef), -k - 1)[-k - 1])
+        return coef, False
