@@ -129,7 +129,7 @@ def solve(
 ) -> None:
     """Find the few columns that explain a target in your own data."""
     from sparsekit.cli.solve_run import Job, run
-    from sparsekit.io.layout import Dialect
+    from sparsekit.io.dialect import Dialect
     from sparsekit.io.request import Request
 
     request = Request(

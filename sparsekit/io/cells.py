@@ -4,19 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"})
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"})
 
 _DECISIVE = 50  # A lead of this many cells settles the decimal mark.
 _TRUTH = {"true": 1.0, "false": 0.0}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
-_WITH_UNIT = re.compile(r"[-+(]?[$€£¥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})")
+_WITH_UNIT = re.compile(r"[-+(]?[$€£¥<>≤≥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})")
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")  # Most cells, and much quicker to recognise.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
-    size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:(?:[eE][-+]?|[dD][-+])\d+)?"
     return re.compile(
         rf"(?P<real>[-+]?(?:{size}|(?i:inf|infinity)))"
         rf"|\((?P<owed>{size})\)"
@@ -25,7 +25,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans(",dD", ".ee", ". '")}
 
 
 def tidy(text: str) -> str:
@@ -63,7 +63,7 @@ def is_word(cell: str) -> bool:
 
 
 def is_quantity(cell: str) -> bool:
-    """Say whether a cell is a number, perhaps with a unit: 12%, $5, 3 kg."""
+    """Say whether a cell is a number, perhaps with a unit or a bound: 12%, $5, 3 kg, <0.1."""
     return is_number(cell) or _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
 
 

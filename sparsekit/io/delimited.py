@@ -16,15 +16,8 @@ from sparsekit.core.text import counted, listed
 from sparsekit.io import note
 from sparsekit.io.cells import MISSING, decimal_evidence, is_word
 from sparsekit.io.decoding import as_utf8
-from sparsekit.io.layout import (
-    Dialect,
-    Layout,
-    find_delimiter,
-    find_layout,
-    sampled,
-    split_rows,
-    too_many_cells,
-)
+from sparsekit.io.dialect import Dialect, find_delimiter, sampled, split_rows
+from sparsekit.io.layout import Layout, find_layout, too_many_cells
 from sparsekit.io.table import Table
 
 _LONG_HEAD = 2**18

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.io.layout import Dialect
+from sparsekit.io.dialect import Dialect
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.io.archives import Archive
 from sparsekit.io.cells import key
+from sparsekit.io.dialect import Dialect
 from sparsekit.io.formula import evaluate
-from sparsekit.io.layout import Dialect
 from sparsekit.io.sources import Source, as_texts, locate, matrix_of, open_source
 from sparsekit.io.table import Table, match_columns
 

@@ -6,8 +6,8 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.io import note
 from sparsekit.io.archives import Archive, open_mtx, open_npy, open_npz
+from sparsekit.io.dialect import Dialect
 from sparsekit.io.features import build_features, informative
-from sparsekit.io.layout import Dialect
 from sparsekit.io.limits import reading
 from sparsekit.io.table import Table
 

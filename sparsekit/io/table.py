@@ -92,10 +92,12 @@ class Table:
         return np.array([*(places.get(text, -1) for text in texts), -1])[codes], list(distinct)
 
     def holds_quantities(self, column: int) -> bool:
-        """Say whether at least half of a column's cells are numbers, with or without a unit."""
+        """Say whether most of a column's cells or values are numbers, with or without a unit."""
         spaced = self.frame[column].iloc[:: max(1, len(self) // 200)].dropna()
         cells = (spaced if len(spaced) else self.frame[column].dropna()).astype(str)
-        return 2 * sum(map(is_quantity, cells)) >= len(cells)
+        numeric = [cell for cell in cells if is_quantity(cell)]
+        # A word that stands for "not measured" can fill most cells, but is only one of the values.
+        return 2 * len(numeric) >= len(cells) or 2 * len(set(numeric)) > len(set(cells))
 
     def numbers(self, columns: Sequence[int], *, gaps: bool = False, advice: str = "") -> Array:
         """Return columns as a matrix, or name the first cell that is not a finite number."""
@@ -122,7 +124,7 @@ class Table:
             if is_number(text):
                 fault += f" The decimal mark was taken to be {self.decimal!r} (--decimal)."
             elif is_quantity(text):
-                fault += " Remove the unit from the cells."
+                fault += " Remove the unit or sign from the cells."
             row = int(np.argmax(codes == values.index(None)))
             if row == 0 and not self.has_header:
                 fault += f" If this row holds the names, add --header {self.frame.index[0]}."

@@ -13,7 +13,7 @@ from sparsekit.core.text import listed
 from sparsekit.io import note
 from sparsekit.io.cells import is_number, key
 from sparsekit.io.delimited import parse_table
-from sparsekit.io.layout import Dialect
+from sparsekit.io.dialect import Dialect
 from sparsekit.io.limits import check_unpacked
 from sparsekit.io.table import Table
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import sparsekit as sk
 from sparsekit.io.cells import to_number
 from sparsekit.io.dataset import load_dataset
-from sparsekit.io.layout import Dialect
+from sparsekit.io.dialect import Dialect
 from sparsekit.io.request import Request
 
 HEADER = ["name", "age", "dose", "año", "site", "blood pressure"]
@@ -151,6 +151,8 @@ def test_a_spreadsheet_error_is_not_a_missing_target():
         ("  1.5e+00   2\n -4.0e-01   5\n", [[1.5, 2], [-0.4, 5]]),
         ("1,5;2\n4;5,25\n", [[1.5, 2], [4, 5.25]]),
         ("1,5 2\n4 5,25\n", [[1.5, 2], [4, 5.25]]),
+        ("% made in\n% the lab\n%\n1.0D+00 2 3\n3 4 5\n", [[1, 2, 3], [3, 4, 5]]),
+        ("A title of words\na b\n1 2\n3 4\n", [[1, 2], [3, 4]]),
         ("1 2 3\n", [[1, 2, 3]]),
         ("my value\n1,5\n2\n", [[1.5], [2]]),
         ("Title\n\nvalue\n1\n2\n", [[1], [2]]),
@@ -179,6 +181,8 @@ def test_matrices_with_and_without_a_header(text, expected):
         ("1,5\n2,25\n", "--delimiter", {"delimiter": ","}, [[1, 5], [2, 25]]),
         ("1,5\n2,25\n", "--decimal", {"decimal": ","}, [[1.5], [2.25]]),
         ("a,b\nkg,cm\n1,2\n3,4\n", "--header 1", {"header": 1}, [[1, 2], [3, 4]]),
+        ("401,402,403\n1,2,3\n3,4,5\n", "--header 1", {"header": 1}, [[1, 2, 3], [3, 4, 5]]),
+        ("A long title\n1 2\n3 4\n", "--header 0", {"header": 0}, [[1, 2], [3, 4]]),
         ("9,b,2\n1,2,3\n3,4,5\n", "--header 1", {"header": 1}, [[1, 2, 3], [3, 4, 5]]),
     ],
 )
@@ -229,6 +233,7 @@ def test_a_bad_cell_is_named(old, new, message):
         ("a,b\n5%,1\n6%,2\n7%,3\n", "row 2, column 'a': '5%' is not a number. Remove the unit"),
         ("1,2,3\nNaN,NaN,NaN\n4,5,6\n", "row 2, column 'x0': the value is missing"),
         ("a\n1\n\nNA\n2\n", "row 4, column 'a': the value is missing"),
+        ("a,b\n" + "1.5,1\n2.5,1\n" + "n.d.,2\n" * 9, "row 4, column 'a': 'n.d.' is not a"),
         (bytes(range(256)), "is not text"),
     ],
 )
