@@ -16,7 +16,8 @@ def _panel(title: str) -> Any:
     return option
 
 
-_columns, _model, _output, _layout = map(_panel, ("Columns", "Model", "Output", "Text layout"))
+_columns, _model, _switch = map(_panel, ("Columns", "What is known", "Switches"))
+_method, _output, _layout = map(_panel, ("Solver", "Output", "Text layout"))
 Names = list[str] | None
 
 
@@ -32,7 +33,7 @@ def solve(
     y_file: Annotated[
         str | None,
         typer.Argument(
-            metavar="[Y_FILE]", help="Where y is, if elsewhere. :NAME picks a variable of FILE."
+            metavar="Y_FILE", help="Where y is, if elsewhere. :NAME picks a variable of FILE."
         ),
     ] = None,
     target: Annotated[
@@ -59,7 +60,7 @@ def solve(
     ] = None,
     solver: Annotated[
         str,
-        _model("One solver, or several to compare: omp,rls:n_subsets=50.", "--solver", "--solvers"),
+        _method("One solver, or several to compare: auto,omp,lasso.", "--solver", "--solvers"),
     ] = "auto",
     amplitudes: Annotated[
         str | None,
@@ -67,13 +68,13 @@ def solve(
     ] = None,
     noise: Annotated[
         float | None,
-        _model("The noise's standard deviation. Estimated if omitted.", "--noise", "--noise-std"),
+        _model("The noise's standard deviation. Estimated if omitted."),
     ] = None,
     intercept: Annotated[
-        bool | None, _model("Fit a constant offset. On by default with --target, otherwise off.")
+        bool | None, _switch("Fit a constant offset. On by default with --target, otherwise off.")
     ] = None,
     normalize: Annotated[
-        bool | None, _model("Make each column's unit irrelevant (the default).")
+        bool | None, _switch("Make each column's unit irrelevant (the default).")
     ] = None,
     weights: Annotated[
         str | None,
@@ -107,10 +108,10 @@ def solve(
     ] = None,
     snapshots: Annotated[int | None, _model("How many snapshots --covariance averages.")] = None,
     each: Annotated[
-        bool, _model("Give each target its own support, not a shared one.", "--each")
+        bool, _method("Give each target its own support, not a shared one.", "--each")
     ] = False,
-    refit: Annotated[bool, _model("Re-estimate the coefficients on the support.")] = True,
-    seed: Annotated[int, _model("Fixes every random choice.", min=0)] = 0,
+    refit: Annotated[bool, _switch("Re-estimate the coefficients on the support.")] = True,
+    seed: Annotated[int, _method("Fixes every random choice.")] = 0,
     uncertainty: Annotated[
         bool, _output("Add each column's probability, and credible sets.", "--uncertainty")
     ] = False,

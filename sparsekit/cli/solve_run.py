@@ -70,7 +70,15 @@ def run(request: Request, job: Job) -> None:
         if job.uncertainty:
             with activity("Working out probabilities"):
                 chances = sk.uncertainty(problem, seed=job.seed)
-        answers = Answers(found, data.target_names, problem.intercept, chances, len(solvers) > 1)
+        about = {"group": data.known.get("groups"), "coordinates": problem.coordinates}
+        answers = Answers(
+            found,
+            data.target_names,
+            problem.intercept,
+            uncertainty=chances,
+            compared=len(solvers) > 1,
+            annotations={name: values for name, values in about.items() if values is not None},
+        )
     try:
         _show(answers, data, problem, job)
     finally:  # A closed pipe must not cost the files.

@@ -54,6 +54,8 @@ def answer_table(answers: Answers) -> Table | None:
         return None
     names = [column_name(results[0].feature_names, j) for j in indices]
     columns: dict[str, Sequence[Any]] = {"index": indices.tolist(), "name": names}
+    for name, values in answers.annotations.items():
+        columns[name] = [", ".join(map(shown, np.ravel(values[j]).tolist())) for j in indices]
     if answers.compared:
         for result in results:
             sizes = result.values if result.values.ndim == 1 else result.rms

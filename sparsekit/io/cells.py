@@ -4,12 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"})
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"}
+)
 
 _DECISIVE = 50  # A lead of this many cells settles the decimal mark.
 _TRUTH = {"true": 1.0, "false": 0.0}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
-_WITH_UNIT = re.compile(r"[-+(]?[$€£¥<>≤≥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})")
+_WITH_UNIT = re.compile(
+    r"[-+(]?[$€£¥<>≤≥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})"
+)
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")  # Most cells, and much quicker to recognise.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 

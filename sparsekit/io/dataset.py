@@ -237,7 +237,7 @@ def _about_columns(
     if request.group:
         known["groups"] = inline_groups(request.group, design.names, parents, request.file)
     elif request.groups == "factors":
-        known["groups"] = design.origins
+        known["groups"] = np.array(parents)
     elif request.groups:
         labels = lookup.labels(request.groups, "groups", len(set(design.origins)))
         known["groups"] = per_column(np.array(labels), design.origins)

@@ -1,7 +1,7 @@
 """Answers as JSON, CSV and npz."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class Answers:
     """What `sparsekit.uncertainty` returned, if it was asked."""
     compared: bool = False
     """Whether several solvers were asked for, however many of them ran."""
+    annotations: Mapping[str, Array] = field(default_factory=dict)
+    """What the user said about each column: its "group" and its "coordinates"."""
 
     def as_json(self) -> str:
         """Return one object, or a list of them when solvers were compared."""
@@ -39,6 +41,7 @@ class Answers:
             name: getattr(result, name) for name in (*plain, "notes", "twins", "substitutes")
         }
         record |= {"index_base": 0, "targets": self.target_names}
+        record |= {name: values[result.support] for name, values in self.annotations.items()}
         record["intercept_fitted"] = self.has_intercept
         if self.uncertainty is not None:
             record["probabilities"] = self.uncertainty.probabilities

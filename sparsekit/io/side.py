@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -98,18 +97,16 @@ def as_rows(values: Array, kept: Array) -> Array:
 
 def inline_groups(
     lists: Sequence[str], names: Sequence[str], origins: Sequence[str], source: str
-) -> list[Any]:
+) -> Array:
     """Return a label per column from lists of names. A factor's name means all its indicators."""
     offered = list(dict.fromkeys([*names, *origins]))
-    labels: list[Any] = list(range(len(names)))
+    labels: dict[int, str] = {}
     for text in lists:
         members = {offered[j] for j in match_columns(offered, [text], source)}
         for column, own in enumerate(zip(names, origins, strict=True)):
-            if members.intersection(own):
-                if isinstance(labels[column], str):
-                    raise InvalidProblem(f"{own[0]} is in two groups, and groups cannot overlap.")
-                labels[column] = text
-    return labels
+            if members.intersection(own) and labels.setdefault(column, text) != text:
+                raise InvalidProblem(f"{own[0]} is in two groups, and groups cannot overlap.")
+    return np.array([labels.get(column, name) for column, name in enumerate(names)])
 
 
 def per_column(values: Array, origins: Sequence[int]) -> Array:

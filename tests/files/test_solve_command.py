@@ -100,7 +100,7 @@ def test_groups_from_a_file(solved, frame, text):
 
 def test_groups_by_name_and_by_factor(solved, frame):
     answer = solved("t.csv", "--target", "out", "-k", 2, "--group", "a,b", "--group", "e,h")
-    assert answer["names"] == list("abeh")
+    assert (answer["names"], answer["group"]) == (list("abeh"), ["a,b", "a,b", "e,h", "e,h"])
     site = np.tile(["x", "y", "z"], 10)
     frame.assign(site=site, out=frame["out"] + 9 * (site == "z")).to_csv("t.csv", index=False)
     for options in (["--groups", "factors"], ["--group", "site"]):
@@ -143,6 +143,7 @@ def test_a_covariance_coordinates_and_bands(solved):
     answer = solved("d.npz", "--covariance", "R", "--snapshots", 50, *common)
     assert answer["support"] == [8, 27]
     assert answer["coef"] == pytest.approx([1, 1], abs=0.3)
+    assert np.ravel(answer["coordinates"]) == pytest.approx([-0.5, 0.45])
     answer = solved("d.npz:bands", ":Y", *common, "--out", "a.csv")
     assert answer["support"] == [8, 27]
     assert pd.read_csv("a.csv").shape == (2, 2 + 2 * 2 * 50)

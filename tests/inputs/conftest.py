@@ -20,11 +20,12 @@ class Case:
         rng = np.random.default_rng(0)
         self.solver = SOLVERS.create(name)
         self.able = self.solver.capabilities
-        self.amplitudes = "any" if "any" in self.able.amplitudes else "nonnegative"
         self.truth = [7, 31, 58, 90]
         self.X = rng.standard_normal((60, 100))
         # Positive, so that the same data suit every kind of amplitudes.
         self.coef = np.array([2.0, 1.5, 1.75, 1.25])
+        self.on_alphabet = self.able.amplitudes[0] == "alphabet"
+        self.amplitudes = tuple(self.coef) if self.on_alphabet else self.able.amplitudes[0]
         if not self.able.single_vector:
             self.coef = rng.exponential(size=(4, 40)) * self.coef[:, None]
         self.noise = 0.01 * rng.standard_normal((60, *self.coef.shape[1:]))
@@ -39,6 +40,11 @@ class Case:
 
     def support(self, **changes):
         return self.solve(**changes).support.tolist()
+
+    def require(self, **changes):
+        """Skip the test if the solver does not take this kind of problem."""
+        if objection := self.solver.objection(self.problem(**changes)):
+            pytest.skip(objection)
 
     @cached_property
     def answer(self):

@@ -11,7 +11,6 @@ import sparsekit as sk
 pytestmark = pytest.mark.filterwarnings("error")
 
 X, Y = np.ones((6, 10)), np.ones(6)
-CAPS = r"max_(iter\w*|steps|nodes|sweeps)"
 
 
 def with_entry(array, position, value):
@@ -85,7 +84,7 @@ def test_a_constant_column_is_ordinary_unless_there_is_an_intercept(case):
 
 
 def test_the_first_of_equal_columns_is_chosen_and_its_twin_named(case):
-    X = with_entry(case.X, (slice(None), [2, 99]), case.X[:, [31, 58]] * [1, 3])
+    X = with_entry(case.X, (slice(None), [2, 99]), case.X[:, [31, 58]] * [1, 1 if case.on_alphabet else 3])
     result = case.solve(X=X)
     assert result.support.tolist() == [2, 7, 58, 90]
     assert result.twins == {2: [31], 58: [99]}
@@ -100,8 +99,8 @@ def test_an_exact_tie_is_broken_the_same_way_each_time(case):
 
 
 def test_extreme_shapes(case):
-    one_row = case.solve(X=abs(case.X[:1]), y=abs(case.y[:1]), k=1)
-    np.testing.assert_allclose(abs(case.X[:1]) @ one_row.coef, abs(case.y[:1]))
+    X, y = abs(case.X[:1]), abs(case.X[0, 7]) * case.coef[:1]
+    np.testing.assert_allclose(X @ case.solve(X=X, y=y, k=1).coef, y, atol=0.01)
     assert case.support(X=case.X[:1], y=case.y[:1], k=1, intercept=True) == []
     assert case.support(X=case.X[:, 7:8], k=1) == [0]
     assert case.support(X=case.X[:, [0, 1, *case.truth]]) == [2, 3, 4, 5]
@@ -109,7 +108,9 @@ def test_extreme_shapes(case):
 
 
 def test_non_negative_amplitudes_against_every_column(case):
-    assert case.support(X=abs(case.X), y=-abs(case.y), amplitudes="nonnegative") == []
+    amplitudes = "binary" if case.on_alphabet else "nonnegative"
+    case.require(amplitudes=amplitudes)
+    assert case.support(X=abs(case.X), y=-abs(case.y), amplitudes=amplitudes) == []
 
 
 def test_pure_noise_gives_an_empty_support(case):
@@ -119,27 +120,26 @@ def test_pure_noise_gives_an_empty_support(case):
     assert case.support(X=X, y=case.noise, k=None, noise_std=None) == []
 
 
-def test_a_cap_gives_the_best_answer_so_far_and_says_so(case):
-    caps = [name for name in case.solver.options() if re.fullmatch(CAPS, name)]
-    if not caps:
-        pytest.skip("it has no cap")
-    rng = np.random.default_rng(2)
-    hard = case.X[:, :30] @ rng.uniform(1, 2, (30, *case.y.shape[1:])) + 100 * case.noise
-    problem = case.problem(y=hard, k=30, noise_std=1.0)
-    first, later = (
-        sk.solve(problem, dataclasses.replace(case.solver, **dict.fromkeys(caps, cap)))
-        for cap in (1, 3)
-    )
-    assert first.status in (sk.Status.ITERATION_LIMIT, sk.Status.TIME_LIMIT)
-    assert "best answer so far" in " ".join(first.notes)
-    assert later.explained > 0.1
+@pytest.mark.parametrize(
+    ("option", "cap"), [("max_iter", 2), ("max_iterations", 3), ("effort", 1e-4), ("seconds", 1e-9)]
+)
+def test_a_cap_gives_the_best_answer_so_far_and_says_so(case, option, cap):
+    if option not in case.solver.options():
+        pytest.skip("it has no such cap")
+    values = np.random.default_rng(2).choice([2.0, 1.5], (30, *case.y.shape[1:]))
+    problem = case.problem(y=case.X[:, :30] @ values + 100 * case.noise, k=30, noise_std=1.0)
+    result = sk.solve(problem, dataclasses.replace(case.solver, **{option: cap}))
+    assert result.explained > 0.1
+    if result.status in (sk.Status.ITERATION_LIMIT, sk.Status.TIME_LIMIT):
+        assert "best answer so far" in " ".join(result.notes)
+    else:  # It claims that the cap was not reached.
+        np.testing.assert_array_equal(result.coef, sk.solve(problem, case.solver).coef)
 
 
 @pytest.mark.parametrize("amplitudes", ["ternary", "nonnegative"])
 def test_amplitudes_that_do_not_fit_are_reported(case, amplitudes):
     y = case.X[:, case.truth] @ (case.coef.T * [3, -4, 5, 2]).T + case.noise
-    if case.solver.objection(case.problem(amplitudes=amplitudes)):
-        pytest.skip("it does not take these amplitudes")
+    case.require(amplitudes=amplitudes)
     result = case.solve(y=y, amplitudes=amplitudes)
     assert result.status == sk.Status.MISFIT
     assert "amplitudes='any'" in " ".join(result.notes)

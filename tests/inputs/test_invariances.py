@@ -14,7 +14,8 @@ seeds = st.integers(0, 2**32 - 1)
 
 @pytest.mark.parametrize(("a", "b"), [(1e-12, 1e-12), (1e12, 1e12), (1, 1e-12), (1, 1e12)])
 def test_overall_units(case, a, b):
-    result = case.solve(X=case.X * a, y=case.y * b, noise_std=0.01 * b)
+    amplitudes = case.coef * b / a if case.on_alphabet else case.amplitudes
+    result = case.solve(X=case.X * a, y=case.y * b, noise_std=0.01 * b, amplitudes=amplitudes)
     np.testing.assert_allclose(result.coef * a / b, case.answer.coef, rtol=1e-6)
 
 
@@ -23,6 +24,8 @@ def test_overall_units(case, a, b):
 def test_each_columns_unit_and_any_order(case, seed):
     rng = np.random.default_rng(seed)
     units, rows, columns = 10 ** rng.uniform(-8, 8, 100), rng.permutation(60), rng.permutation(100)
+    if case.on_alphabet:  # It is in the user's units.
+        units = np.ones(100)
     result = case.solve(X=case.X[rows][:, columns] * units, y=case.y[rows])
     np.testing.assert_allclose((result.coef.T * units).T, case.answer.coef[columns], rtol=1e-6)
 
