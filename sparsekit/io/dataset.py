@@ -45,6 +45,8 @@ def load_dataset(request: Request) -> Dataset:
     if request.y_file and not own_file:
         y_source, chosen = open_source(request.y_file, hinted)
         y_selector = chosen or ""
+    if y_selector and request.target:
+        raise InvalidOption(f"Both {request.y_file} and --target name y. Give one of them.")
     wanted = [y_selector] if y_selector else request.target
 
     x: Table | _Matrix

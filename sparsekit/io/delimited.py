@@ -161,19 +161,20 @@ def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, sour
 def _without_footer(frame: Any, source: str) -> Any:
     """Drop the totals and remarks that follow the data."""
     end = len(frame)
-    while end > 1 and _is_footer(*(frame.iloc[row].dropna().tolist() for row in (end - 1, 0))):
+    while end > 1 and _is_footer(frame, end - 1):
         end -= 1
     if end < len(frame):
         note(f"{source}: skipped {_rows(frame.index[end:])} below the data (totals or remarks).")
     return frame.iloc[:end]
 
 
-def _is_footer(cells: list[Any], first_row: list[Any]) -> bool:
-    if not cells or not isinstance(cells[0], str) or not is_word(cells[0]):
+def _is_footer(frame: Any, row: int) -> bool:
+    cells = frame.iloc[row].dropna()
+    if cells.empty or not isinstance(word := cells.iloc[0], str) or not is_word(word.strip()):
         return False
-    if _SUMMARY.fullmatch(cells[0].strip()):
-        return not _SUMMARY.fullmatch(str(first_row[0]).strip())
-    return len(cells) == 1 and len(first_row) > 2
+    if _SUMMARY.fullmatch(word.strip()):  # Unless "mean" is one level of a factor.
+        return bool((frame[cells.index[0]] == word).sum() == 1)
+    return len(cells) == 1 and bool(frame.iloc[0].count() > 2)
 
 
 def _rows(numbers: Sequence[int]) -> str:

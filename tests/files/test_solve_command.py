@@ -230,6 +230,7 @@ def test_an_interrupted_write_leaves_what_was_there():
     ("options", "message"),
     [
         ("", "Say which column"),
+        (":a --target out", "Give one of them"),
         ("--target out -k 9", "above the number of columns"),
         ("--target out --solver opm", "Did you mean 'omp'"),
         ("--target out --exclude z", "no column called 'z'"),

@@ -153,6 +153,7 @@ def test_a_spreadsheet_error_is_not_a_missing_target():
         ("1,5 2\n4 5,25\n", [[1.5, 2], [4, 5.25]]),
         ("% made in\n% the lab\n%\n1.0D+00 2 3\n3 4 5\n", [[1, 2, 3], [3, 4, 5]]),
         ("A title of words\na b\n1 2\n3 4\n", [[1, 2], [3, 4]]),
+        ("f,a\nmax,1\nmean,2\nmax,3\nmean,4\n", [[0, 1], [1, 2], [0, 3], [1, 4]]),
         ("1 2 3\n", [[1, 2, 3]]),
         ("my value\n1,5\n2\n", [[1.5], [2]]),
         ("Title\n\nvalue\n1\n2\n", [[1], [2]]),

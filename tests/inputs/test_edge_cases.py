@@ -84,7 +84,9 @@ def test_a_constant_column_is_ordinary_unless_there_is_an_intercept(case):
 
 
 def test_the_first_of_equal_columns_is_chosen_and_its_twin_named(case):
-    X = with_entry(case.X, (slice(None), [2, 99]), case.X[:, [31, 58]] * [1, 1 if case.on_alphabet else 3])
+    X = with_entry(
+        case.X, (slice(None), [2, 99]), case.X[:, [31, 58]] * [1, 1 if case.on_alphabet else 3]
+    )
     result = case.solve(X=X)
     assert result.support.tolist() == [2, 7, 58, 90]
     assert result.twins == {2: [31], 58: [99]}
