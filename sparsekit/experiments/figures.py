@@ -33,7 +33,9 @@ def _subset_solvers() -> dict[str, Row]:
 
 SUBSET_SOLVERS = _subset_solvers()
 
-_RLS = {"solvers": "rls,rawls,omp,lasso,irl1,isd,trimmed-lasso", "features": 64}
+# The compiled engine finds the supports that cvxpy does, in a small part of the time.
+_L1 = [f"{name}:engine=fast" for name in ("lasso", "irl1", "isd", "trimmed-lasso")]
+_RLS = {"solvers": ["rls", "rawls", "omp", *_L1], "features": 64}
 _DESIGNS = _RLS | {"sparsity": 30, "measurements": "35:60:5", "noise": "0.5,1"}
 # The slides state no noise level and name no baselines. Their method has no swaps.
 _COVARIANCE = {

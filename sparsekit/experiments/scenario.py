@@ -43,7 +43,14 @@ class Scenario:
 
     def instance(self, cell: Cell, trial: int) -> Instance:
         """Draw one trial's problem. Hiding k or the noise level does not change its data."""
-        rng = np.random.default_rng(self._hashed(cell, trial, "", size=16))
+        return self.plant(cell, self.generator(cell, trial))
+
+    def generator(self, cell: Cell, trial: int) -> np.random.Generator:
+        """Return the source of one trial's data."""
+        return np.random.default_rng(self._hashed(cell, trial, "", size=16))
+
+    def plant(self, cell: Cell, rng: np.random.Generator) -> Instance:
+        """Draw a design, a signal and noise."""
         check_cell(cell)
         X = self.matrix(cell, rng)
         support = np.sort(rng.choice(cell.n_features, cell.k, replace=False))

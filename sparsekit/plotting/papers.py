@@ -15,7 +15,8 @@ def paper_figure(name: str, rows: Sequence[Row]) -> Figure:
     if name in (SUBSETS, THEOREM):
         figure = _subsets(rows) if name == SUBSETS else _theorem(rows)
     else:
-        figure = sweep_figure(rows, curves=True)
+        named = [row | {"solver": row["solver"].removesuffix(":engine=fast")} for row in rows]
+        figure = sweep_figure(named, curves=True)
     figure.suptitle(f"{FIGURES[name].title} ({rows[0]['trials']} trials)")
     return figure
 

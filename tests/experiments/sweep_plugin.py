@@ -27,8 +27,8 @@ class TopK(sk.Solver):
 
 
 def is_cursed(problem):
-    """About two instances in five."""
-    return problem.X[1, 0] > 0 and problem.X[1, 1] > 2 * -problem.X[1, 0]
+    """About every other instance."""
+    return problem.X[1, 0] < problem.X[1, 1]
 
 
 class Faulty(sk.Solver):
