@@ -188,7 +188,7 @@ class Problem:
     @property
     def snapshots(self) -> Array:
         """`y` with one column per snapshot, also when there is only one."""
-        return self.y.reshape(len(self.y), -1)
+        return self.y[:, None] if self.y.ndim == 1 else self.y
 
     @property
     def bands(self) -> list[tuple[Array, Array]]:
