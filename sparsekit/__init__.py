@@ -29,6 +29,7 @@ from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
     from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
+    from sparsekit.core.jit import kernel
     from sparsekit.experiments.comparison import Comparison
     from sparsekit.experiments.runs import load_runs
     from sparsekit.experiments.sweep import compare
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
+    "kernel": "sparsekit.core.jit",
     "Uncertainty": "sparsekit.analysis.uncertainty",
     "uncertainty": "sparsekit.analysis.uncertainty",
     "Comparison": "sparsekit.experiments.comparison",
@@ -80,6 +82,7 @@ __all__ = [
     "fit_support",
     "hookimpl",
     "is_noise",
+    "kernel",
     "largest_k",
     "least_squares",
     "load_runs",

@@ -117,6 +117,7 @@ class Registry:
         if self._manager.is_registered(plugin):
             return
         try:
+            hash(plugin)  # pluggy keeps plugins in sets, and would fail for all later ones too.
             self._manager.register(plugin, name=f"{owner}#{id(plugin)}")
         except Exception as error:
             _warn(owner, [f"it could not be registered ({_describe(error)})"])
@@ -135,7 +136,7 @@ class Registry:
             if caller.name not in catalogs:
                 yield f"there is no hook {caller.name!r}.{did_you_mean(caller.name, catalogs)}"
                 continue
-            others = [each for _, each in self._manager.list_name_plugin() if each is not plugin]
+            others = self._manager.get_plugins() - {plugin}
             try:
                 answers = self._manager.subset_hook_caller(caller.name, others)()
                 offered = [each for answer in answers for each in answer]

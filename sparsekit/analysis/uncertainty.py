@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.analysis.credible_sets import COVERAGE, credible_sets
-from sparsekit.analysis.neighbours import AlphabetModel, SlabModel
-from sparsekit.analysis.sampler import Sample, State, sample_supports
+from sparsekit.analysis.posterior.alphabet import AlphabetSampler
+from sparsekit.analysis.posterior.credible_sets import COVERAGE, credible_sets
+from sparsekit.analysis.posterior.slab import SlabSampler
+from sparsekit.analysis.posterior.tempering import HEATS, Ladder, Sample, Sampler
 from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.criterion import largest_k
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.problem import Problem
 from sparsekit.core.selection import columns_of
@@ -17,9 +19,9 @@ from sparsekit.core.solve import has_nothing_to_fit, make_rng
 from sparsekit.core.standardize import Standardized
 from sparsekit.facade import solve
 
-_WORK = 1e8  # Neighbouring supports weighed, in all, under the default number of steps.
-_FEWEST_STEPS, _MOST_STEPS = 300, 4000
-_LEARNING_ROUNDS = 4
+_WORK = 4e8  # Choices weighed, at effort 1: a few seconds.
+_FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
+_SETTLED, _UNSETTLED = 0.03, 0.3  # The largest change in a probability between two stages.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,53 +40,78 @@ class Uncertainty:
         return "\n".join(lines + [f"  note: {note}" for note in self.notes])
 
 
-def uncertainty(problem: Problem, *, seed: Any = 0, n_steps: int | None = None) -> Uncertainty:
+def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Uncertainty:
     """Return each column's posterior probability, and credible sets of interchangeable columns.
 
     Args:
         problem: The data, and what is known about the answer.
         seed: Fixes every random choice.
-        n_steps: The length of the walk over supports. By default it is 4,000, and less on large
-            problems.
+        effort: Multiplies the most work that sampling may take.
     """
-    if n_steps is not None and (not isinstance(n_steps, int) or n_steps < 2):
-        raise InvalidOption(f"n_steps is {n_steps!r}; it must be a whole number, 2 or more.")
+    if not 0 < effort < np.inf:
+        raise InvalidOption(f"effort is {effort!r}; it must be a positive number.")
     best = solve(problem, seed=seed)
     standard = Standardized(problem, keep_twins=True)
-    work, rng = standard.problem, make_rng(seed)
+    work = standard.problem
     if has_nothing_to_fit(work) or (problem.k is not None and not len(best.support)):
         return Uncertainty(np.zeros(problem.n_features), [], [])
 
-    plain = not work.is_joint and work.groups is None
-    model = AlphabetModel(work) if plain and work.alphabet is not None else SlabModel(work)
     support = standard.columns.searchsorted(best.support)
-    coef = best.coef[best.support] / standard.coef_units[support] if plain else np.empty(0)
-    state: State = tuple(model.choices(support, coef))
-    if n_steps is None:
-        per_step = (len(support) + 1) * work.n_features * work.n_bands
-        n_steps = int(np.clip(_WORK / per_step, _FEWEST_STEPS, _MOST_STEPS))
-    for _ in range(_LEARNING_ROUNDS):
-        sample = sample_supports(model, work, state, n_steps // 40 + 1, rng)
-        likeliest = rng.choice(len(sample.states), 20, p=sample.weights)
-        model.learn([sample.states[each] for each in likeliest], np.ones(20))
-        state = sample.last
-    sample = sample_supports(model, work, state, n_steps, rng)
+    sampler: Sampler
+    if work.alphabet is None or work.is_joint or work.groups is not None:
+        sampler = SlabSampler(work)
+        start = sampler.choices(support, np.empty(0))
+    else:
+        sampler = AlphabetSampler(work)
+        start = sampler.choices(support, best.coef[best.support] / standard.coef_units[support])
+    sample, change = _sample(sampler, work, start, effort, make_rng(seed))
 
-    supports = [[choice // model.choices_each for choice in each] for each in sample.states]
-    sets = credible_sets(supports, sample.weights, sample.inclusion)
+    sets = credible_sets(sample.supports, sample.inclusion)
     inclusion = sample.inclusion if work.groups is None else sample.inclusion[work.groups]
     return Uncertainty(
         standard.in_user_columns(np.minimum(inclusion, 1)),
         [standard.columns[columns_of(work, members)] for members in sets],
-        _notes(sample, len(sets)),
+        _notes(round(sample.inclusion.sum()), len(sets), change),
     )
 
 
-def _notes(sample: Sample, n_sets: int) -> list[str]:
-    unplaced = round(sample.inclusion.sum()) - n_sets
-    if unplaced < 1:
-        return []
-    return [
-        f"The data point to about {n_sets + unplaced} columns, but place only {n_sets} of them "
-        f"within a {COVERAGE:.0%} set."
-    ]
+def _sample(
+    sampler: Sampler, problem: Problem, start: Array, effort: float, rng: np.random.Generator
+) -> tuple[Sample, float]:
+    """Sample in stages of doubling length. Also return how far the last two stages differ."""
+    n_slots = len(start)
+    if problem.k is None:
+        most = problem.n_candidates if problem.is_joint else largest_k(problem)
+        n_slots = max(n_slots, min(most, n_slots * 3 // 2 + 8))
+    ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng)
+    sweep_cost = len(HEATS) * n_slots * sampler.n_choices * sampler.cost_per_candidate
+    n_sweeps = int(effort * np.clip(_WORK / sweep_cost, _FEWEST_SWEEPS, _MOST_SWEEPS)) // 16 + 1
+
+    for _ in range(4):  # This also lets the replicas forget where they started.
+        supports = ladder.run(n_sweeps // 4 + 1).supports
+        sampler.learn(supports[:: len(supports) // 10 + 1])
+    later = ladder.run(n_sweeps)
+    for doubling in (2, 4, 8):
+        earlier, later = later, ladder.run(doubling * n_sweeps)
+        change = float(np.abs(later.inclusion - earlier.inclusion).max())
+        # Agreement proves little while heat melts the support: a rival may not have been met yet.
+        held = np.isin(start % problem.n_candidates, ladder.hottest).sum()
+        if change < _SETTLED and held >= 0.8 * len(start):
+            break
+    supports = np.concatenate([earlier.supports, later.supports])
+    return Sample(supports, (earlier.inclusion + 2 * later.inclusion) / 3), change
+
+
+def _notes(expected: int, n_sets: int, change: float) -> list[str]:
+    notes = []
+    if expected > n_sets:
+        notes.append(
+            f"The data point to about {expected} columns, but place only {n_sets} of them "
+            f"within a {COVERAGE:.0%} set."
+        )
+    if change > _UNSETTLED:
+        notes.append(
+            f"Very different supports compete, and probabilities still moved by {change:.1f} "
+            "late in sampling. A larger effort sharpens them."
+        )
+    return notes

@@ -3,11 +3,13 @@ from math import comb
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import sparsekit as sk
 from planted import planted
-from sparsekit.analysis.neighbours import AlphabetModel, SlabModel
-from sparsekit.analysis.sampler import sample_supports
+from sparsekit.analysis.posterior.alphabet import AlphabetSampler
+from sparsekit.analysis.posterior.slab import SlabSampler
+from sparsekit.analysis.posterior.tempering import Ladder
 
 
 def log_evidence(problem, chosen, ratio):
@@ -35,43 +37,63 @@ def small_problem(kind, noise_std):
     return sk.Problem(X, Y if "snapshots" in kind else Y[:, 0], **known)
 
 
-@pytest.mark.parametrize("noise_std", [None, 1.3])
-@pytest.mark.parametrize(
-    "kind", ["one", "complex", "snapshots", "groups", "complex groups snapshots", "complex bands"]
-)
-@pytest.mark.parametrize("state", [(), (1, 2)])
-def test_the_table_equals_the_evidence_written_out(kind, noise_std, state):
-    problem = small_problem(kind, noise_std)
-    model = SlabModel(problem)
-    model.learn([(0,)], np.ones(1))
-    table = model.table(state)
-    for row, entering in product(range(len(state) + 1), range(problem.n_candidates + 1)):
-        kept = state[:row] + state[row + 1 :]
-        if entering not in kept:
-            expected = log_evidence(problem, [*kept, entering], model._ratio)
-            assert table[row, entering] == pytest.approx(expected, rel=1e-9)
+def enumerated(problem, log_mass):
+    """The inclusion probabilities, summed over every support."""
+    count = problem.n_candidates
+    sizes = range(count + 1) if problem.k is None else [problem.k]
+    supports = [list(each) for size in sizes for each in combinations(range(count), size)]
+    masses = [log_mass(s) - np.log((len(s) + 1) ** 2 * comb(count, len(s))) for s in supports]
+    return softmax(masses) @ [np.isin(range(count), support) for support in supports]
+
+
+def sampled(problem, sampler, start):
+    ladder = Ladder(
+        sampler,
+        start,
+        problem.k or problem.n_candidates,
+        problem.n_candidates,
+        np.random.default_rng(0),
+    )
+    return ladder.run(6000).inclusion
 
 
 @pytest.mark.parametrize("k", [2, None])
-@pytest.mark.parametrize("amplitudes", ["any", "ternary"])
-def test_the_walk_agrees_with_enumeration(k, amplitudes):
+@pytest.mark.parametrize("noise_std", [None, 1.8])
+@pytest.mark.parametrize(
+    "kind", ["one", "complex", "snapshots", "groups", "complex groups snapshots", "complex bands"]
+)
+def test_sampling_agrees_with_enumeration(kind, noise_std, k):
+    problem = small_problem(kind, noise_std).replace(k=k)
+    sampler = SlabSampler(problem)
+    start = sampler.choices(np.array([0, 1]), None)
+    exact = enumerated(problem, lambda support: log_evidence(problem, support, sampler.ratio))
+    np.testing.assert_allclose(sampled(problem, sampler, start), exact, atol=0.025)
+
+
+@pytest.mark.parametrize("k", [2, None])
+@pytest.mark.parametrize("noise_std", [None, 1.5])
+def test_alphabet_sampling_agrees_with_enumeration(noise_std, k):
     X, y, _ = planted(8, 6, 2, 1.5, seed=1)
-    problem = sk.Problem(X, y, k=k, noise_std=1.5, amplitudes=amplitudes)
-    model = SlabModel(problem) if amplitudes == "any" else AlphabetModel(problem)
-    model.learn([(0, 1)], np.ones(1))
-    exact, total = np.zeros(6), 0
-    for size in [k] if k else range(7):
-        for support in map(list, combinations(range(6), size)):
-            if amplitudes == "any":
-                mass = np.exp(log_evidence(problem, support, model._ratio))
-            else:
-                residuals = y - np.array([*product([-1, 1], repeat=size)]) @ X[:, support].T
-                mass = np.exp(-(residuals**2).sum(axis=1) / 2 / 1.5**2).mean()
-            mass /= (size + 1) ** 2 * comb(6, size)
-            exact[support] += mass
-            total += mass
-    sample = sample_supports(model, problem, (0, 3), 30_000, np.random.default_rng(0))
-    np.testing.assert_allclose(sample.inclusion, exact / total, atol=0.015)
+    problem = sk.Problem(X, y, k=k, noise_std=noise_std, amplitudes=(-1, 2))
+
+    def log_mass(support):
+        values = np.array([*product([-1, 2], repeat=len(support))])
+        rss = ((y - values @ X[:, support].T) ** 2).sum(axis=1)
+        return np.log(np.mean(rss**-4 if noise_std is None else np.exp(-rss / 2 / 1.5**2)))
+
+    found = sampled(problem, AlphabetSampler(problem), np.array([0, 7]))
+    np.testing.assert_allclose(found, enumerated(problem, log_mass), atol=0.025)
+
+
+def test_a_column_of_the_wrong_sign_is_ruled_out():
+    X, y, theta = planted(50, 20, 1, 1.0, seed=0, values=(1.0,))
+    true = theta.argmax()
+    X = np.c_[X, -X[:, true]]
+    free, signed = (
+        sk.uncertainty(sk.Problem(X, y, k=1, amplitudes=kind), effort=0.1).probabilities[[true, 20]]
+        for kind in ("any", "nonnegative")
+    )
+    np.testing.assert_allclose([free, signed], [[0.5, 0.5], [1, 0]], atol=0.01)
 
 
 @pytest.mark.parametrize("known", [{}, {"k": 3, "noise_std": 0.1}, {"amplitudes": "nonnegative"}])
@@ -79,7 +101,7 @@ def test_copies_share_a_set_and_split_their_probability(known):
     X, y, theta = planted(50, 80, 3, 0.1, seed=0, values=(1.0, 2.0))
     first, *others = theta.nonzero()[0]
     X = np.c_[X, X[:, first], 3 * X[:, first], np.zeros(50)]
-    found = sk.uncertainty(sk.Problem(X, y, **known), n_steps=500)
+    found = sk.uncertainty(sk.Problem(X, y, **known), effort=0.1)
     sets = sorted(members.tolist() for members in found.credible_sets)
     assert sets == [[first, 80, 81], *([each] for each in others)]
     np.testing.assert_allclose(found.probabilities[[first, 80, 81]], 1 / 3, atol=0.03)
@@ -91,13 +113,13 @@ def test_copies_share_a_set_and_split_their_probability(known):
 @pytest.mark.parametrize("known", [{}, {"k": 4, "noise_std": 0}])
 def test_exact_data_leave_no_doubt(amplitudes, known):
     X, y, theta = planted(40, 60, 4, 0, seed=0)
-    found = sk.uncertainty(sk.Problem(X, y, amplitudes=amplitudes, **known), n_steps=200)
+    found = sk.uncertainty(sk.Problem(X, y, amplitudes=amplitudes, **known), effort=0.1)
     np.testing.assert_allclose(found.probabilities, theta != 0, atol=0.01)
 
 
 def test_pure_noise_and_zero_give_no_sets():
     X, y, _ = planted(60, 500, 0, 1.0, seed=0)
     for data in (y, 0 * y):
-        found = sk.uncertainty(sk.Problem(X, data), n_steps=500)
+        found = sk.uncertainty(sk.Problem(X, data), effort=0.1)
         assert found.credible_sets == []
         assert found.probabilities.max() < 0.3

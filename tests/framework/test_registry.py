@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -86,8 +85,13 @@ def test_a_registry_of_ones_own():
         def run(self, problem, rng):
             return sk.Estimate(support=[0])
 
+    class Plugin:
+        @sk.hookimpl
+        def sparsekit_solvers(self):
+            return [First]
+
     registry = sk.Registry()
-    registry.register(SimpleNamespace(sparsekit_solvers=sk.hookimpl(lambda: [First])))
+    registry.register(Plugin())
     problem = sk.Problem([[1, 0], [0, 1]], [1, 2], k=1)
     assert sk.solve(problem, "first", registry=registry).support.tolist() == [0]
     assert "first" not in sk.default_registry().solvers

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparsekit.analysis.posterior.gibbs import EMPTY
 from sparsekit.core.arrays import Array, Indices
 
 COVERAGE = 0.95
@@ -9,17 +10,18 @@ MOST_MEMBERS = 100
 """A set that needs more says too little to be reported."""
 
 
-def credible_sets(supports: list[list[int]], weights: Array, inclusion: Array) -> list[Indices]:
-    """Return disjoint sets that each meet a share `COVERAGE` of the weighted supports.
+def credible_sets(supports: Array, inclusion: Array) -> list[Indices]:
+    """Return disjoint sets that each meet a share `COVERAGE` of the sampled supports.
 
     A set starts from a likely candidate and takes in its stand-ins: those that appear when the
     set is absent, and not otherwise.
     """
     from scipy.sparse import csc_array
 
-    sizes = [len(support) for support in supports]
-    entries = np.repeat(np.arange(len(supports)), sizes), np.concatenate(supports).astype(np.intp)
-    holds = csc_array((np.ones(sum(sizes)), entries), shape=(len(supports), len(inclusion)))
+    draws, slots = (supports != EMPTY).nonzero()
+    entries = np.ones(len(draws)), (draws, supports[draws, slots])
+    holds = csc_array(entries, shape=(len(supports), len(inclusion)))
+    weights = np.full(len(supports), 1 / len(supports))
     overall, free = weights @ holds, np.ones(len(inclusion), bool)
     sets, misses_left = [], max(3, round(inclusion.sum()))
     for anchor in np.argsort(-inclusion, kind="stable"):

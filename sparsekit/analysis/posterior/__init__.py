@@ -1,0 +1,1 @@
+"""Sampling from the posterior over supports, for `uncertainty`."""

@@ -1,0 +1,108 @@
+"""Gibbs sampling for one vector whose values come from an alphabet."""
+
+import numpy as np
+
+from sparsekit.analysis.posterior.gibbs import (
+    EMPTY,
+    SHARPEST,
+    GramRows,
+    Likelihood,
+    draw,
+    gram_row,
+    log_likelihood,
+    log_odds_of_empty,
+)
+from sparsekit.core.arrays import Array, column_norms, correlate
+from sparsekit.core.jit import kernel
+from sparsekit.core.problem import Problem
+
+
+class AlphabetSampler:
+    """A slot holds a column with its value, as value·d + column."""
+
+    cost_per_candidate = 1.0
+
+    def __init__(self, problem: Problem) -> None:
+        assert problem.alphabet is not None
+        self._problem, self._alphabet = problem, problem.alphabet.astype(problem.X.dtype)
+        self.n_choices = len(self._alphabet) * problem.n_features
+        self._gram = GramRows.of(problem.X[None])
+        noise = problem.noise_std
+        variance = None if noise is None else max(noise**2, 1 / SHARPEST)
+        self._likelihood = Likelihood.of(problem, variance)
+
+    def choices(self, support: Array, coef: Array) -> Array:
+        """Return the slot contents that describe a solver's answer."""
+        values = np.abs(coef[:, None] - self._alphabet).argmin(axis=1)
+        return np.asarray(values * self._problem.n_features + support)
+
+    def learn(self, supports: Array) -> None:
+        """An alphabet leaves nothing to estimate."""
+
+    def start(self, slots: Array) -> None:
+        """Compute each replica's residual afresh."""
+        X = self._problem.X
+        picks, columns = np.divmod(slots, X.shape[1])
+        values = self._alphabet[picks] * (slots != EMPTY)
+        residuals = self._problem.y[:, None] - (X[:, columns] * values).sum(axis=2)
+        self._slopes = correlate(X, residuals).T.copy()
+        self._rss = column_norms(residuals) ** 2
+
+    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
+        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
+        problem = self._problem
+        model = self._gram, problem.column_norms, self._alphabet, self._likelihood
+        return _sweep(
+            *model, problem.k is None, self._slopes, self._rss, slots, heats, uniforms, tally
+        )
+
+
+@kernel
+def _sweep(
+    gram: GramRows,
+    norms: Array,
+    alphabet: Array,
+    likelihood: Likelihood,
+    may_be_empty: bool,
+    slopes: Array,
+    rss: Array,
+    slots: Array,
+    heats: Array,
+    uniforms: Array,
+    tally: Array,
+) -> Array:
+    d, fits = len(norms), np.empty(len(slots))
+    scores = np.empty(len(alphabet) * d + 1)
+    for r in range(len(slots)):
+        for slot in range(slots.shape[1]):
+            rss[r] += _add(gram, norms, alphabet, slots[r, slot], -1.0, slopes[r])
+            for pick in range(len(alphabet)):
+                value, size, first = alphabet[pick], abs(alphabet[pick]) ** 2, pick * d
+                options = scores[first : first + d]
+                for j in range(d):
+                    change = size * norms[j] ** 2 - 2 * (np.conj(value) * slopes[r, j]).real
+                    options[j] = heats[r] * log_likelihood(likelihood, rss[r] + change)
+                for other in range(slots.shape[1]):
+                    if other != slot and slots[r, other] != EMPTY:
+                        options[np.uint32(slots[r, other]) % np.uint32(d)] = -np.inf
+            scores[-1] = heats[r] * log_likelihood(likelihood, rss[r]) + np.log(len(alphabet))
+            scores[-1] += log_odds_of_empty(slots[r], slot, d, may_be_empty)
+            slots[r, slot] = draw(scores, uniforms[r, slot], tally, heats[r] == 1)
+            rss[r] += _add(gram, norms, alphabet, slots[r, slot], 1.0, slopes[r])
+        fits[r] = log_likelihood(likelihood, rss[r])
+    return fits
+
+
+@kernel
+def _add(
+    gram: GramRows, norms: Array, alphabet: Array, choice: int, sign: float, slopes: Array
+) -> float:
+    """Put a choice into the fit, or with a negative sign take it out. Return the change in RSS."""
+    if choice == EMPTY:
+        return 0.0
+    column, value = choice % len(norms), sign * alphabet[choice // len(norms)]
+    change: float = abs(value * norms[column]) ** 2 - 2 * (np.conj(value) * slopes[column]).real
+    row = gram_row(gram, column)
+    for j in range(len(slopes)):
+        slopes[j] -= value * np.conj(row[0, j])
+    return change
