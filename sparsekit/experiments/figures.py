@@ -48,8 +48,8 @@ _COVARIANCE = {
 FIGURES = {
     SUBSETS: PaperFigure(
         "RLS Figure 2: the size and number of subsets",
-        # The paper states no noise level for this figure.
-        {"solvers": list(SUBSET_SOLVERS), "measurements": 50, "sparsity": 20, "noise": 1},
+        # The paper states no noise level for this figure, so both of its others are drawn.
+        {"solvers": list(SUBSET_SOLVERS), "measurements": 50, "sparsity": 20, "noise": "0.5,1"},
     ),
     THEOREM: PaperFigure("RLS Figure 3: how least squares amplifies noise", {}),
     "rls-4": PaperFigure("RLS Figure 4: Gaussian design", _DESIGNS),

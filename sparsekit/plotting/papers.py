@@ -22,14 +22,19 @@ def paper_figure(name: str, rows: Sequence[Row]) -> Figure:
 
 
 def _subsets(rows: Sequence[Row]) -> Figure:
-    figure = new_figure(6.6, 3.8)
-    panel = figure.add_subplot()
-    for position, count in enumerate(sorted({row["n_subsets"] for row in rows}, reverse=True)):
-        series = [row for row in rows if row["n_subsets"] == count]
-        draw_rates(panel, series, "fraction", f"m = {count}", position)
-    panel.set(xlabel="rows in a subset, as a share of min(n, columns left)", ylabel=RATE)
-    panel.set_title(describe_constants(rows[0], []), fontsize="medium")
-    figure.legend(loc="outside right center", title="subsets", frameon=False, handlelength=3)
+    figure = new_figure(10.8, 3.6)
+    levels = sorted({row["noise_std"] for row in rows})
+    counts = sorted({row["n_subsets"] for row in rows}, reverse=True)
+    for place, noise in enumerate(levels):
+        panel = figure.add_subplot(1, len(levels), place + 1)
+        for position, m in enumerate(counts):
+            series = [row for row in rows if (row["noise_std"], row["n_subsets"]) == (noise, m)]
+            draw_rates(panel, series, "fraction", f"m = {m}", position)
+        panel.set_xlabel("rows in a subset, as a share of min(n, columns left)")
+        panel.set_ylabel("" if place else RATE)
+        panel.set_title(describe_constants(series[0], []), fontsize="medium")
+    lines = panel.get_lines()
+    figure.legend(handles=lines, loc="outside right center", frameon=False, handlelength=3)
     return figure
 
 

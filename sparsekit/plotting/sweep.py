@@ -83,7 +83,7 @@ def _curves(rows: Sequence[Row], axis: Axis) -> Figure:
             panel.set_ylabel(RATE)
     lines = {line.get_label(): line for panel in panels for line in panel.get_lines()}
     labels = sorted(map(str, lines), key=lambda label: label == "ceiling")
-    wrapped = [textwrap.fill(label.replace(":", ": "), 24) for label in labels]
+    wrapped = [label.replace(":", "\n  :") if len(label) > 24 else label for label in labels]
     handles = [lines[label] for label in labels]
     figure.legend(handles, wrapped, loc="outside right center", frameon=False, handlelength=3)
     return figure

@@ -31,7 +31,7 @@ def test_figure_3_is_within_5_percent_of_the_theorem(cli, tmp_path):
 def test_figure_2_has_a_point_for_each_subset_size_and_count(cli, tmp_path):
     assert cli("reproduce", "rls-2", "--trials=1", "--jobs=0", "--out", tmp_path).code == 0
     rows = list(csv.DictReader((tmp_path / "rls-2.csv").read_text().splitlines()))
-    assert len(rows) == 36
+    assert len(rows) == 2 * 4 * 9
     for row in rows:
         solver = sk.default_registry().solvers.create(row["solver"])
         assert (solver.n_subsets, solver.n_votes) == (int(row["n_subsets"]), 1)
