@@ -1,10 +1,11 @@
 """The best coefficients on a given support, under the declared amplitudes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy, row_sizes
 from sparsekit.core.problem import Problem
 
 EXACT = 1e-10
@@ -30,23 +31,40 @@ class Fit:
 
 def least_squares(A: Array, y: Array) -> Array:
     """Return the minimum-norm least-squares solution, whatever the units of A's columns."""
-    from scipy.linalg import lapack
-
     if not A.size:
         return np.zeros((A.shape[1], *y.shape[1:]), np.result_type(A, y))
-    is_complex = "c" in (A.dtype.kind, y.dtype.kind)
+    is_wide = A.shape[1] > len(A)
+    if not is_wide and (coef := _by_normal_equations(A, y, is_wide)) is not None:
+        return coef
+    norms = column_norms(A)
+    norms[norms == 0] = 1
+    coef = _by_normal_equations(A / norms, y, is_wide) if is_wide else None
+    if coef is None:
+        coef = np.linalg.lstsq(A / norms, y)[0]
+    return np.asarray((coef.T / norms).T)
+
+
+def _by_normal_equations(A: Array, y: Array, is_wide: bool) -> Array | None:
+    """Solve through the smaller Gram matrix, or return None when that would lose accuracy."""
+    from scipy.linalg import lapack
+
+    factorize, substitute = lapack.dpotrf, lapack.dpotrs
+    if "c" in (A.dtype.kind, y.dtype.kind):
+        factorize, substitute = lapack.zpotrf, lapack.zpotrs
     adjoint = A.conj().T
-    gram = adjoint @ A
-    factor, coef, failed = (lapack.zposv if is_complex else lapack.dposv)(gram, adjoint @ y)
-    energies = gram.diagonal().real
-    if failed or np.count_nonzero(factor.diagonal().real ** 2 < _WELL_POSED * energies):
-        norms = np.sqrt(np.where(energies > 0, energies, 1))
-        coef = (np.linalg.lstsq(A / norms, y)[0].T / norms).T
-    else:  # One refinement step wins back the digits that the normal equations lose.
-        coef += (lapack.zpotrs if is_complex else lapack.dpotrs)(factor, adjoint @ (y - A @ coef))[
-            0
-        ]
-    return np.asarray(coef)
+    gram = A @ adjoint if is_wide else adjoint @ A
+    factor, failed = factorize(gram)
+    if failed or np.count_nonzero(factor.diagonal().real ** 2 < _WELL_POSED * gram.diagonal().real):
+        return None
+
+    def solve(target: Array) -> Any:
+        if is_wide:
+            return adjoint @ substitute(factor, target)[0]
+        return substitute(factor, adjoint @ target)[0]
+
+    coef: Array = solve(y)
+    coef += solve(y - A @ coef)  # One refinement wins back the digits that squaring loses.
+    return coef
 
 
 def fit_support(problem: Problem, support: Indices, start: Array | None = None) -> Fit:

@@ -36,7 +36,7 @@ def _announce() -> None:
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if (started.data["dispatcher"].py_func.__module__ or "").startswith(__package__):
+        if started.data["dispatcher"].py_func in _KERNELS:
             _announce()
 
     def on_end(self, ended: Any) -> None:

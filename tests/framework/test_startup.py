@@ -7,8 +7,10 @@ import pytest
 HEAVY = {"scipy", "numba", "cvxpy", "pandas", "matplotlib"}
 DRAW = """
 import numpy as np
-from sparsekit_builtin._kernels.subsets import draw_rows
-print(draw_rows(np.zeros((1, 2)), 5).tolist())
+from sparsekit_builtin._kernels.subsets import shuffle_rows
+drawn = np.zeros((1, 2), np.uint32)
+shuffle_rows(drawn, 5)
+print(drawn.tolist())
 """
 
 

@@ -19,19 +19,17 @@ _LANES = 96  # Systems solved together, one to each SIMD lane.
 
 
 @kernel
-def draw_rows(uniforms: Array, n_rows: int) -> Array:
-    """Turn each row of uniform numbers into distinct row indices, by a partial shuffle."""
+def shuffle_rows(drawn: Array, n_rows: int) -> None:
+    """Turn each row of random 32-bit words into distinct row indices, by a partial shuffle."""
     order = np.empty(n_rows, np.uint32)
     for row in range(n_rows):
         order[row] = row
-    drawn = np.empty(uniforms.shape, np.uint32)
-    for subset in range(len(uniforms)):
-        for slot in range(uniforms.shape[1]):
-            other = np.uint32(slot + uniforms[subset, slot] * (n_rows - slot))
-            drawn[subset, slot] = order[other]
+    for subset in range(len(drawn)):
+        for slot in range(drawn.shape[1]):
+            other = np.uint32(slot + (np.int64(drawn[subset, slot]) * (n_rows - slot) >> 32))
+            row = order[other]
             order[other] = order[slot]
-            order[slot] = drawn[subset, slot]
-    return drawn
+            order[slot] = drawn[subset, slot] = row
 
 
 @kernel

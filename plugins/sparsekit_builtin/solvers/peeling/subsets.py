@@ -1,6 +1,6 @@
 """Averages of minimum-norm solutions over random subsets of the equations."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ import sparsekit as sk
 _TALL = 8  # Past this many rows per column, an n×n Gram matrix would dwarf X.
 
 
-@dataclass(frozen=True)
-class Subsets:
+class Subsets(NamedTuple):
     """Independent, uniformly random row subsets: `n_subsets` for each of several sizes."""
 
     n_rows: int
@@ -26,11 +25,13 @@ class Subsets:
         cls, n_rows: int, sizes: list[int], n_subsets: int, rng: np.random.Generator
     ) -> "Subsets":
         """Draw `n_subsets` subsets of each size."""
-        from sparsekit_builtin._kernels.subsets import draw_rows
+        from sparsekit_builtin._kernels.subsets import shuffle_rows
 
         dropped = 2 * max(sizes) > n_rows
         counts = [n_rows - size for size in sizes] if dropped else sizes
-        drawn = draw_rows(rng.random((len(sizes) * n_subsets, max(counts))), n_rows)
+        shape = len(sizes) * n_subsets, (max(counts) + 1) // 2
+        drawn = rng.bit_generator.random_raw(shape).view(np.uint32)
+        shuffle_rows(drawn, n_rows)
         return cls(n_rows, drawn, np.array(counts), dropped)
 
     @property

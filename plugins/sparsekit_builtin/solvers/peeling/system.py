@@ -37,7 +37,7 @@ class PeeledSystem:
     @property
     def finished(self) -> bool:
         """Whether all k entries are peeled, or nothing is left to explain."""
-        return not self.entries_left or self._stalled or sk.energy(self.y) <= self._rounding
+        return not self.entries_left or self._stalled or self.y.dot(self.y) <= self._rounding
 
     def strength(self, solutions: sk.Array) -> sk.Array:
         """Return the size of each entry, or a negative number where its sign is ruled out."""
@@ -65,8 +65,8 @@ class PeeledSystem:
         if self._alphabet is None:
             self._project_out(column)
         elif self._one_size:
-            self._coef[index] = self._sign or math.copysign(1, evidence)
-            self.y -= self._coef[index] * column
+            value = self._coef[index] = self._sign or math.copysign(1, evidence)
+            self.y -= value * column
         else:  # A shrunken average does not show the size, so all values so far are refitted.
             fit = sk.fit_support(self._problem, np.array(self.support))
             self._coef[fit.support], self.y = fit.coef, fit.residual
