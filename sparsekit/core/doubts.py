@@ -1,6 +1,7 @@
 """What the data say against an answer: substitutes for its columns, and misfit amplitudes."""
 
 import math
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,8 +93,11 @@ def _swaps_on_alphabet(problem: Problem, fit: Fit, B: Array, energies: Array) ->
     assert problem.alphabet is not None
     without = fit.residual[:, None] + fit.columns * fit.coef
     slopes = without.conj().T @ B
-    changes = [abs(value) ** 2 * energies - 2 * (value * slopes).real for value in problem.alphabet]
-    return np.asarray(np.min(changes, axis=0) + column_norms(without)[:, None] ** 2 - fit.rss)
+    changes = (
+        abs(value) ** 2 * energies - (2 * value * slopes).real
+        for value in problem.alphabet.tolist()
+    )
+    return np.asarray(reduce(np.minimum, changes) + (column_norms(without) ** 2 - fit.rss)[:, None])
 
 
 def chance_of_misfit(problem: Problem, fit: Fit) -> float:
@@ -115,8 +119,10 @@ def chance_of_misfit(problem: Problem, fit: Fit) -> float:
     spare = problem.n_measurements - len(free)
     if spare < 1:
         return 1.0
-    A = problem.X[:, free]
-    free_rss = energy(problem.y - A @ least_squares(A, problem.y))
+    free_rss = fit.free_rss
+    if free_rss is None or len(free) > len(fit.support):
+        A = problem.X[:, free]
+        free_rss = energy(problem.y - A @ least_squares(A, problem.y))
     ratio = (fit.rss - free_rss) / n_freed / max(free_rss / spare, EXACT**2 * fit.rss)
     copies = problem.snapshots.shape[1] * (2 if problem.is_complex else 1)
     return float(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)) * n_looks)

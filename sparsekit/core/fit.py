@@ -27,6 +27,8 @@ class Fit:
     rss: float
     exact: bool
     """Whether the residual is rounding error."""
+    free_rss: float | None = None
+    """Under an alphabet, the RSS that the same columns reach with any values."""
 
 
 def least_squares(A: Array, y: Array) -> Array:
@@ -93,14 +95,18 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     starts = [alphabet[np.abs(each[..., None] - alphabet).argmin(axis=-1)] for each in starts]
     if len(starts) == 2 and np.array_equal(starts[0], starts[1]):
         starts.pop()
-    fits = [_fit_with(A, y, support, _on_alphabet(A, y, alphabet, each)) for each in starts]
+    fits = [
+        _fit_with(A, y, support, _on_alphabet(A, y, alphabet, each), fit.rss) for each in starts
+    ]
     return min(fits, key=lambda each: each.rss)
 
 
-def _fit_with(A: Array, y: Array, support: Indices, coef: Array) -> Fit:
+def _fit_with(
+    A: Array, y: Array, support: Indices, coef: Array, free_rss: float | None = None
+) -> Fit:
     residual = y - A @ coef
     rss = energy(residual)
-    return Fit(support, coef, A, residual, rss, rss <= EXACT**2 * energy(y))
+    return Fit(support, coef, A, residual, rss, rss <= EXACT**2 * energy(y), free_rss)
 
 
 def _fit_bands(problem: Problem, support: Indices) -> Fit:

@@ -108,7 +108,9 @@ def _result(
     noise = problem.noise_std
     if noise is None:
         noise = noise_level(problem, fit) if estimate.noise_std is None else estimate.noise_std
-    substitutes = find_substitutes(problem, fit, estimate.rivals) if refit else {}
+    status = final_status(problem, answer)
+    is_sound = refit and status is not Status.MISFIT  # Under a wrong model any column would do.
+    substitutes = find_substitutes(problem, fit, estimate.rivals) if is_sound else {}
     total = energy(problem.y)
     return Result(
         support=support,
@@ -118,7 +120,7 @@ def _result(
         powers=powers,
         noise_std=original.noise_std or (None if noise is None else noise * standard.y_unit),
         explained=1 - fit.rss / total if total else 0.0,
-        status=final_status(problem, answer),
+        status=status,
         solver=solver.label,
         k_rule=_k_rule(original, estimate, tried),
         path=[

@@ -15,7 +15,7 @@ DEPENDENT = 1e-6
 """Rows closer than this (squared, relative) to the span of the others need a pseudo-inverse."""
 
 _WORTH_SWEEPING = 1e-3  # Smaller pivots would cost the whole table its accuracy.
-_LANES = 96  # Systems solved together, one to each SIMD lane.
+_LANES = 104  # Systems solved together, one to each SIMD lane.
 
 
 @kernel
@@ -33,16 +33,16 @@ def shuffle_rows(drawn: Array, n_rows: int) -> None:
 
 
 @kernel
-def sum_row_weights(
+def mean_row_weights(
     gram: Array, y: Array, drawn: Array, counts: Array, drawn_are_dropped: bool, unsolved: Array
 ) -> Array:
-    """Return Σw over the subsets of each vote, shape (votes, n).
+    """Return the mean of w over the subsets of each vote, shape (votes, n).
 
     The subsets of vote v are a block of `drawn`, of which the first `counts[v]` columns are used.
-    Those with dependent rows are left out of the sum and marked in `unsolved`.
+    Those with dependent rows count as 0, and are marked in `unsolved`.
     """
     n, per_vote = len(y), len(drawn) // len(counts)
-    scales, table = np.empty(n), np.empty((n, n + 1))
+    scales, table = np.empty(n), np.zeros((n, (n + 4) // 4 * 4))  # Rows of whole SIMD vectors.
     for i in range(n):
         scales[i] = 1 / np.sqrt(gram[i, i]) if gram[i, i] > 0 else 0.0
     for i in range(n):
@@ -67,32 +67,33 @@ def sum_row_weights(
                 weight = solved * table[i, n]
                 for j in range(n):
                     weight -= table[i, j] * sums[vote, j]
-            weights[vote, i] = weight * scales[i]
+            weights[vote, i] = weight * scales[i] / per_vote
     return weights
 
 
 @kernel
 def _sweep(table: Array, swept: Array) -> None:
     """Sweep [G y] in place on a well-conditioned basis of rows, largest pivot first."""
-    n = len(table)
-    pivot_row = np.empty(n + 1)
+    n, width = table.shape
+    pivot_row = np.empty(width)
     for _ in range(n):
-        best, pivot = -1, _WORTH_SWEEPING
+        best, pivot = n, _WORTH_SWEEPING
         for i in range(n):
             if not swept[i] and table[i, i] > pivot:
                 best, pivot = i, table[i, i]
-        if best < 0:
+        if best == n:
             return
         swept[best] = True
-        for j in range(n + 1):
+        for j in range(width):
             pivot_row[j] = table[best, j] / pivot
         for i in range(n):
             factor = table[i, best]
-            for j in range(n + 1):
+            for j in range(width):
                 table[i, j] -= factor * pivot_row[j]
-            table[i, best] = pivot_row[i]
-        for j in range(n + 1):
+        for j in range(width):
             table[best, j] = pivot_row[j]
+        for i in range(n):
+            table[i, best] = pivot_row[i]
         table[best, best] = -1 / pivot
 
 
@@ -109,8 +110,13 @@ def _blocks(
     for row in range(n if drawn_are_dropped else 0):
         unswept[n_unswept] = row
         n_unswept += not swept[row]
-    members = np.empty((len(drawn), drawn.shape[1] + n_unswept + 1), np.uint32)
     sizes = np.empty(len(drawn), np.int64)
+    if not n_unswept:  # All rows are swept or none is: the blocks are the rows that were drawn.
+        for vote in range(len(counts)):
+            for subset in range(per_vote):
+                sizes[vote * per_vote + subset] = counts[vote]
+        return drawn, sizes
+    members = np.empty((len(drawn), drawn.shape[1] + n_unswept + 1), np.uint32)
     dropped_by = np.zeros(n, np.int64)
     for vote in range(len(counts)):
         for subset in range(vote * per_vote, (vote + 1) * per_vote):
@@ -119,7 +125,7 @@ def _blocks(
                 row = drawn[subset, slot]
                 dropped_by[row] = subset + 1
                 members[subset, size] = row
-                size += swept[row] == drawn_are_dropped
+                size += swept[row]
             for slot in range(n_unswept):
                 members[subset, size] = unswept[slot]
                 size += dropped_by[unswept[slot]] != subset + 1
@@ -136,7 +142,7 @@ def _solve_blocks(table: Array, members: Array, sizes: Array, sums: Array, unsol
         smallest, largest = min(smallest, size), max(largest, size)
     packed = np.empty(((largest + 1) * (largest + 2) // 2, _LANES))
     work = np.empty((2 * largest + 2, _LANES))
-    rows, subsets = np.empty((largest, _LANES), np.uint32), np.empty(_LANES, np.int64)
+    rows, subsets = np.empty((largest, _LANES), np.uint32), np.empty(_LANES, np.uint32)
     for size in range(max(smallest, 1), largest + 1):
         right_side, waiting = size * (size + 1) // 2, 0
         while waiting < len(sizes):
@@ -159,7 +165,7 @@ def _solve_blocks(table: Array, members: Array, sizes: Array, sums: Array, unsol
                 if work[-1, lane] < DEPENDENT:
                     unsolved[subsets[lane]] = True
                     continue
-                vote = subsets[lane] // per_vote
+                vote = np.uint32(subsets[lane]) // np.uint32(per_vote)
                 for i in range(size):
                     sums[vote, rows[i, lane]] += packed[right_side + i, lane]
 

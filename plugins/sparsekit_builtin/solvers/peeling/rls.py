@@ -70,6 +70,8 @@ class RLS(sk.Solver):
 
 def _majority(votes: list[int], rng: np.random.Generator) -> int:
     """Return the most frequent vote; a tie is broken at random."""
+    if 2 * votes.count(votes[0]) > len(votes):
+        return votes[0]
     counts = {vote: votes.count(vote) for vote in votes}
     most = max(counts.values())
     leaders = [vote for vote, count in counts.items() if count == most]

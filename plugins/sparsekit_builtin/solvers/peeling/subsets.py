@@ -46,19 +46,21 @@ class Subsets(NamedTuple):
 
     def mean_solutions(self, X: sk.Array, y: sk.Array) -> sk.Array:
         """Return the mean of pinv(X_A)·y_A over the subsets A of each size: shape (sizes, d)."""
-        from sparsekit_builtin._kernels.subsets import sum_row_weights
+        from sparsekit_builtin._kernels.subsets import mean_row_weights
 
         n, d = X.shape
         if n > _TALL * d:
-            unsolved, sums = np.ones(len(self.drawn), bool), np.zeros((len(self.counts), d))
+            unsolved, means = np.ones(len(self.drawn), bool), np.zeros((len(self.counts), d))
         else:
             unsolved = np.zeros(len(self.drawn), bool)
             dropped = self.drawn_are_dropped
-            sums = sum_row_weights(X @ X.T, y, self.drawn, self.counts, dropped, unsolved) @ X
+            means = mean_row_weights(X.dot(X.T), y, self.drawn, self.counts, dropped, unsolved).dot(
+                X
+            )
         for subset in unsolved.nonzero()[0].tolist():
             rows = self.rows(subset)
-            sums[subset // self.per_size] += _minimum_norm(X[rows], y[rows])
-        return sums / self.per_size
+            means[subset // self.per_size] += _minimum_norm(X[rows], y[rows]) / self.per_size
+        return means
 
 
 def _minimum_norm(A: sk.Array, y: sk.Array) -> sk.Array:
