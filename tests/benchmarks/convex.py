@@ -138,9 +138,9 @@ def nonnegative(name, X, y):
         assert coef.min() >= 0
         return (sk.energy(y - X @ coef) - least) / (y @ y)
 
-    def engine():
+    def engine(tolerance=0):
         program = Subproblem(problem, "fast", nonnegative=True)
-        return program.solve(1.0, weights=0.0) * program.units
+        return program.nonnegative_fit(tolerance) * program.units
 
     def with_sklearn(epochs):  # Its gap does not close at alpha = 0, so it is told when to stop.
         model = linear_model.Lasso(
@@ -158,13 +158,17 @@ def nonnegative(name, X, y):
         if error(with_sklearn(epochs)) <= ACCURACY:
             peers["scikit-learn"] = partial(with_sklearn, epochs)
             break
+    loosest = at_loosest_tolerance({"sparsekit": engine}, error)["sparsekit"]
+    solver = f"nnls:engine=fast:prune=false:tolerance={loosest.args[0]}"
     compare(
         f"NNLS {X.shape[0]}x{X.shape[1]} {name}, {np.count_nonzero(engine())} active",
-        engine,
-        lambda: sk.solve(problem, "nnls:engine=fast:prune=false", refit=False).coef,
+        loosest,
+        lambda: sk.solve(problem, solver, refit=False).coef,
         peers,
         error,
     )
+    times, _ = race({"exact": engine, "door": lambda: sk.solve(problem, "nnls")}, rounds=3)
+    print(f"  defaults: engine {times['exact'] * 1e3:.3g} ms, solve {times['door'] * 1e3:.3g} ms")
 
 
 def nnls_jobs(n, d):

@@ -54,6 +54,16 @@ def nonnegative_qp(
 
 
 @kernel
+def gather(X: Array, columns: Array, factors: Array, out: Array) -> None:
+    """Write scaled columns of X into the rows of `out`, one cache line of each at a time."""
+    for first in range(0, len(X), 8):
+        for place in range(len(columns)):
+            column, factor = columns[place], factors[place]
+            for i in range(first, min(first + 8, len(X))):
+                out[place, i] = X[i, column] * factor
+
+
+@kernel
 def descend(
     gram: Array,
     target: Array,

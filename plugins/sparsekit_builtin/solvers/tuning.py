@@ -26,13 +26,13 @@ def plausible_noise_levels(problem: sk.Problem) -> list[float]:
     return [max(2 * level, 0.1 * rms), level, level / 2]
 
 
-def cheapest_prefix(problem: sk.Problem, order: sk.Indices) -> tuple[sk.Indices, float, float]:
+def _cheapest_prefix(problem: sk.Problem, order: sk.Indices) -> tuple[sk.Indices, float, float]:
     """Return the leading part of `order` of the lowest `support_cost`, that cost, and its RSS."""
-    order = order[: max(1, 3 * problem.n_measurements // 4)]
+    free = problem.replace(amplitudes="any")
+    order = order[: sk.largest_k(free)]
     stacked = np.column_stack([problem.X.take(order, axis=1), problem.y])
     triangle = np.asarray(np.linalg.qr(stacked, "r"))
     rss = np.append(np.cumsum(np.abs(triangle[::-1, -1]) ** 2)[::-1], 0.0)
-    free = problem.replace(amplitudes="any")
     costs = [sk.support_cost(free, order[:size], rss[size]) for size in range(len(order) + 1)]
     best = int(np.argmin(costs))
     return order[:best], costs[best], float(rss[best])
@@ -62,7 +62,7 @@ class Contest:
         problem = self._problem
         order = sk.ranking(problem, sizes_of(problem, coef))
         if problem.k is None:
-            support, cost, rss = cheapest_prefix(problem, order)
+            support, cost, rss = _cheapest_prefix(problem, order)
         else:
             support = np.sort(order[: problem.k])
             cost = rss = sk.fit_support(problem, support).rss

@@ -8,46 +8,61 @@ import cvxpy as cp
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.convex.engine import FAINTEST, Engine
+from sparsekit_builtin.solvers.convex.engine import NO_RESIDUAL, Engine
 
-# The data have norm 1, so these are relative, and there is nothing for Clarabel to rescale.
+# The data have norm 1, so the tolerances are relative, and there is nothing to rescale.
 _SETTINGS = {
     "tol_gap_abs": 1e-11,
     "tol_gap_rel": 1e-11,
     "tol_feas": 1e-11,
+    # Clarabel calls a point inaccurate, and not a failure, if it meets these.
+    "reduced_tol_gap_abs": 1e-7,
+    "reduced_tol_gap_rel": 1e-7,
+    "reduced_tol_feas": 1e-7,
     "equilibrate_enable": False,
+    "direct_solve_method": "qdldl",  # On these dense blocks it beats Clarabel's own choice.
 }
+_LARGEST_ZERO = 1e-5  # At faint penalties the slacks are rounding error, and prove nothing.
 
 
 class _Program:
-    """One compiled program. New penalties only change its parameters."""
+    """The dual program: maximise yᴴu − ½‖u‖² subject to |Aᴴu + g| ≤ w. θ is its multiplier.
+
+    Without the ‖u‖² term it is the dual of the form with Aθ = y. Here w and g are mere bounds;
+    as factors of θ in the primal they cost cvxpy memory in proportion to d². It compiles once.
+    """
 
     def __init__(self, A: sk.Array, y: sk.Array, nonnegative: bool, equality: bool) -> None:
-        d, is_complex = A.shape[1], A.dtype.kind == "c"
-        self.coef = cp.Variable(d, complex=is_complex)
-        self.weights = cp.Parameter(d, nonneg=True)
-        self.tilt = cp.Parameter(d, complex=is_complex)
-        # The parameters stay in constraints: in the objective of a quadratic program they cost
-        # cvxpy memory in proportion to d².
-        cost = cp.Variable(d)
-        rising = cp.multiply(self.weights - self.tilt, self.coef)
+        (n, d), is_complex = A.shape, A.dtype.kind == "c"
+        self.weights, self.tilt = cp.Parameter(d), cp.Parameter(d, complex=is_complex)
+        self.nonnegative = nonnegative
+        dual, self.slopes = cp.Variable(n, complex=is_complex), cp.Variable(d, complex=is_complex)
+        self.link = A.conj().T @ dual + self.tilt == self.slopes
         if is_complex:
-            gain = cp.real(cp.multiply(cp.conj(self.tilt), self.coef))
-            constraints = [cp.multiply(self.weights, cp.abs(self.coef)) - gain <= cost]
-        elif nonnegative:
-            constraints = [rising == cost, self.coef >= 0]
+            bounds, gain = [cp.abs(self.slopes) <= self.weights], cp.real(y.conj() @ dual)
         else:
-            constraints = [
-                rising <= cost,
-                -cp.multiply(self.weights + self.tilt, self.coef) <= cost,
-            ]
-        objective = cp.sum(cost)
-        if equality:
-            self.fits = A @ self.coef == y
-            constraints.append(self.fits)
-        else:
-            objective += cp.sum_squares(A @ self.coef - y) / 2
-        self.problem = cp.Problem(cp.Minimize(objective), constraints)
+            bounds, gain = [self.slopes <= self.weights], y @ dual
+            if not nonnegative:
+                bounds.append(-self.slopes <= self.weights)
+        loss = -gain if equality else cp.sum_squares(dual) / 2 - gain
+        self.problem = cp.Problem(cp.Minimize(loss), [self.link, *bounds])
+
+    def solve(self, weights: sk.Array, tilt: sk.Array, **settings: Any) -> sk.Array | None:
+        """Return θ, or None if the solver ends without a point."""
+        self.weights.value, self.tilt.value = weights, tilt
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")  # See the status.
+            try:
+                self.problem.solve(cp.CLARABEL, enforce_dpp=True, **_SETTINGS, **settings)
+            except cp.SolverError:
+                return None
+        if self.problem.status not in cp.settings.SOLUTION_PRESENT:
+            return None
+        # An interior point has no zeros. Of each entry and its slack, the smaller stands for one.
+        coef, slopes = np.reshape(self.link.dual_value, -1), self.slopes.value
+        sizes, pulls = (coef, slopes) if self.nonnegative else (np.abs(coef), np.abs(slopes))
+        slack = (weights - pulls) / (float(weights.max()) or 1.0)
+        return np.where(sizes > np.clip(slack, sk.EXACT, _LARGEST_ZERO), coef, 0)
 
 
 class CvxpyEngine(Engine):
@@ -55,11 +70,11 @@ class CvxpyEngine(Engine):
 
     @cached_property
     def _data(self) -> tuple[sk.Array, sk.Array]:
-        A, (n, d) = self.X / self.norms, self.X.shape
-        if n <= d:
-            return A, self.y
-        triangle = np.asarray(np.linalg.qr(np.column_stack([A, self.y]), "r"))  # d rows suffice.
-        return triangle[:d, :d], triangle[:d, d]
+        """A and y with independent rows, which leaves out the part of y that nothing can fit."""
+        A = self.X / self.norms
+        left, values, _ = np.linalg.svd(A, full_matrices=False)
+        basis = left[:, values > sk.EXACT * values[0]].conj().T
+        return (A, self.y) if len(basis) == len(A) else (basis @ A, basis @ self.y)
 
     @cached_property
     def _penalised(self) -> _Program:
@@ -71,47 +86,29 @@ class CvxpyEngine(Engine):
 
     def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
         weights, tilt = penalty * weights, penalty * tilt
-        # No slope exceeds ‖y‖ = 1, so larger weights change nothing but the conditioning.
-        weights = np.minimum(weights, 2 + np.abs(tilt))
-        coef = self._run(self._penalised, weights, tilt)
+        # No correlation exceeds ‖y‖ = 1, so larger weights change nothing but the conditioning.
+        coef = self._run(self._penalised, np.minimum(weights, 2 + np.abs(tilt)), tilt)
         if coef is None:
             raise sk.SolverError(
-                f"cvxpy ended with the status {self._penalised.problem.status!r} on a problem "
-                "that has a solution. Try engine=fast."
+                "cvxpy found no solution to a problem that has one (its status: "
+                f"{self._penalised.problem.status}). Try engine=fast, or a larger penalty."
             )
-        A, y = self._data
-        return self._with_zeros(coef, y - A @ coef, weights, tilt)
+        return coef
 
     def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
         coef = self._run(self._constrained, weights, tilt)
-        if coef is None:
-            return self.solve(FAINTEST, weights, tilt)
-        multipliers = np.reshape(self._constrained.fits.dual_value, -1)
-        return self._with_zeros(coef, -multipliers, weights, tilt)
+        # With independent rows, only θ ≥ 0 can make Aθ = y impossible.
+        return self.solve(0.0, weights, tilt) if coef is None else coef
+
+    def unpenalised(self, tolerance: float) -> sk.Array:
+        coef, (A, y) = super().unpenalised(tolerance), self._data
+        if len(A) < len(self.y) and sk.energy(y - A @ coef) < NO_RESIDUAL:
+            # All that can be fitted is, so solutions may abound, and this one lies amid them.
+            return self.interpolate(np.ones(len(coef)), 0.0)
+        return coef
 
     def _run(self, program: _Program, weights: sk.Array, tilt: sk.Array | float) -> sk.Array | None:
-        """Return the solver's point, or None if it has none."""
-        program.weights.value = weights
-        program.tilt.value = np.zeros(len(weights), self.X.dtype) + tilt
-        cap: dict[str, Any] = {} if self.limit is None else {"max_iter": self.limit}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")  # Judged below.
-            try:
-                program.problem.solve(cp.CLARABEL, enforce_dpp=True, **_SETTINGS, **cap)
-            except cp.SolverError:
-                return None
-        status = program.problem.status
-        if status not in cp.settings.SOLUTION_PRESENT:
-            return None
-        self.finished &= status != cp.USER_LIMIT
-        return np.array(program.coef.value)
-
-    def _with_zeros(
-        self, coef: sk.Array, dual: sk.Array, weights: sk.Array, tilt: sk.Array | float
-    ) -> sk.Array:
-        """Round an interior point: of each entry and its dual slack, the smaller one is zero."""
-        slopes = sk.correlate(self._data[0], dual) + tilt
-        slack = weights - (slopes if self.nonnegative else np.abs(slopes))
-        sizes = coef if self.nonnegative else np.abs(coef)
-        unit = float(np.median(weights)) or 1.0
-        return np.where(sizes > np.maximum(slack / unit, sk.EXACT), coef, 0)
+        cap = {} if self.limit is None else {"max_iter": self.limit}
+        coef = program.solve(weights, np.zeros(len(weights), self.X.dtype) + tilt, **cap)
+        self.finished &= program.problem.status != cp.USER_LIMIT
+        return coef

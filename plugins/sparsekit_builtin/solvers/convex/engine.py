@@ -2,10 +2,15 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 import sparsekit as sk
 
 FAINTEST = 1e-9
 """The smallest penalty that differs reliably from none."""
+
+NO_RESIDUAL = 1e-9
+"""What an interior-point method may leave of an exact fit, as a share of ‖y‖²."""
 
 
 class Engine(ABC):
@@ -31,7 +36,11 @@ class Engine(ABC):
 
     @abstractmethod
     def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
-        """Minimise the penalty subject to Aθ = y; failing that, solve at the faintest penalty."""
+        """Minimise the penalty subject to Aθ = y; failing that, the residual."""
+
+    def unpenalised(self, tolerance: float) -> sk.Array:
+        """Return an NNLS solution whose optimality conditions hold to `tolerance` or better."""
+        return self.solve(0.0, np.ones(len(self.norms)), 0.0)
 
     def path(self, penalties: sk.Array, weights: sk.Array) -> list[sk.Array]:
         """Return the minimiser at each of the falling `penalties`."""

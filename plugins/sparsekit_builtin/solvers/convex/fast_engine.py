@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin._kernels.active_set import ROUNDING, descend, step_limit
+from sparsekit_builtin._kernels.active_set import ROUNDING, descend, gather, step_limit
+from sparsekit_builtin._kernels.projected_gradient import descend_by_gradient
 from sparsekit_builtin.solvers.convex.engine import FAINTEST, Engine
 
 _FEWEST_ADMITTED = 96
 _PATH_BLOCK = 10  # Penalties whose optimality one matrix product checks.
+_GRADIENT_ENTRIES = 200_000  # Below this size a Gram matrix costs next to nothing.
+_CAUTION = 0.3
 _VECTOR_BLOCK = 256
 _NEAR = 0.1  # A slope within this share of its bound is likely to cross it next.
 
@@ -37,21 +40,38 @@ class FastEngine(Engine):
         margin = _NEAR * penalty * weights
         excess = self._excess(self._slopes, lower, upper)
         while True:
+            slack = 0.0
             if excess.max() > self._tolerance():
-                self._admit(excess + margin)
-            if not self._descend(lower, upper) or len(self._columns) == len(weights):
+                # While many violators wait outside, a raised penalty keeps the set from overfitting.
+                slack = _CAUTION * self._admit(excess + margin)
+            if not self._descend(lower - slack, upper + slack) or len(self._columns) == len(
+                weights
+            ):
                 return self._spread()
             self._slopes = self._residual() @ self.X / self.norms
             excess = self._excess(self._slopes, lower, upper)
-            if excess.max() <= self._tolerance():
+            if not slack and excess.max() <= self._tolerance():
                 return self._spread()
+
+    def unpenalised(self, tolerance: float) -> sk.Array:
+        # Without a penalty up to half of the columns are active. If A is well conditioned,
+        # gradient steps reach a modest accuracy sooner than their Gram matrix can be built.
+        if tolerance and self.X.size >= _GRADIENT_ENTRIES and self.limit is None:
+            coef = descend_by_gradient(self.X, self.norms, self.y, self.correlations, tolerance)
+            if coef is not None:
+                return coef
+        return super().unpenalised(tolerance)
 
     def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
         # Below the path's last breakpoint the support and signs stay, and θ tends to the
         # least-squares fit on that support.
-        for penalty in np.geomspace(0.1, FAINTEST, 9):
+        support = np.empty(0, np.intp)
+        penalties = np.geomspace(0.1, FAINTEST / max(1, weights.max()), 9)
+        for penalty in penalties:
             coef = self.solve(penalty, weights, tilt)
-            support = coef.nonzero()[0]
+            previous, support = support, coef.nonzero()[0]
+            if not np.array_equal(support, previous) and penalty > penalties[-1]:
+                continue
             A = self.X.take(support, axis=1) / self.norms[support]
             limit = sk.least_squares(A, self.y)
             limit[np.abs(limit) <= sk.EXACT] = 0
@@ -85,9 +105,8 @@ class FastEngine(Engine):
             slopes = np.array(residuals) @ self.X / self.norms
             missed = np.full(len(weights), -np.inf)
             for penalty, coef, slope in zip(block, solutions, slopes, strict=True):
-                np.maximum(
-                    missed, self._excess(slope, *self._bounds(penalty, weights, 0.0)), missed
-                )
+                excess = self._excess(slope, *self._bounds(penalty, weights, 0.0))
+                missed = np.maximum(missed, excess)
                 if missed.max() <= self._tolerance():
                     path.append(coef)
                     drift = (slope - self._slopes) / (penalty - reached or 1.0)
@@ -112,25 +131,28 @@ class FastEngine(Engine):
     def _tolerance(self) -> float:
         return ROUNDING * (1 + float(np.abs(self._coef).sum()))
 
-    def _admit(self, urgency: sk.Array) -> None:
-        """Add the columns of the largest positive `urgency` to the working set."""
-        old, most = len(self._columns), max(_FEWEST_ADMITTED, self._n_active)
+    def _admit(self, urgency: sk.Array) -> float:
+        """Add the columns of the largest positive `urgency`; return the largest one left out."""
+        old, left_out = len(self._columns), 0.0
+        most = max(_FEWEST_ADMITTED, 2 * self._n_active // 3)
         if len(urgency) <= 2 * _FEWEST_ADMITTED:  # Too few columns to be worth screening.
             new = np.flatnonzero(urgency > -np.inf)
         else:
             new = np.flatnonzero(urgency > 0)
             if len(new) > most:
-                new = np.sort(new[np.argpartition(urgency[new], -most)[-most:]])
+                ranked = new[np.argpartition(-urgency[new], most)]
+                new, left_out = np.sort(ranked[:most]), urgency[ranked[most]]
         count = old + len(new)
         if count > len(self._gram):
             self._reserve(min(len(urgency), 3 * count | 1))  # Odd strides spread over the cache.
         atoms = self._atoms[old:count]
-        np.divide(self.X.take(new, axis=1).T, self.norms[new, None], out=atoms)
+        gather(self.X, new, 1 / self.norms[new], atoms)
         np.matmul(atoms, atoms.T, out=self._gram[old:count, old:count])
         np.matmul(atoms, self._atoms[:old].T, out=self._gram[old:count, :old])
         self._gram[:old, old:count] = self._gram[old:count, :old].T
         self._columns = np.concatenate([self._columns, new])
         self._coef = np.concatenate([self._coef, np.zeros(len(new))])
+        return left_out
 
     def _reserve(self, capacity: int) -> None:
         count, active, rank = len(self._columns), self._n_active, min(capacity, len(self.y))

@@ -6,18 +6,19 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.convex.engine import NO_RESIDUAL
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver
-from sparsekit_builtin.solvers.tuning import cheapest_prefix, sizes_of
+from sparsekit_builtin.solvers.tuning import sizes_of
 
 _NEAR_DUPLICATE = 0.98  # The cosine above which one column can stand in for another.
 _LEADERS = 5  # How many of the strongest columns are examined for near-duplicates.
-_NO_RESIDUAL = 1e-9  # As a share of ‖y‖²: what an interior-point method leaves of an exact fit.
 _LARGEST_SHARED_GRAM = 4096
 
 _UNPRUNED = (
     "Every positive entry is listed: the strongest columns have near-duplicates, so without a "
     "noise level none can be shown absent. Give k or noise_std, or use nnls:prune=true."
 )
+_SIGNED = "The data contradict θ ≥ 0, which nnls assumes. Try lasso or auto."
 
 
 class NNLS(ConvexSolver):
@@ -40,6 +41,15 @@ class NNLS(ConvexSolver):
             "level is unknown and the strongest columns have near-duplicates."
         ),
     ] = None
+    tolerance: Annotated[
+        float,
+        sk.Option(
+            "Correlation with the residual that may be left, as a share of ‖y‖. 0 is exact; "
+            "1e-4 is several times faster on a large, well-conditioned X.",
+            ge=0,
+            le=0.1,
+        ),
+    ] = 0.0
 
     def objection(self, problem: sk.Problem) -> str | None:
         if problem.amplitude_kind == "alphabet" and problem.sign <= 0:
@@ -52,25 +62,36 @@ class NNLS(ConvexSolver):
         return True
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        if problem.amplitude_kind == "any":
+            return self._as_if_declared(problem)
         program = self.subproblem(problem)
-        if program.largest_penalty <= sk.EXACT:
-            return sk.Estimate(support=[], status=sk.Status.NOTHING_TO_FIT, stats=program.stats)
         if problem.noise_std == 0:
             coef = program.solve(0.0) * program.units
         else:
-            coef = program.solve(1.0, weights=0.0) * program.units
+            coef = program.nonnegative_fit(self.tolerance) * program.units
             if _may_have_rivals(problem, coef, sk.energy(problem.y - problem.X @ coef)):
                 coef = program.solve(0.0) * program.units
-        support, pruned = self._present(problem, coef)
-        rule = (
-            "the largest entries that the evidence supports" if pruned else "all positive entries"
+        estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
+        if problem.k is not None or self._prunes(problem, coef):
+            return estimate
+        return replace(
+            estimate,
+            support=coef.nonzero()[0],
+            notes=[_UNPRUNED] if self.prune is None else [],
+            stats=program.stats | {"k_rule": "every positive entry"},
         )
+
+    def _as_if_declared(self, problem: sk.Problem) -> sk.Estimate:
+        """Have the support chosen under θ ≥ 0 as well, so that no refit turns an entry negative."""
+        result = sk.solve(problem.replace(amplitudes="nonnegative"), self, refit=False)
+        misfit = result.status is sk.Status.MISFIT
         return sk.Estimate(
-            support=support,
-            coef=coef,
-            status=program.status,
-            notes=[_UNPRUNED] if self.prune is None and not pruned else [],
-            stats=program.stats | {"k_rule": rule},
+            support=result.support,
+            coef=result.coef,
+            scores=result.scores,
+            status=sk.Status.CONVERGED if misfit else result.status,
+            notes=[*result.remarks, _SIGNED] if misfit else result.remarks,
+            stats={**result.stats, "k_rule": result.k_rule},
         )
 
     def run_each(
@@ -82,56 +103,52 @@ class NNLS(ConvexSolver):
             return None
         from sparsekit_builtin.solvers.convex.fast_engine import each_nonnegative
 
-        one_by_one = replace(self, engine="fast")
         width = problem.k or min(problem.X.shape)
         columns, values = np.full((count, width), -1), np.zeros((count, width))
         statuses = []
         solutions = each_nonnegative(problem, self.max_iterations)
         for index, (y, coef, rss, optimal) in enumerate(solutions):
             single = problem.replace(y=y, n_snapshots=1)
-            status = sk.Status.CONVERGED if optimal else sk.Status.ITERATION_LIMIT
-            if _may_have_rivals(single, coef, rss):
-                estimate = one_by_one.run(single, rng)
-                assert estimate.coef is not None
-                coef, status = estimate.coef, estimate.status
-            support, _ = self._present(single, coef)
-            chosen = coef[support]
-            if len(support) < np.count_nonzero(coef) or problem.alphabet is not None or not optimal:
-                fit = sk.fit_support(single, support, chosen)
-                support, chosen = fit.support, fit.coef
+            settled = self._settled(single, coef, rss, refit) if optimal else None
+            if settled is None:
+                result = sk.solve(single, replace(self, engine="fast"), refit=refit)
+                settled = result.support, result.coef[result.support], result.status
+            support, chosen, status = settled
             columns[index, : len(support)], values[index, : len(support)] = support, chosen
-            statuses.append(status if len(support) else sk.Status.NOTHING_TO_FIT)
+            statuses.append(status)
         return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
 
-    def _present(self, problem: sk.Problem, coef: sk.Array) -> tuple[sk.Indices, bool]:
-        """Return the support, and whether it was cut down from all that is positive."""
-        order = sk.ranking(problem, sizes_of(problem, coef))
-        if problem.k is not None or not len(order):
-            chosen = order[: problem.k]
-        elif self._prunes(problem, order):
-            # Noise inflates the entries of a nearly saturated fit; a refit ranks the leaders anew.
-            fit = _positive_fit(problem, cheapest_prefix(problem, order)[0])
-            strengths = fit.coef * problem.column_norms[fit.support]
-            chosen = cheapest_prefix(problem, fit.support[np.argsort(-strengths)])[0]
-        else:
-            return coef.nonzero()[0], False
-        if problem.amplitude_kind == "any":  # The core's refit must not turn an entry negative.
-            chosen = _positive_fit(problem, chosen).support
-        return np.sort(chosen), True
+    def _settled(
+        self, problem: sk.Problem, coef: sk.Array, rss: float, refit: bool
+    ) -> tuple[sk.Indices, sk.Array, sk.Status] | None:
+        """Return what `solve` makes of an NNLS solution, or None if that takes `solve` itself."""
+        support = coef.nonzero()[0]
+        if not len(support):
+            return support, coef[support], sk.Status.NOTHING_TO_FIT
+        if problem.alphabet is not None or _may_have_rivals(problem, coef, rss):
+            return None
+        if problem.k is None:
+            if self._prunes(problem, coef):
+                return None
+            return support, coef[support], sk.Status.CONVERGED
+        largest = np.sort(sk.ranking(problem, sizes_of(problem, coef))[: problem.k])
+        fit = sk.fit_support(problem.replace(amplitudes="nonnegative"), largest)
+        status = sk.Status.CONVERGED
+        if len(fit.support) < problem.k:
+            status = sk.Status.EXACT_FIT if fit.exact else sk.Status.STALLED
+        return fit.support, fit.coef if refit else coef[fit.support], status
 
-    def _prunes(self, problem: sk.Problem, order: sk.Indices) -> bool:
+    def _prunes(self, problem: sk.Problem, coef: sk.Array) -> bool:
         if self.prune is not None:
             return self.prune
-        return problem.noise_std is not None or not _are_crowded(problem, order[:_LEADERS])
-
-
-def _positive_fit(problem: sk.Problem, support: sk.Indices) -> sk.Fit:
-    return sk.fit_support(problem.replace(amplitudes="nonnegative"), support)
+        if problem.noise_std is not None:
+            return True
+        return not _are_crowded(problem, sk.ranking(problem, sizes_of(problem, coef))[:_LEADERS])
 
 
 def _may_have_rivals(problem: sk.Problem, coef: sk.Array, rss: float) -> bool:
     """Say whether θ is an exact fit of several columns, which need not be the only one."""
-    return rss <= _NO_RESIDUAL * sk.energy(problem.y) and int(np.count_nonzero(coef)) > 1
+    return rss <= NO_RESIDUAL * sk.energy(problem.y) and int(np.count_nonzero(coef)) > 1
 
 
 def _are_crowded(problem: sk.Problem, columns: sk.Indices) -> bool:

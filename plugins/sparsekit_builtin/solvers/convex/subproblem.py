@@ -64,6 +64,7 @@ class Subproblem:
         y = problem.y / length
         if nonnegative and X.dtype.kind == "c":  # Real θ: each complex row is two real ones.
             X, y = np.concatenate([X.real, X.imag]), np.concatenate([y.real, y.imag])
+            X.setflags(write=False)  # Like every other X, so that no kernel compiles twice.
         scales = norms
         if not problem.normalize:
             scales = np.full(len(norms), (sk.energy(norms) / len(norms)) ** 0.5)
@@ -89,6 +90,11 @@ class Subproblem:
         if penalty == 0:
             return np.asarray(self._engine.interpolate(*scaled) * self._weights)
         return np.asarray(self._engine.solve(penalty, *scaled) * self._weights)
+
+    def nonnegative_fit(self, tolerance: float) -> sk.Array:
+        """Return an NNLS solution whose optimality conditions hold to `tolerance` or better."""
+        self.n_solves += 1
+        return np.asarray(self._engine.unpenalised(tolerance) * self._weights)
 
     def path(self, penalties: sk.Array) -> sk.Array:
         """Return one row θ for each of the falling, positive `penalties`."""

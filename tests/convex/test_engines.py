@@ -1,0 +1,240 @@
+"""Both engines against optimality conditions, each other, scikit-learn and SciPy."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog, nnls
+from sklearn.linear_model import Lasso
+
+import sparsekit as sk
+from sparsekit_builtin._kernels.active_set import nonnegative_qp
+from sparsekit_builtin._kernels.projected_gradient import descend_by_gradient
+from sparsekit_builtin.solvers.convex.subproblem import Subproblem
+
+both_engines = pytest.mark.parametrize("engine", ["cvxpy", "fast"])
+KINDS = ["gaussian", "correlated", "positive", "ties", "low rank", "pools"]
+
+
+def design(kind, n, d, seed=0):
+    """Unit columns, and a unit y."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d))
+    if kind == "correlated":
+        for j in range(1, d):
+            X[:, j] = 0.95 * X[:, j - 1] + 0.3 * X[:, j]
+    elif kind == "positive":
+        X = rng.random((n, d))
+    elif kind == "ties":  # Few distinct values: copies, and many equal correlations.
+        X = np.sign(X)
+        X[:, d // 2 :] = X[:, : d - d // 2]
+    elif kind == "low rank":
+        X = rng.standard_normal((n, 3)) @ rng.standard_normal((3, d))
+    elif kind == "pools":
+        X = (X > 0.5) + 0.0
+        X[rng.integers(n, size=d), np.arange(d)] = 1
+    y = X[:, :3] @ [1, 1, 1][:d] + (0.5 if kind == "ties" else 0.3 * rng.standard_normal(n))
+    return X / np.linalg.norm(X, axis=0), y / np.linalg.norm(y)
+
+
+def violation(X, y, coef, weights, tilt=0.0, nonnegative=False):
+    slopes = X.conj().T @ (y - X @ coef) + tilt
+    outside = (slopes if nonnegative else np.abs(slopes)) - weights
+    assert not nonnegative or coef.min() >= 0
+    return np.where(coef != 0, np.abs(slopes - weights * np.sign(coef)), outside).max()
+
+
+@given(
+    st.sampled_from(KINDS),
+    st.sampled_from([1, 2, 7, 30, 61]),
+    st.sampled_from([1, 3, 20, 90, 450]),
+    st.booleans(),
+    st.integers(0, 10**6),
+)
+@pytest.mark.parametrize("round_", range(6))
+def test_fast_engine_is_optimal_through_any_sequence_of_weights(
+    round_, kind, n, d, nonnegative, seed
+):
+    X, y = design(kind, n, d, seed + round_)
+    program, rng = Subproblem(sk.Problem(X, y), "fast", nonnegative), np.random.default_rng(seed)
+    for penalty in 10 ** rng.uniform(-6, 0, 4):
+        weights = rng.uniform(0.1, 2, d) * (rng.random(d) > rng.choice([0, 0.1]))
+        tilt = weights * rng.choice([-1, 0, 0, 0.5, 1], d) * rng.integers(2)
+        coef = program.solve(penalty, weights, tilt)
+        slack = 1e-9 * (1 + np.abs(coef).sum())
+        assert violation(X, y, coef, penalty * weights, penalty * tilt, nonnegative) < slack
+    assert program.status is sk.Status.CONVERGED
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(20, 45), (60, 12)])
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_engines_agree_with_zero_weights_and_a_tilt(kind, shape, nonnegative):
+    X, y = design(kind, *shape)
+    weights = np.random.default_rng(1).uniform(0.5, 1.5, shape[1])
+    weights[[1, 4]] = 0
+    tilt = 0.9 * weights * (np.arange(shape[1]) % 5 == 0)
+    slow, fast = (Subproblem(sk.Problem(X, y), name, nonnegative) for name in ("cvxpy", "fast"))
+    for penalty in (0.1, 0.003):
+        one, other = slow.solve(penalty, weights, tilt), fast.solve(penalty, weights, tilt)
+        assert violation(X, y, one, penalty * weights, penalty * tilt, nonnegative) < 1e-6
+        np.testing.assert_allclose(X @ one, X @ other, atol=1e-6)  # θ itself need not be unique.
+        if kind in ("gaussian", "correlated", "positive"):
+            np.testing.assert_array_equal(one != 0, other != 0)
+
+
+@both_engines
+@pytest.mark.parametrize("kind", ["gaussian", "correlated"])
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+@pytest.mark.parametrize("positive", [False, True])
+def test_a_given_penalty_is_the_lasso_of_scikit_learn(engine, kind, unit, positive):
+    X, y = design(kind, 30, 50)
+    alpha = 0.05 * np.abs(X.T @ y).max() / 30
+    peer = Lasso(alpha, fit_intercept=False, positive=positive, tol=1e-13, max_iter=10**6)
+    expected, scales = peer.fit(X, y).coef_, np.logspace(-3, 3, 50)
+    amplitudes = "nonnegative" if positive else "any"
+    problem = sk.Problem(unit * X * scales, unit * y, amplitudes=amplitudes)
+    result = sk.solve(problem, f"lasso:penalty=0.05:engine={engine}", refit=False)
+    np.testing.assert_array_equal(result.support, expected.nonzero()[0])
+    np.testing.assert_allclose(result.coef * scales, expected, atol=1e-7)
+    assert result.stats["engine"] == engine
+
+
+@both_engines
+def test_without_normalize_the_penalty_falls_on_the_raw_coefficients(engine):
+    X, y = design("gaussian", 30, 50)
+    X = X * np.logspace(-1, 1, 50)
+    peer = Lasso(0.02 * np.abs(X.T @ y).max() / 30, fit_intercept=False, tol=1e-13, max_iter=10**6)
+    problem = sk.Problem(X, y, normalize=False)
+    result = sk.solve(problem, f"lasso:penalty=0.02:engine={engine}", refit=False)
+    np.testing.assert_allclose(result.coef, peer.fit(X, y).coef_, atol=1e-7)
+
+
+@both_engines
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_nnls_is_that_of_scipy(engine, kind, unit):
+    X, y = design(kind, 40, 25)
+    expected = nnls(X, y)[0]
+    problem = sk.Problem(X, unit * y)
+    coef = sk.solve(problem, f"nnls:prune=false:engine={engine}", refit=False).coef / unit
+    assert coef.min() >= 0
+    np.testing.assert_allclose(X @ coef, X @ expected, atol=1e-6)
+
+
+@both_engines
+@pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.parametrize("k", [3, 18])
+def test_the_equality_form_is_the_linear_program(engine, nonnegative, k):
+    X, _ = design("gaussian", 20, 60)
+    y = X[:, :k].sum(axis=1)
+    y /= np.linalg.norm(y)
+    weights = np.random.default_rng(2).uniform(0.5, 1.5, 60)
+    weights[7] = 0
+    sides = 1 if nonnegative else 2
+    best = linprog(np.tile(weights, sides), A_eq=np.hstack([X, -X][:sides]), b_eq=y)
+    coef = Subproblem(sk.Problem(X, y), engine, nonnegative).solve(0.0, weights)
+    np.testing.assert_allclose(X @ coef, y, atol=1e-8)
+    assert weights @ np.abs(coef) == pytest.approx(best.fun, rel=1e-7)
+    assert np.count_nonzero(coef) == np.count_nonzero(best.x > 1e-9)
+
+
+@both_engines
+@pytest.mark.parametrize("kind", ["gaussian", "low rank"])
+def test_an_impossible_equality_gives_the_least_residual(engine, kind):
+    X, y = design(kind, 30, 12)
+    coef = Subproblem(sk.Problem(X, y), engine, nonnegative=True).solve(0.0)
+    assert np.linalg.norm(y - X @ coef) == pytest.approx(nnls(X, y)[1], abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(15, 30), (30, 8)])
+def test_complex_solutions_are_optimal(shape):
+    (A, a), (B, b) = design("gaussian", *shape), design("gaussian", *shape, seed=1)
+    X, y = (A + 1j * B) / 2**0.5, (a + 1j * b) / 2**0.5
+    tilt = 0.6j * (np.arange(shape[1]) % 3 == 0)
+    coef = Subproblem(sk.Problem(X, y)).solve(0.2, tilt=tilt)
+    assert 0 < np.count_nonzero(coef) < shape[1]
+    assert violation(X, y, coef, 0.2, 0.2 * tilt) < 1e-5
+
+
+@both_engines
+def test_complex_data_with_real_positive_amplitudes(engine):
+    X = design("gaussian", 12, 30)[0] + 1j * design("gaussian", 12, 30, seed=1)[0]
+    problem = sk.Problem(X, X[:, [2, 9]] @ [1, 2], noise_std=0, amplitudes="nonnegative")
+    result = sk.solve(problem, f"nnls:engine={engine}")
+    assert result.support.tolist() == [2, 9]
+    np.testing.assert_allclose(result.coef[[2, 9]], [1, 2])
+
+
+def test_auto_picks_by_size_and_kind():
+    def engine(n, d, factor=1):
+        X, y = design("gaussian", n, d)
+        return sk.solve(sk.Problem(X, factor * y), "lasso:penalty=0.5").stats["engine"]
+
+    assert [engine(80, 64), engine(20, 501), engine(20, 501, 1j)] == ["cvxpy", "fast", "cvxpy"]
+    with pytest.raises(sk.IncompatibleSolver, match="engine=cvxpy"):
+        sk.solve(sk.Problem(np.eye(2), [1j, 1]), "lasso:engine=fast")
+
+
+def test_cvxpy_compiles_once(monkeypatch):
+    from cvxpy.reductions.solvers.solving_chain import SolvingChain
+
+    compiled, original = [], SolvingChain.apply
+    monkeypatch.setattr(
+        SolvingChain, "apply", lambda *args, **kw: compiled.append(1) or original(*args, **kw)
+    )
+    result = sk.solve(sk.Problem(*design("gaussian", 15, 20), k=3), "irl1:engine=cvxpy")
+    assert result.stats["n_solves"] > 5
+    assert len(compiled) == 1
+
+
+def test_cvxpy_memory_is_linear_in_the_columns():
+    def peak(d):
+        problem = sk.Problem(*design("gaussian", 5, d))
+        tracemalloc.start()
+        Subproblem(problem, "cvxpy").solve(0.1)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    peak(10)
+    assert peak(4000) < 5 * peak(1000)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("warm", [False, True])
+def test_the_gram_form_solves_nnls_in_any_units(kind, warm):
+    X, y = design(kind, 25, 40)
+    scales = np.logspace(-6, 6, 40)
+    scaled = X * scales
+    coef, optimal = nonnegative_qp(scaled.T @ scaled, scaled.T @ y, 1 / scales if warm else None)
+    assert optimal
+    assert violation(X, y, coef * scales, 0.0, nonnegative=True) < 1e-9
+
+
+def test_more_steps_never_fit_worse():
+    X, y = design("correlated", 40, 60)
+    runs = [nonnegative_qp(X.T @ X, X.T @ y, max_steps=steps) for steps in (1, 3, 8, 1000)]
+    residuals = [np.linalg.norm(y - X @ coef) for coef, _ in runs]
+    assert [optimal for _, optimal in runs] == [False, False, False, True]
+    assert 1 > residuals[0] > residuals[1] > residuals[2] > residuals[3]
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "correlated", "positive"])
+def test_a_tolerance_is_met_however_the_columns_are_conditioned(kind):
+    X, y = design(kind, 803, 250)
+    coef = Subproblem(sk.Problem(X, y), "fast", nonnegative=True).nonnegative_fit(1e-6)
+    assert coef.min() >= 0
+    assert np.abs(np.maximum(X.T @ (y - X @ coef), -coef)).max() <= 1e-6
+
+
+def test_gradient_steps_solve_a_well_conditioned_problem_and_decline_a_stiff_one():
+    def descend(problem):
+        X, y = problem.X, problem.y.copy()
+        return descend_by_gradient(X, problem.column_norms, y, y @ X, 1e-11)
+
+    X, y = design("gaussian", 203, 60)
+    np.testing.assert_allclose(descend(sk.Problem(X, y)), nnls(X, y)[0], atol=1e-9)
+    assert descend(sk.Problem(*design("positive", 203, 90))) is None
