@@ -103,7 +103,7 @@ def test_an_exact_tie_is_broken_the_same_way_each_time(case):
 def test_extreme_shapes(case):
     X, y = abs(case.X[:1]), abs(case.X[0, 7]) * case.coef[:1]
     np.testing.assert_allclose(X @ case.solve(X=X, y=y, k=1).coef, y, atol=0.01)
-    assert case.support(X=case.X[:1], y=case.y[:1], k=1, intercept=True) == []
+    assert case.support(X=case.X[:1], y=case.y[:1], k=1, intercept=True, noise_std=None) == []
     assert case.support(X=case.X[:, 7:8], k=1) == [0]
     assert case.support(X=case.X[:, [0, 1, *case.truth]]) == [2, 3, 4, 5]
     assert case.support(X=case.X.repeat(2, axis=0), y=case.y.repeat(2, axis=0)) == case.truth
