@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from planted import planted
 from scipy.integrate import trapezoid
 from scipy.stats import false_discovery_control, norm
 from sklearn.linear_model import Lasso, orthogonal_mp
 
 import sparsekit as sk
+from planted import planted
 from sparsekit_builtin.solvers.nonconvex.ridge import weighted_ridge
 from sparsekit_builtin.solvers.nonconvex.stg import loss_gradient
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from planted import planted
 from scipy.optimize import nnls
 
 import sparsekit as sk
+from planted import planted
 
 
 def spectra(n_vectors):

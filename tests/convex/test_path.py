@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from planted import planted
 from sklearn.linear_model import Lasso
 
 import sparsekit as sk
+from planted import planted
 from sparsekit_builtin import lasso_path
 
 

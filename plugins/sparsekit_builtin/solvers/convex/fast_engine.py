@@ -42,7 +42,7 @@ class FastEngine(Engine):
         while True:
             slack = 0.0
             if excess.max() > self._tolerance():
-                # While many violators wait outside, a raised penalty keeps the set from overfitting.
+                # While violators wait outside, a raised penalty keeps the set from overfitting.
                 slack = _CAUTION * self._admit(excess + margin)
             if not self._descend(lower - slack, upper + slack) or len(self._columns) == len(
                 weights

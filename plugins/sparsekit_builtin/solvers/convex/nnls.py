@@ -1,6 +1,8 @@
 """Non-negative least squares."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -72,7 +74,7 @@ class NNLS(ConvexSolver):
             if _may_have_rivals(problem, coef, sk.energy(problem.y - problem.X @ coef)):
                 coef = program.solve(0.0) * program.units
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
-        if problem.k is not None or self._prunes(problem, coef):
+        if problem.k is not None or self._prunes(problem, coef, _duplicate_finder(problem)):
             return estimate
         return replace(
             estimate,
@@ -105,45 +107,50 @@ class NNLS(ConvexSolver):
 
         width = problem.k or min(problem.X.shape)
         columns, values = np.full((count, width), -1), np.zeros((count, width))
-        statuses = []
+        statuses, has_duplicate = [], _duplicate_finder(problem)
         solutions = each_nonnegative(problem, self.max_iterations)
         for index, (y, coef, rss, optimal) in enumerate(solutions):
             single = problem.replace(y=y, n_snapshots=1)
-            settled = self._settled(single, coef, rss, refit) if optimal else None
-            if settled is None:
+            # Rare or costly cases go through `solve` itself, so that they come out the same.
+            if coef.any() and (
+                not optimal
+                or problem.alphabet is not None
+                or _may_have_rivals(single, coef, rss)
+                or (problem.k is None and self._prunes(single, coef, has_duplicate))
+            ):
                 result = sk.solve(single, replace(self, engine="fast"), refit=refit)
-                settled = result.support, result.coef[result.support], result.status
-            support, chosen, status = settled
+                support, chosen, status = result.support, result.coef[result.support], result.status
+            else:
+                support, chosen, status = _largest(single, coef, refit)
             columns[index, : len(support)], values[index, : len(support)] = support, chosen
             statuses.append(status)
         return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
 
-    def _settled(
-        self, problem: sk.Problem, coef: sk.Array, rss: float, refit: bool
-    ) -> tuple[sk.Indices, sk.Array, sk.Status] | None:
-        """Return what `solve` makes of an NNLS solution, or None if that takes `solve` itself."""
-        support = coef.nonzero()[0]
-        if not len(support):
-            return support, coef[support], sk.Status.NOTHING_TO_FIT
-        if problem.alphabet is not None or _may_have_rivals(problem, coef, rss):
-            return None
-        if problem.k is None:
-            if self._prunes(problem, coef):
-                return None
-            return support, coef[support], sk.Status.CONVERGED
-        largest = np.sort(sk.ranking(problem, sizes_of(problem, coef))[: problem.k])
-        fit = sk.fit_support(problem.replace(amplitudes="nonnegative"), largest)
-        status = sk.Status.CONVERGED
-        if len(fit.support) < problem.k:
-            status = sk.Status.EXACT_FIT if fit.exact else sk.Status.STALLED
-        return fit.support, fit.coef if refit else coef[fit.support], status
-
-    def _prunes(self, problem: sk.Problem, coef: sk.Array) -> bool:
+    def _prunes(
+        self, problem: sk.Problem, coef: sk.Array, has_duplicate: Callable[[int], bool]
+    ) -> bool:
         if self.prune is not None:
             return self.prune
         if problem.noise_std is not None:
             return True
-        return not _are_crowded(problem, sk.ranking(problem, sizes_of(problem, coef))[:_LEADERS])
+        leaders = sk.ranking(problem, sizes_of(problem, coef))[:_LEADERS].tolist()
+        return 2 * sum(map(has_duplicate, leaders)) <= len(leaders)
+
+
+def _largest(
+    problem: sk.Problem, coef: sk.Array, refit: bool
+) -> tuple[sk.Indices, sk.Array, sk.Status]:
+    """Return the k largest entries of an NNLS solution, or with k unknown all positive ones."""
+    support = coef.nonzero()[0]
+    if problem.k is None or not len(support):
+        status = sk.Status.CONVERGED if len(support) else sk.Status.NOTHING_TO_FIT
+        return support, coef[support], status
+    support = np.sort(sk.ranking(problem, sizes_of(problem, coef))[: problem.k])
+    fit = sk.fit_support(problem.replace(amplitudes="nonnegative"), support)
+    status = sk.Status.CONVERGED
+    if len(fit.support) < problem.k:
+        status = sk.Status.EXACT_FIT if fit.exact else sk.Status.STALLED
+    return fit.support, fit.coef if refit else coef[fit.support], status
 
 
 def _may_have_rivals(problem: sk.Problem, coef: sk.Array, rss: float) -> bool:
@@ -151,9 +158,13 @@ def _may_have_rivals(problem: sk.Problem, coef: sk.Array, rss: float) -> bool:
     return rss <= NO_RESIDUAL * sk.energy(problem.y) and int(np.count_nonzero(coef)) > 1
 
 
-def _are_crowded(problem: sk.Problem, columns: sk.Indices) -> bool:
-    """Say whether most of `columns` have a near-duplicate in X."""
-    norms = problem.column_norms
-    leaders = problem.X.take(columns, axis=1) / norms[columns]
-    close = (leaders.conj().T @ problem.X).real > _NEAR_DUPLICATE * norms
-    return bool(2 * np.count_nonzero(close.sum(axis=1) > 1) > len(columns))
+def _duplicate_finder(problem: sk.Problem) -> Callable[[int], bool]:
+    """Return a test of whether a column has a near-duplicate, which remembers its answers."""
+    X, norms = problem.X, problem.column_norms
+
+    @cache
+    def has_duplicate(column: int) -> bool:
+        cosines = sk.correlate(X, X[:, column] / norms[column]).real / norms
+        return int(np.count_nonzero(cosines > _NEAR_DUPLICATE)) > 1
+
+    return has_duplicate
