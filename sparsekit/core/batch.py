@@ -77,7 +77,6 @@ def _solve_one(
     noise = None if work.noise_std is None else work.noise_std / unit
     single = work.replace(y=frozen(y / unit), noise_std=noise, n_snapshots=1)
     answer, _ = find_answer(solver, single, make_rng(seed))
-    support = answer.fit.support
-    values = reported_coef(single, answer, refit) * unit * standard.coef_units[support]
-    row[standard.columns[support]] = values
+    support, values = reported_coef(single, answer, refit)
+    row[standard.columns[support]] = values * unit * standard.coef_units[support]
     return final_status(single, answer)

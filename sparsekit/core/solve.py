@@ -13,7 +13,14 @@ from sparsekit.core.errors import InvalidOption
 from sparsekit.core.fit import Fit, fit_support
 from sparsekit.core.problem import Problem
 from sparsekit.core.result import Result
-from sparsekit.core.selection import Answer, contributions, run_checked, scores_of, select
+from sparsekit.core.selection import (
+    Answer,
+    contributions,
+    run_checked,
+    scores_of,
+    select,
+    whole_groups,
+)
 from sparsekit.core.sizing import SizeTried, solve_for_unknown_k
 from sparsekit.core.solver import Estimate, Solver
 from sparsekit.core.standardize import Standardized
@@ -60,14 +67,17 @@ def _points_away(problem: Problem) -> bool:
     return bool((problem.sign * correlate(problem.X, problem.y).real).max() <= 0)
 
 
-def reported_coef(problem: Problem, answer: Answer, refit: bool) -> Array:
-    """Return the coefficients on the support: the refitted ones, or the solver's own."""
-    own, fit = answer.estimate.coef, answer.fit
+def reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
+    """Return the support and its coefficients: the refitted ones, or the solver's own."""
+    estimate, support = answer.estimate, answer.fit.support
     # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
-    undetermined = len(fit.support) * problem.n_bands > problem.n_measurements
-    if own is not None and (not refit or (undetermined and problem.amplitude_kind == "any")):
-        return own[fit.support]
-    return fit.coef
+    undetermined = len(support) * problem.n_bands > problem.n_measurements
+    if estimate.coef is None or (refit and not (undetermined and problem.amplitudes == "any")):
+        return support, answer.fit.coef
+    if not refit and problem.k is None and estimate.support is not None:
+        # The solver's answer stands whole, with any columns that a refit would not need.
+        support = whole_groups(problem, np.asarray(estimate.support))
+    return support, estimate.coef[support]
 
 
 def final_status(problem: Problem, answer: Answer) -> Status:
@@ -99,8 +109,9 @@ def _result(
 ) -> Result:
     problem, estimate, fit = standard.problem, answer.estimate, answer.fit
     original, columns = standard.original, standard.columns
-    values = (reported_coef(problem, answer, refit).T * standard.coef_units[fit.support]).T
-    support, values, twins = _first_copies(standard, columns[fit.support], values)
+    support, values = reported_coef(problem, answer, refit)
+    values = (values.T * standard.coef_units[support]).T
+    support, values, twins = _first_copies(standard, columns[support], values)
 
     powers = None
     if estimate.powers is not None:
