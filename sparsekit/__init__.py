@@ -28,7 +28,9 @@ from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
+    from sparsekit.analysis.diagnostics import Diagnosis, diagnose
     from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
+    from sparsekit.analysis.uniqueness import Verdict, is_unique_nonnegative, sign_condition
     from sparsekit.core.jit import kernel
     from sparsekit.experiments.comparison import Comparison
     from sparsekit.experiments.runs import load_runs
@@ -39,6 +41,11 @@ if TYPE_CHECKING:
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
     "kernel": "sparsekit.core.jit",
+    "Diagnosis": "sparsekit.analysis.diagnostics",
+    "diagnose": "sparsekit.analysis.diagnostics",
+    "Verdict": "sparsekit.analysis.uniqueness",
+    "is_unique_nonnegative": "sparsekit.analysis.uniqueness",
+    "sign_condition": "sparsekit.analysis.uniqueness",
     "Uncertainty": "sparsekit.analysis.uncertainty",
     "uncertainty": "sparsekit.analysis.uncertainty",
     "Comparison": "sparsekit.experiments.comparison",
@@ -56,6 +63,7 @@ __all__ = [
     "Capabilities",
     "Comparison",
     "Design",
+    "Diagnosis",
     "Estimate",
     "Fit",
     "IncompatibleSolver",
@@ -74,20 +82,24 @@ __all__ = [
     "Standardized",
     "Status",
     "Uncertainty",
+    "Verdict",
     "column_norms",
     "compare",
     "correlate",
     "default_registry",
+    "diagnose",
     "energy",
     "fit_support",
     "hookimpl",
     "is_noise",
+    "is_unique_nonnegative",
     "kernel",
     "largest_k",
     "least_squares",
     "load_runs",
     "ranking",
     "read_array",
+    "sign_condition",
     "solve",
     "solve_each",
     "support_cost",

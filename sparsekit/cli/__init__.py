@@ -13,6 +13,7 @@ from sparsekit.cli import (
     check,
     compare,
     describe,
+    diagnose,
     generate,
     listing,
     report,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.command("compare")(compare.compare)
 app.command("solve")(solve.solve)
+app.command("diagnose")(diagnose.diagnose)
 app.command("threshold")(threshold.threshold)
 app.command("report")(report.report)
 app.command("reproduce")(reproduce.reproduce)

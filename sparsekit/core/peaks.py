@@ -6,6 +6,7 @@ points, whatever the unit of each axis. It needs no radius, so it also serves un
 grids, such as azimuth and elevation on a sphere.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices
 
 _BETWEEN = -0.5  # A point is between two others when it sees them at more than 120 degrees.
+_MOST_COMPARED = 256  # A summit is compared with this many of the nearest higher points.
 _MOST_DIMENSIONS = 4  # Cells have 2^dims corners; beyond this, more neighbours add nothing.
 
 
-def peak_scores(scores: Array, coordinates: Array, most: int | None = None) -> Array:
-    """Return the non-negative `scores` with zeros everywhere but at the `most` highest peaks.
+def peak_scores(scores: Array, coordinates: Array) -> Array:
+    """Return the non-negative `scores` with zeros everywhere but at the peaks.
 
     A peak is adjacent to nothing higher. A plateau, or columns that share a position, count once,
     at the earliest column.
@@ -25,29 +27,38 @@ def peak_scores(scores: Array, coordinates: Array, most: int | None = None) -> A
     from scipy.spatial import KDTree
 
     order = np.argsort(-scores.astype(float), kind="stable")
-    columns = order[_first_at_each_position(coordinates[order])]
-    # From here on, points are numbered from the highest down.
-    points, heights = coordinates[columns], scores[columns]
-    tree = KDTree(points)
-    peaks = np.zeros_like(scores)
-    found = 0
-    for members in _summits(tree, heights):
-        if found == most:
-            break
-        # Where spacing is uneven, an adjacent point need not be among the nearest.
-        higher = np.arange(members[0])
-        if not any(_adjacent(tree, np.full_like(higher, each), higher).any() for each in members):
-            peaks[columns[members[0]]] = heights[members[0]]
-            found += 1
+    first, points = _distinct_positions(coordinates[order])
+    columns = order[first]  # From here on, points are numbered from the highest down.
+    tree, peaks = KDTree(points), np.zeros_like(scores)
+    for members in _summits(tree, scores[columns]):
+        if not any(_is_overlooked(tree, each, members[0]) for each in members):
+            peaks[columns[members[0]]] = scores[columns[members[0]]]
     return peaks
 
 
-def _first_at_each_position(points: Array) -> Indices:
-    """Return the sorted indices of the first of each set of points that differ by rounding."""
+def _distinct_positions(points: Array) -> tuple[Indices, Array]:
+    """Return the first of each set of points that differ by rounding, and their positions.
+
+    A rectangular grid, or a good part of one, is measured in its own steps.
+    """
     spans = np.ptp(points, axis=0)
     spans[spans <= 1e-14 * np.abs(points).max()] = np.inf
     cells = np.round((points - points[0]) / spans * 1e9)
-    return np.sort(np.unique(cells, axis=0, return_index=True)[1])
+    first = np.sort(np.unique(cells, axis=0, return_index=True)[1])
+    levels, ranks = zip(
+        *(np.unique(axis, return_inverse=True) for axis in cells[first].T), strict=True
+    )
+    if math.prod(map(len, levels)) <= 4 * len(first):
+        return first, np.column_stack(ranks).astype(float)
+    return first, points[first]
+
+
+def _is_overlooked(tree: Any, point: int, n_higher: int) -> bool:
+    """Say whether a point is adjacent to a higher one, which on uneven grids need not be near."""
+    distances = np.linalg.norm(tree.data[:n_higher] - tree.data[point], axis=1)
+    higher = distances.argsort()[:_MOST_COMPARED]
+    batches = np.split(higher, [8, 64])
+    return any(_adjacent(tree, np.full_like(each, point), each).any() for each in batches)
 
 
 def _summits(tree: Any, heights: Array) -> list[Indices]:

@@ -46,7 +46,9 @@ class CovML(sk.Solver):
         start = fitting.starting_point(Model.of(problem))
         if problem.noise_std is None:
             # Given the chance, weak sources mimic the noise. So it is what the support leaves.
-            rough = choose(problem, start, self.swaps, self.false_alarm)
+            # Peaks would absorb the mimics, so they count only where k limits their number.
+            counted = problem if problem.k else problem.replace(coordinates=None)
+            rough = choose(counted, start, self.swaps, self.false_alarm)
             start = fitting.with_noise(start, rough.noise)
         minimize = descent.minimize if self.update == "exact" else multiplicative.minimize
         found = minimize(start, self.tolerance, self.max_iter)

@@ -37,7 +37,7 @@ class MSBL(sk.Solver):
         counts = np.concatenate([model.sizes * n_bands, [model.n_measurements] * n_bands])
         point, iterations, converged = Likelihood(model, model.even_spread()), 0, False
         while iterations < self.max_iter and not converged:
-            old, (expected, seen) = point, point.expected_and_seen
+            old, (expected, seen, _) = point, point.moments
             if self.update == "em":
                 params = old.params + old.params**2 * (seen - expected) / counts
             else:

@@ -20,10 +20,11 @@ from sparsekit_builtin.solvers.joint.covariance.objectives import Point
 P = TypeVar("P", bound=Point)
 
 _ENTERING = 128  # At least this many sources may join the working set in one step.
-_CROWDED = 100  # With more active sources than this, quasi-Newton steps are tried first,
+_SPREAD = 48  # Of those, so many are drawn from all ranks.
+_CROWDED = 200  # With more active sources than this, quasi-Newton steps are tried first,
 _PATIENCE = 60  # for this many steps,
 _LARGEST_QP = 4000  # or for good, when the QP would be larger than this.
-_NEAR = 0.3  # The violation below which second derivatives describe the cost better than Fisher's.
+_NEAR = 0.2  # The violation below which second derivatives describe the cost better than Fisher's.
 _MEMORY = 8
 
 
@@ -48,33 +49,55 @@ def minimize(start: P, tolerance: float, max_iter: int) -> Descent[P]:
 
 
 def steps(point: P, tolerance: float) -> Iterator[P]:
-    """Yield points of ever lower cost."""
+    """Yield points of ever lower cost.
+
+    Among many idle sources only the likeliest are watched, and all are screened now and then.
+    """
+    model, budget = point.model, _Budget()
+    while (worst := point.violations.max()) > tolerance:
+        room = watched_count(point)
+        if room == model.n_sources:
+            yield from _steps_on_all(point, tolerance, budget)
+            return
+        watched, before = _watched(point, room), point
+        goal = max(tolerance, min(worst, 1) ** 2 / 30)
+        for stepped in _steps_on_all(point.narrowed(watched), goal, budget):
+            point = stepped.widened(model, watched)
+            yield point
+            if len(point.active) > 0.7 * room:
+                break
+        if point is before:
+            return
+
+
+def watched_count(point: Point) -> int:
+    """Return how many sources deserve attention: all, unless that is far more than are active."""
+    room = max(2 * _ENTERING, int(1.6 * len(point.active)))
+    return room if 2 * room <= point.model.n_sources else point.model.n_sources
+
+
+@dataclass
+class _Budget:
+    quasi_newton_steps: int = _PATIENCE
+
+
+def _steps_on_all(point: P, tolerance: float, budget: _Budget) -> Iterator[P]:
     history: deque[tuple[sk.Array, sk.Array]] = deque(maxlen=_MEMORY)
-    patience = _PATIENCE
-    while (worst := violations(point).max()) > tolerance:
+    while (worst := point.violations.max()) > tolerance:
         stepped, active = None, len(point.active)
-        if active > (_CROWDED if patience > 0 else _LARGEST_QP):
-            patience -= 1
+        if active > (_CROWDED if budget.quasi_newton_steps > 0 else _LARGEST_QP):
+            budget.quasi_newton_steps -= 1
             stepped = _quasi_newton_step(point, history)
-            if stepped is None:
+            if stepped is None and history:
                 history.clear()
                 stepped = _quasi_newton_step(point, history)
         if stepped is None and active <= _LARGEST_QP:
-            stepped = _qp_step(point, tolerance, exact=worst < _NEAR)
+            stepped = _qp_step(point, exact=worst < _NEAR)
         if stepped is None:
             return
         yield stepped
         history.append((stepped.params - point.params, stepped.slopes[0] - point.slopes[0]))
         point = stepped
-
-
-def violations(point: Point) -> sk.Array:
-    """Return how far each parameter is from the KKT conditions, in units of its curvature."""
-    gradient, scale = point.slopes
-    misses = np.where(point.params > point.model.lower, np.abs(gradient), -gradient) / scale
-    if not point.model.free_noise:
-        misses[point.model.n_sources :] = 0
-    return misses
 
 
 def moving_params(model: Model, sources: sk.Indices) -> sk.Indices:
@@ -84,9 +107,9 @@ def moving_params(model: Model, sources: sk.Indices) -> sk.Indices:
     return np.concatenate([sources, np.arange(model.n_sources, len(model.lower))])
 
 
-def _qp_step(point: P, tolerance: float, exact: bool) -> P | None:
+def _qp_step(point: P, exact: bool) -> P | None:
     model = point.model
-    sources = _working_set(point, tolerance)
+    sources = _working_set(point, max(_ENTERING, len(point.active) // 2))
     moving = moving_params(model, sources)
     lower, gradient = model.lower[moving], point.slopes[0][moving]
     now = point.params[moving] - lower
@@ -99,18 +122,21 @@ def _qp_step(point: P, tolerance: float, exact: bool) -> P | None:
     return None
 
 
-def _working_set(point: Point, tolerance: float) -> sk.Indices:
-    """Return the active sources, and those that most want to enter."""
-    misses = violations(point)[: point.model.n_sources]
-    misses[point.active] = 0
-    entering = (misses > tolerance).nonzero()[0]
-    room = max(_ENTERING, len(point.active) // 2)
+def _working_set(point: Point, room: int) -> sk.Indices:
+    """Return the active sources, and up to `room` of those that want to enter."""
+    misses = point.violations[: point.model.n_sources]
+    entering = ((misses > 0) & (point.powers == 0)).nonzero()[0]
     if len(entering) > room:
-        # On a fine grid the worst all crowd round one source, so half are drawn from all ranks.
-        ranked = entering[np.argsort(-misses[entering])]
-        spread = np.linspace(room // 2, len(ranked) - 1, room // 2).astype(np.intp)
-        entering = np.concatenate([ranked[: room // 2], ranked[spread]])
+        # On a fine grid the worst all crowd round one source, so some are drawn from all ranks.
+        ranked, top = entering[np.argsort(-misses[entering])], room - _SPREAD
+        spread = np.linspace(top, len(ranked) - 1, _SPREAD).astype(np.intp)
+        entering = np.concatenate([ranked[:top], ranked[spread]])
     return np.concatenate([point.active, entering])
+
+
+def _watched(point: Point, count: int) -> sk.Indices:
+    wanted = _working_set(point, count - len(point.active))
+    return np.sort(wanted) if len(wanted) == count else point.likeliest(count)
 
 
 def backtrack(point: P, goal: sk.Array) -> P | None:
@@ -126,7 +152,7 @@ def backtrack(point: P, goal: sk.Array) -> P | None:
         if slope < 0:
             trial = point.at(params)
             rise = trial.cost - point.cost
-            if rise <= 0.1 * slope:
+            if rise <= 0.1 * max(slope, -1):  # Near a singular Σ, the slope promises too much.
                 return trial
             shrink = max(0.2, -slope / (2 * (rise - slope)))
         length *= shrink

@@ -35,7 +35,7 @@ def with_noise(point: Likelihood, noise: sk.Array) -> Likelihood:
 
 def refitted(point: Likelihood, sources: sk.Indices) -> Likelihood:
     """Return the best fit in which only `sources` have power, to within its sampling error."""
-    tolerance = 0.1 / np.sqrt(point.model.evidence)
+    tolerance = 0.2 / np.sqrt(point.model.evidence)
     best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
     return best.widened(point.model, sources)
 

@@ -108,14 +108,25 @@ class Model:
         shifts = np.repeat(self.starts[sources] - sizes.cumsum() + sizes, sizes)
         return np.asarray(shifts + np.arange(len(shifts)))
 
+    def rows_and_noise(self, sources: sk.Indices) -> sk.Indices:
+        """Return `rows`, followed by those of the identity."""
+        return np.concatenate([self.rows(sources), np.arange(-self.bands[0].n_rows, 0)])
+
     def per_row(self, values: sk.Array, sources: sk.Indices) -> sk.Array:
         """Repeat one value for each of `sources` over that source's rows."""
         return np.repeat(values, self.sizes[sources], -1) if self.is_grouped else values
 
+    def per_parameter(self, values: sk.Array, spare: sk.Array | float) -> sk.Array:
+        """Sum values of shape (..., bands, atoms), and those of the spare rows, by parameter."""
+        n = self.bands[0].n_rows
+        sources = values[..., :-n].sum(axis=-2)
+        if self.is_grouped:
+            sources = np.add.reduceat(sources, self.starts, axis=-1)
+        return np.concatenate([sources, values[..., -n:].sum(axis=-1) + spare], axis=-1)
+
     def only(self, sources: sk.Indices) -> Self:
         """Return the model in which nothing but `sources` exists."""
-        n = self.bands[0].n_rows
-        rows = np.concatenate([self.rows(sources), np.arange(-n, 0)])
+        rows = self.rows_and_noise(sources)
         bands = [replace(band, atoms=band.atoms[rows]) for band in self.bands]
         return replace(self, bands=bands, sizes=self.sizes[sources])
 

@@ -7,7 +7,6 @@ from sparsekit_builtin.solvers.joint.covariance.descent import (
     Descent,
     backtrack,
     moving_params,
-    violations,
 )
 from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood
 
@@ -58,6 +57,6 @@ def minimize(point: Likelihood, tolerance: float, max_iter: int) -> Descent[Like
         moved = np.abs(stepped.params - point.params) * point.slopes[1]
         point = stepped
         costs.append(point.cost)
-        if np.minimum(violations(point), moved).max() <= tolerance:
+        if np.minimum(point.violations, moved).max() <= tolerance:
             return Descent(point, costs, converged=True)
     return Descent(point, costs, converged=False)

@@ -5,10 +5,11 @@ log|Σ| + tr(Σ⁻¹R) has slope diag(A − B), Fisher information |A|² and Hes
 Plain matching, ½‖R − Σ‖², has the same slope and information with I in place of Σ⁻¹.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -23,6 +24,8 @@ class Point(ABC):
     """A cost at one value of the parameters. Derivatives are computed when first asked for."""
 
     cost: float
+    _OF_COVARIANCE: ClassVar[tuple[str, ...]]
+    """The attributes that depend on Σ alone, and not on which idle sources the model has."""
 
     def __init__(self, model: Model, params: sk.Array) -> None:
         self.model, self.params = model, params
@@ -32,6 +35,39 @@ class Point(ABC):
     @abstractmethod
     def at(self, params: sk.Array, model: Model | None = None) -> Self:
         """Return the same kind of cost at other parameters."""
+
+    def narrowed(self, sources: sk.Indices) -> Self:
+        """Return the point of `model.only(sources)` that keeps their powers and the noise."""
+        params, model = np.concatenate([self.powers[sources], self.noise]), self.model.only(sources)
+        same = np.count_nonzero(params[: len(sources)]) == len(self.active)
+        return self._restated(model, params) if same else self.at(params, model)
+
+    def widened(self, model: Model, sources: sk.Indices) -> Self:
+        """Return this point of `model.only(sources)` as one of `model`."""
+        params = np.concatenate([np.zeros(model.n_sources), self.noise])
+        params[sources] = self.powers
+        return self._restated(model, params)
+
+    def _restated(self, model: Model, params: sk.Array) -> Self:
+        """Return a point that has the same Σ as this one, without factoring it again."""
+        point = object.__new__(type(self))
+        Point.__init__(point, model, params)
+        point.__dict__.update({name: self.__dict__[name] for name in self._OF_COVARIANCE})
+        return point
+
+    @cached_property
+    def violations(self) -> sk.Array:
+        """How far each parameter is from the KKT conditions, in units of its curvature."""
+        gradient, scale = self.slopes
+        misses = np.where(self.params > self.model.lower, np.abs(gradient), -gradient) / scale
+        if not self.model.free_noise:
+            misses[self.model.n_sources :] = 0
+        return misses
+
+    def likeliest(self, count: int) -> sk.Indices:
+        """Return `count` sources in order: the active ones, and those nearest to entering."""
+        misses = np.where(self.powers > 0, np.inf, self.violations[: self.model.n_sources])
+        return np.sort(np.argsort(-misses, kind="stable")[:count])
 
     @property
     @abstractmethod
@@ -48,16 +84,8 @@ class Point(ABC):
         return band.atoms[self.model.rows(self.active)].T * roots
 
     def _working_rows(self, sources: sk.Indices) -> sk.Indices:
-        rows, n = self.model.rows(sources), self.model.bands[0].n_rows
-        return np.concatenate([rows, np.arange(-n, 0)]) if self.model.free_noise else rows
-
-    def _summed(self, per_band: list[sk.Array], spare: Any) -> sk.Array:
-        """Sum one value per atom and band into one per parameter."""
-        model, n = self.model, self.model.bands[0].n_rows
-        sources = sum(each[:-n] for each in per_band[1:]) + per_band[0][:-n]
-        if model.is_grouped:
-            sources = np.add.reduceat(sources, model.starts)
-        return np.concatenate([sources, np.array([each[-n:].sum() for each in per_band]) + spare])
+        model = self.model
+        return model.rows_and_noise(sources) if model.free_noise else model.rows(sources)
 
     def _assembled(self, per_band: list[sk.Array], sources: sk.Indices, spare: Any) -> sk.Array:
         """Sum one matrix over `_working_rows` per band into one over the parameters."""
@@ -80,6 +108,8 @@ class Point(ABC):
 class Likelihood(Point):
     """log|Σ| + tr(Σ⁻¹R), summed over the bands."""
 
+    _OF_COVARIANCE = ("cost", "whiteners", "_white_data")
+
     def __init__(self, model: Model, params: sk.Array) -> None:
         super().__init__(model, params)
         self.cost = 0.0
@@ -91,8 +121,8 @@ class Likelihood(Point):
             root = _root_of_covariance(self._scaled_atoms(band), noise)
             whitener = routines["trtri"](root, lower=1)[0]
             data = routines["trmm"](1.0, whitener, band.factor, lower=1)
-            self.cost += 2 * np.log(np.abs(root.diagonal())).sum() + sk.energy(data.T)
-            self.cost += band.spare_rows * np.log(noise) + band.spare_energy / noise
+            self.cost += float(2 * np.log(np.abs(root.diagonal())).sum()) + sk.energy(data.T)
+            self.cost += band.spare_rows * math.log(noise) + band.spare_energy / noise
             self.whiteners.append(whitener)
             self._white_data.append(data)
 
@@ -100,17 +130,11 @@ class Likelihood(Point):
         return type(self)(model or self.model, params)
 
     def narrowed(self, sources: sk.Indices) -> Self:
-        """Return the point of `model.only(sources)` that keeps their powers and the noise."""
-        return self.at(np.concatenate([self.powers[sources], self.noise]), self.model.only(sources))
-
-    def widened(self, model: Model, sources: sk.Indices) -> Self:
-        """Return this point of `model.only(sources)` as one of `model`, which has the same Σ."""
-        params = np.concatenate([np.zeros(model.n_sources), self.noise])
-        params[sources] = self.powers
-        wide = object.__new__(type(self))
-        Point.__init__(wide, model, params)
-        wide.cost, wide.whiteners, wide._white_data = self.cost, self.whiteners, self._white_data
-        return wide
+        point = super().narrowed(sources)
+        if point.whiteners is self.whiteners and "white" in self.__dict__:
+            rows = self.model.rows_and_noise(sources)
+            point.white = [(W[rows], V[rows]) for W, V in self.white]
+        return point
 
     @cached_property
     def white(self) -> list[tuple[sk.Array, sk.Array]]:
@@ -127,33 +151,37 @@ class Likelihood(Point):
         return pairs
 
     @cached_property
-    def diagonals(self) -> list[tuple[sk.Array, sk.Array]]:
-        """For each band diag(A) and diag(B): the energy expected along each atom, and that seen."""
-        return [(_row_energies(W), _row_energies(V)) for W, V in self.white]
+    def diagonals(self) -> sk.Array:
+        """diag(A) and diag(B), the energy expected along each atom and that seen: (2, bands, ·)."""
+        return np.array(
+            [[_row_energies(each) for each in side] for side in zip(*self.white, strict=True)]
+        )
 
     @cached_property
-    def _spare(self) -> tuple[sk.Array, sk.Array]:
-        """What the rows left out add to diag(A) and diag(B) of each noise variance."""
-        rows, energy = np.array([(b.spare_rows, b.spare_energy) for b in self.model.bands]).T
-        return rows / self.noise, energy / self.noise**2
+    def _spare(self) -> sk.Array:
+        """What the rows left out add to diag(A), diag(B) and diag(A)² of each noise variance."""
+        return np.array(
+            [
+                (band.spare_rows / noise, band.spare_energy / noise**2, band.spare_rows / noise**2)
+                for band, noise in zip(self.model.bands, self.noise.tolist(), strict=True)
+            ]
+        ).T
 
     @cached_property
-    def expected_and_seen(self) -> tuple[sk.Array, sk.Array]:
-        """diag(A) and diag(B), summed for each parameter."""
-        expected, seen = zip(*self.diagonals, strict=True)
-        return self._summed([*expected], self._spare[0]), self._summed([*seen], self._spare[1])
+    def moments(self) -> sk.Array:
+        """diag(A), diag(B) and diag(A)², summed for each parameter."""
+        per_atom = np.concatenate([self.diagonals, self.diagonals[:1] ** 2])
+        return self.model.per_parameter(per_atom, self._spare)
 
     @cached_property
     def slopes(self) -> tuple[sk.Array, sk.Array]:
-        expected, seen = self.expected_and_seen
-        squares = self._summed([a * a for a, _ in self.diagonals], self._spare[0] / self.noise)
+        expected, seen, squares = self.moments
         return expected - seen, np.sqrt(squares + _TINY)
 
     def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
         rows = self._working_rows(sources)
         overlaps = [gram(W[rows]) for W, _ in self.white]
-        spare = self._spare[0] / self.noise
-        fisher = self._assembled([real_product(A, A) for A in overlaps], sources, spare)
+        fisher = self._assembled([real_product(A, A) for A in overlaps], sources, self._spare[2])
         if exact:
             pairs = zip(overlaps, self.white, strict=True)
             products = [real_product(A, gram(V[rows])) for A, (_, V) in pairs]
@@ -167,6 +195,8 @@ class Likelihood(Point):
 
 class Matching(Point):
     """½‖R − Σ‖² + penalty·Σ_j γ_j, summed over the bands."""
+
+    _OF_COVARIANCE = ("cost", "penalty", "_misses", "_spare_misses")
 
     def __init__(self, model: Model, params: sk.Array, penalty: float) -> None:
         super().__init__(model, params)
@@ -189,10 +219,11 @@ class Matching(Point):
             np.vecdot(band.atoms, band.atoms @ miss.T).real
             for band, miss in zip(bands, self._misses, strict=True)
         ]
-        gradient = self._summed(along, self._spare_misses)
+        gradient = self.model.per_parameter(np.array(along), self._spare_misses)
         gradient[: self.model.n_sources] += self.penalty
-        squares = [_row_energies(band.atoms) ** 2 for band in bands]
-        return gradient, np.sqrt(self._summed(squares, [b.spare_rows for b in bands]) + _TINY)
+        squares = np.array([_row_energies(band.atoms) ** 2 for band in bands])
+        squares = self.model.per_parameter(squares, bands[0].spare_rows)
+        return gradient, np.sqrt(squares + _TINY)
 
     def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
         rows, bands = self._working_rows(sources), self.model.bands
@@ -216,7 +247,7 @@ def real_product(A: sk.Array, B: sk.Array) -> sk.Array:
 
 def _row_energies(rows: sk.Array) -> sk.Array:
     parts = rows.view(float)
-    energies: sk.Array = np.einsum("ij,ij->i", parts, parts)
+    energies: sk.Array = np.vecdot(parts, parts)
     return energies
 
 

@@ -19,6 +19,7 @@ def pruned(point: Likelihood, false_alarm: float, n_candidates: int) -> Likeliho
     """
     model = point.model
     hurdles = ndtri(false_alarm / np.arange(n_candidates, 0, -1)) ** 2 / model.evidence
+    hurdles *= _overdispersion(point)
     charges = np.concatenate([[0], hurdles.cumsum()])
 
     def criterion(fit: Likelihood) -> float:
@@ -37,13 +38,31 @@ def pruned(point: Likelihood, false_alarm: float, n_candidates: int) -> Likeliho
             best, stride = point, 1
 
     while len(best.active) < model.n_sources:  # A stride may have dropped a needed source.
-        gradient, scale = (each[: model.n_sources] for each in best.slopes)
-        entering = np.where(best.powers > 0, np.inf, gradient / scale).argmin()
-        larger = refitted(best, np.union1d(best.active, [entering]))
+        larger = refitted(best, best.likeliest(len(best.active) + 1))
         if criterion(larger) >= criterion(best) - 1e-3 / model.evidence:
             break
         best = larger
     return best
+
+
+def _overdispersion(point: Likelihood) -> float:
+    """Return by what factor the data miss the full fit more than sampling error explains.
+
+    Under a model that is only roughly right, as when sources have different spectra or are
+    correlated, any further source gains this much more.
+    """
+    model, ideal = point.model, 0.0
+    for band, noise in zip(model.bands, point.noise, strict=True):
+        seen = np.zeros(band.n_rows)
+        seen[: band.factor.shape[1]] = np.linalg.svd(band.factor, compute_uv=False) ** 2
+        fitted = np.maximum(seen, noise)
+        ideal += (np.log(fitted) + seen / fitted).sum()
+        ideal += band.spare_rows * np.log(noise) + band.spare_energy / noise
+    n, is_complex = model.bands[0].n_rows, model.bands[0].atoms.dtype.kind == "c"
+    freedom = max(
+        len(model.bands) * (n * n if is_complex else n * (n + 1) / 2) - len(point.active), 1
+    )
+    return max(1.0, model.evidence * (point.cost - ideal) / (freedom + 3 * (2 * freedom) ** 0.5))
 
 
 def _losses(point: Likelihood) -> sk.Array:

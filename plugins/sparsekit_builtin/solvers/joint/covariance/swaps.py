@@ -14,6 +14,7 @@ from itertools import count
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.joint.covariance.descent import watched_count
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.objectives import Likelihood, real_product
@@ -24,6 +25,7 @@ _PROPOSALS = 6  # Swaps queued from each support.
 _SLACK = 3.0  # The search passes through supports that are up to this many nats worse,
 _PATIENCE = 4  # and through this many in a row.
 _ROUNDS = 5
+_MOST_LEAVING = 32  # Only this many of the weakest sources are considered for leaving.
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class _Prior:
     mean: float
     stiffness: float
     """The prior adds ½·stiffness·(γ − mean)² to the cost of each source."""
+    is_tied: bool
 
     def cost(self, powers: sk.Array) -> sk.Array:
         return self.stiffness / 2 * (powers - self.mean) ** 2
@@ -41,21 +44,24 @@ class _Prior:
 
 def swapped(point: Likelihood, support: sk.Indices) -> Likelihood:
     """Return a fit on the best support of this size that a search by swaps finds."""
-    seen: set[bytes] = set()
-    for _ in range(_ROUNDS):
-        fit = refitted(point, support)
-        if not seen:
-            fit = _filled(fit, len(support))
-            support = fit.active
-        if not len(fit.active):
-            return fit
-        seen.add(support.tobytes())
-        prior = _fitted_prior(fit, support)
-        point = _search(prior, _shrunk(fit, support, prior))
+    model, size = point.model, len(support)
+    watched = point.likeliest(watched_count(point))
+    if len(watched) < model.n_sources:
+        point, support = point.narrowed(watched), watched.searchsorted(support)
+    point = _filled(refitted(point, support), size)
+    support, seen = point.active, {point.active.tobytes()}
+    while len(point.active) and len(seen) <= _ROUNDS:
+        fit = point.narrowed(support)
+        prior = _fitted_prior(fit)
+        point = _search(prior, _shrunk(fit, prior).widened(point.model, support))
         support = point.active
-        if support.tobytes() in seen:
+        # A better support can only narrow the prior, and lower a noise level that is free.
+        if support.tobytes() in seen or (prior.is_tied and not model.free_noise):
             break
-    return point
+        seen.add(support.tobytes())
+        if len(seen) <= _ROUNDS:
+            point = refitted(point, support)
+    return point.widened(model, watched)
 
 
 def _search(prior: _Prior, best: Likelihood) -> Likelihood:
@@ -82,48 +88,50 @@ def _filled(fit: Likelihood, size: int) -> Likelihood:
     for _ in range(_ROUNDS):
         if len(fit.active) >= size:
             break
-        gradient, scale = (each[: fit.model.n_sources] for each in fit.slopes)
-        pulls = np.where(fit.powers > 0, 0, -gradient / scale)
-        entering = np.argsort(-pulls, kind="stable")[: size - len(fit.active)]
-        if pulls.max() <= 0:
+        if fit.violations[: fit.model.n_sources][fit.powers == 0].max() <= 0:
             break
-        fit = refitted(fit, np.union1d(fit.active, entering))
+        fit = refitted(fit, fit.likeliest(size))
     return fit
 
 
-def _fitted_prior(fit: Likelihood, support: sk.Indices) -> _Prior:
+def _fitted_prior(fit: Likelihood) -> _Prior:
     """Choose the prior by empirical Bayes: the narrowest that the fitted powers do not reject."""
-    powers, half = fit.powers[support], fit.model.evidence / 2
-    mean, params = float(powers.mean()), fit.params.copy()
+    mean, half = float(fit.powers.mean()), fit.model.evidence / 2
     # Errors are taken at equal powers. Its own error would make a chance low value look certain.
-    params[support] = mean
-    precisions, basis = np.linalg.eigh(_information(fit.at(params), support) * (half * mean**2))
+    equal = fit.at(np.concatenate([np.full_like(fit.powers, mean), fit.noise]))
+    precisions, basis = np.linalg.eigh(_information(equal) * (half * mean**2))
     variances = 1 / np.maximum(precisions, 1e-9) + _SPREADS[:, None]
-    deviances = (((powers / mean - 1) @ basis) ** 2 / variances + np.log(variances)).sum(axis=1)
+    deviances = (((fit.powers / mean - 1) @ basis) ** 2 / variances + np.log(variances)).sum(axis=1)
     spread = _SPREADS[np.argmax(deviances <= deviances.min() + _TIED_UNLESS)]
-    return _Prior(mean, 1 / (half * spread * mean**2))
+    return _Prior(mean, 1 / (half * spread * mean**2), spread == _SPREADS[0])
 
 
-def _shrunk(fit: Likelihood, support: sk.Indices, prior: _Prior) -> Likelihood:
+def _shrunk(fit: Likelihood, prior: _Prior) -> Likelihood:
     """Move the fitted powers to about their posterior mean."""
-    powers, params = fit.powers[support], fit.params.copy()
-    precision = _information(fit, support) + prior.stiffness * np.eye(len(support))
-    pull = np.linalg.solve(precision, prior.stiffness * (prior.mean - powers))
-    params[support] = np.maximum(powers + pull, powers / 2 + 1e-12 * prior.mean)
-    return fit.at(params)
+    information = _information(fit)
+    units = np.sqrt(information.diagonal() + prior.stiffness)
+    precision = information / units / units[:, None]
+    np.fill_diagonal(precision, 1 + 1e-12)
+    pull = np.linalg.solve(precision, prior.stiffness * (prior.mean - fit.powers) / units) / units
+    powers = np.maximum(fit.powers + pull, np.clip(fit.powers, 1e-15 * prior.mean, prior.mean) / 2)
+    return fit.at(np.concatenate([powers, fit.noise]))
 
 
-def _information(point: Likelihood, support: sk.Indices) -> sk.Array:
-    return next(point.curvatures(support, exact=False))[: len(support), : len(support)]
+def _information(point: Likelihood) -> sk.Array:
+    size = point.model.n_sources
+    return next(point.curvatures(np.arange(size), exact=False))[:size, :size]
 
 
 def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, sk.Array]]:
     """Yield the change in cost and the new parameters of the best few swaps."""
     model, leaving = point.model, point.active
-    losses, expected, seen = _without_each(point)
+    if len(leaving) > _MOST_LEAVING:
+        received = point.powers[leaving] * point.moments[0, leaving]
+        leaving = leaving[received.argsort()[:_MOST_LEAVING]]
+    losses, expected, seen = _without_each(point, leaving)
 
     def per_source(values: sk.Array) -> sk.Array:
-        total: sk.Array = values.sum(axis=0)
+        total: sk.Array = values.sum(axis=0) if len(values) > 1 else values[0]
         return np.add.reduceat(total, model.starts, axis=1) if model.is_grouped else total
 
     # One scoring step from zero finds an entering power exactly; the prior then pulls on it.
@@ -134,7 +142,7 @@ def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, 
     each = model.per_row(powers, everyone)
     changes = per_source(np.log1p(each * expected) - each * seen / (1 + each * expected))
     changes += prior.cost(powers) + (losses - prior.cost(point.powers[leaving]))[:, None]
-    changes[:, leaving] = np.inf
+    changes[:, point.active] = np.inf
 
     for _ in range(min(_PROPOSALS, np.isfinite(changes).sum())):
         row, entering = divmod(int(changes.argmin()), model.n_sources)
@@ -144,12 +152,12 @@ def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, 
         changes[row, entering] = np.inf
 
 
-def _without_each(point: Likelihood) -> tuple[sk.Array, sk.Array, sk.Array]:
-    """Remove each active source in turn. Return the rise in cost, diag(A) and diag(B).
+def _without_each(point: Likelihood, leaving: sk.Indices) -> tuple[sk.Array, sk.Array, sk.Array]:
+    """Remove each of `leaving` in turn. Return the rise in cost, diag(A) and diag(B).
 
-    The last two have shape (bands, active sources, columns).
+    The last two have shape (bands, leaving, columns).
     """
-    n, leaving = point.model.bands[0].n_rows, point.active
+    n = point.model.bands[0].n_rows
     if point.model.is_grouped:
         rises, diagonals = [], []
         for source in leaving:
@@ -160,7 +168,7 @@ def _without_each(point: Likelihood) -> tuple[sk.Array, sk.Array, sk.Array]:
         return np.array(rises), expected, seen
 
     powers, losses, per_band = point.powers[leaving], np.zeros(len(leaving)), []
-    for (W, V), (a, b) in zip(point.white, point.diagonals, strict=True):
+    for (W, V), a, b in zip(point.white, *point.diagonals, strict=True):
         A, B = W[leaving].conj() @ W[:-n].T, V[leaving].conj() @ V[:-n].T
         left = np.maximum(1 - powers * a[leaving], 1e-15)
         boost = (powers / left)[:, None]  # Sherman and Morrison: Σ⁻¹ gains boost·zzᴴ.

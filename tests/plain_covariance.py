@@ -1,0 +1,67 @@
+"""Plain transcriptions of covariance maximum likelihood, for tests and benchmarks."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, khatri_rao
+
+
+def fourth_moments(size):
+    """The slides' B = cov(vec(zzᵀ)) for standard normal z, by Isserlis's theorem."""
+    eye = np.eye(size)
+    pairings = np.einsum("ik,jl->ijkl", eye, eye) + np.einsum("il,jk->ijkl", eye, eye)
+    return pairings.reshape(size**2, size**2)
+
+
+def distinct_entries(n):
+    """The slides' P: the rows of the identity that pick one triangle of a symmetric matrix."""
+    return np.eye(n * n)[np.tri(n, dtype=bool).ravel()]
+
+
+def slides_program(X, R, powers, noise_variance, n_snapshots):
+    """Return Q, b and log|W_P| just as the slides write them. Noise joins X as n more columns."""
+    n = len(X)
+    C = np.hstack([X * np.sqrt(powers), np.sqrt(noise_variance) * np.eye(n)])
+    C = C if noise_variance else C[:, :-n]
+    P, CC = distinct_entries(n), np.kron(C, C)
+    W = P @ CC @ fourth_moments(C.shape[1]) @ CC.T @ P.T / n_snapshots
+    A, r = P @ khatri_rao(X, X), P @ (R - noise_variance * np.eye(n)).ravel()
+    return A.T @ np.linalg.solve(W, A), -A.T @ np.linalg.solve(W, r), np.linalg.slogdet(W)[1]
+
+
+def multiplicative_updates(Q, b, powers, count):
+    positive, negative = np.maximum(Q, 0), np.maximum(-Q, 0)
+    for _ in range(count):
+        up, down = positive @ powers, negative @ powers
+        powers = powers * (-b + np.sqrt(b * b + 4 * up * down)) / (2 * up)
+    return powers
+
+
+def slides_loop(X, Y, noise_variance, rounds=20, updates=500):
+    """The slides' loop, with W_P written entry by entry: no product with B or P is paid for."""
+    (n, d), L = X.shape, Y.shape[1]
+    i, j = np.tril_indices(n)
+    A, r = X[i] * X[j], (Y @ Y.T / L - noise_variance * np.eye(n))[i, j]
+    powers = np.ones(d)
+    for _ in range(rounds):
+        S = X * powers @ X.T + noise_variance * np.eye(n)
+        W = (S[i][:, i] * S[j][:, j] + S[i][:, j] * S[j][:, i]) / L
+        weighted = cho_solve(cho_factor(W), A)
+        powers = multiplicative_updates(A.T @ weighted, -weighted.T @ r, powers, updates)
+    return powers
+
+
+def likelihood_cost(X, Y, powers, noise_variance):
+    """log|Σ| + tr(Σ⁻¹R)."""
+    S = X * powers @ X.conj().T + noise_variance * np.eye(len(X))
+    return np.linalg.slogdet(S)[1] + np.vdot(Y, np.linalg.solve(S, Y)).real / Y.shape[1]
+
+
+def planted(n, d, k, L, noise, seed, complex_data=False):
+    """Return a Gaussian X, snapshots of Gaussian sources, and their support."""
+    rng = np.random.default_rng(seed)
+
+    def normal(*shape):
+        real = rng.standard_normal(shape)
+        return (real + 1j * rng.standard_normal(shape)) / np.sqrt(2) if complex_data else real
+
+    X, support = normal(n, d), np.sort(rng.choice(d, k, replace=False))
+    return X, X[:, support] @ normal(k, L) + noise * normal(n, L), support
