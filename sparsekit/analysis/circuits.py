@@ -5,7 +5,8 @@ too few positive or negative entries, some circuit has too. `A` has independent 
 """
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import combinations, count, islice
+from time import perf_counter
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from sparsekit.analysis.columns import ROUNDING
 from sparsekit.core.arrays import Array
 
 _BATCH = 2**18  # Entries in a batch's arrays, which keeps a turn to some milliseconds.
-_RESTART = 30
+_REWEIGHTINGS = 4
 
 
 def cleaned(vectors: Array) -> Array:
@@ -68,32 +69,26 @@ def enumerate_circuits(A: Array, size: int) -> Iterator[Array]:
         yield vectors
 
 
-def walk(A: Array, kind: str) -> Iterator[Array]:
-    """Yield circuits without end, each the most lopsided (or even) one exchange from the last."""
-    from scipy.linalg import qr
+def likely_circuits(A: Array, kind: str, deadline: float) -> Iterator[Array]:
+    """Yield, without end, circuits that reweighted linear programs steer towards few entries.
 
-    (rank, d), rng = A.shape, np.random.default_rng(0)
-    while not rank:
-        yield np.eye(1, d)
-    while True:
-        # Pivoting on randomly weighted columns gives a random basis that is well conditioned.
-        order = qr(A * rng.random(d), mode="r", pivoting=True)[1]
-        basis, extra = order[:rank], order[rank]
-        for _ in range(_RESTART):
-            idle = np.delete(np.arange(d), [*basis, extra])
-            entering = rng.permutation(idle)[: max(1, _BATCH // (rank + 1) ** 2)]
-            shares = np.linalg.solve(A[:, basis], A[:, [extra, *entering]])
-            circuit = np.zeros((1, d))
-            circuit[0, basis], circuit[0, extra] = shares[:, 0], -1
-            yield circuit
-            current = cleaned(shares[:, 0])
-            (movable,) = (np.abs(current) > 1e-6 * max(np.abs(current).max(), 1)).nonzero()
-            if not len(entering) or not len(movable):
+    Each program fixes one entry at −1, and penalises the other negative ones. For "or" it
+    penalises the positive ones too.
+    """
+    from scipy.optimize import linprog
+
+    d, rng = A.shape[1], np.random.default_rng(0)
+    parts = np.hstack([A, -A])  # v is its positive part less its negative part.
+    for attempt in count():
+        fixed, weights = attempt % d, rng.uniform(0.5 if attempt >= d else 1, 1, 2 * d)
+        bounds = np.tile([0, np.inf], (2 * d, 1))
+        bounds[fixed], bounds[d + fixed] = 0, 1
+        for _ in range(_REWEIGHTINGS):
+            weights[:d] *= kind == "or"
+            limit = {"time_limit": max(deadline - perf_counter(), 1e-3), "presolve": False}
+            sizes = linprog(weights, A_eq=parts, b_eq=np.zeros(len(A)), bounds=bounds, options=limit).x
+            if sizes is None:
+                yield np.empty((0, d))
                 break
-            # Add to each entering column's circuit the multiple of this one that clears an entry.
-            ratios = shares[movable, 1:].T / current[movable]
-            on_basis = shares[:, 1:].T[:, None] - ratios[..., None] * current
-            neighbours = np.dstack([on_basis, ratios, np.full_like(ratios, -1)])
-            counts = sign_counts(cleaned(neighbours), kind) + rng.random(ratios.shape)
-            newcomer, leaving = np.unravel_index(counts.argmin(), counts.shape)
-            basis[movable[leaving]], extra = extra, entering[newcomer]
+            yield (sizes[:d] - sizes[d:])[None]
+            weights = 1 / (sizes + 0.1)

@@ -17,6 +17,7 @@ from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.twins import find_twins
 
 _PROGRAM_IN_SUBSETS = 10  # One cone test costs about as much as this many subsets' circuits.
+_HOPELESS = 10**7  # Past this many subsets, most of the time goes to the hunt for a witness.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,16 +90,17 @@ def sign_condition(
     if not isinstance(time_limit, Real) or not time_limit >= 0:
         raise InvalidOption(f"time_limit is {time_limit!r}; it must be 0 seconds or more.")
     A, units = real_equations(X)
-    claim = f"Every kernel vector has more than {k} positive {kind} more than {k} negative entries."
+    claim = f"Every kernel vector has at least {k + 1} positive {kind} {k + 1} negative entries."
     holds = Verdict(True, None, claim)
     if len(A) == A.shape[1] or (kind == "or" and k == 0):
         return holds
 
-    # The exhaustive search can prove the condition. The walk only finds witnesses, but sooner.
-    searches = [_exhaustive(A, int(k), kind), circuits.walk(A, kind)]
-    spent = [0.0, 0.0]
+    # The exhaustive search can prove the condition. The other only finds witnesses, but sooner.
+    searches = [_exhaustive(A, int(k), kind), circuits.likely_circuits(A, kind, started + time_limit)]
+    hopeless = math.comb(A.shape[1], min(k, len(A), A.shape[1] - len(A))) > _HOPELESS
+    spent, share = [0.0, 0.0], 0.1 if hopeless else 4
     while True:
-        turn, before = int(spent[0] > 3 * spent[1]), perf_counter()
+        turn, before = int(spent[0] > 0.01 + share * spent[1]), perf_counter()
         try:
             vectors = next(searches[turn])
         except StopIteration:

@@ -15,13 +15,13 @@ _WORDS = {True: "holds", False: "fails", None: "undecided"}
 _TESTS = {
     "condition_or": (
         "condition I at k = {k}",
-        "Non-negative signals with at most {k} entries all give different measurements.",
-        "Two non-negative signals with at most {k} entries give the same measurements.",
+        "All {k}-sparse non-negative signals give different measurements.",
+        "Two {k}-sparse non-negative signals give the same measurements.",
     ),
     "condition_and": (
         "condition II at k = {k}",
-        "Without noise, NNLS recovers every non-negative signal with at most {k} entries.",
-        "NNLS can miss some non-negative signal with at most {k} entries.",
+        "Without noise, NNLS recovers every {k}-sparse non-negative signal.",
+        "NNLS can miss some {k}-sparse non-negative signal.",
     ),
     "unique_nonnegative": ("uniqueness of x0", "", ""),
 }

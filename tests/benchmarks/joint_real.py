@@ -52,7 +52,7 @@ def meg(data):
                     .min()
                     .round(1)
                     .item()
-                    for solver in SOLVERS
+                    for solver in (*SOLVERS, "music:rank=3")
                 }
                 print(
                     f"meg noise={'declared' if noise else 'estimated':<9} {normalize=!s:<5} "

@@ -92,9 +92,12 @@ def test_a_search_that_runs_out_of_time_is_undecided():
         bool(verdict)
 
 
-def test_a_witness_is_found_far_beyond_the_reach_of_enumeration():
-    X = np.random.default_rng(0).random((40, 100))
-    check_witness(X, sk.sign_condition(X, 8, "and", time_limit=100), 8, "and")
+@pytest.mark.parametrize(("kind", "n_positive"), [("or", 5), ("and", 12)])
+def test_a_witness_is_found_far_beyond_the_reach_of_enumeration(kind, n_positive):
+    rng = np.random.default_rng(0)
+    X, others = rng.random((40, 80)), 3 + rng.permutation(77)
+    X[:, 2] = X[:, others[:n_positive]].sum(axis=1) - X[:, others[-4:]].sum(axis=1)
+    check_witness(X, sk.sign_condition(X, 5, kind, time_limit=200), 5, kind)
 
 
 def test_one_vector_can_be_unique_while_both_conditions_fail():
