@@ -1,9 +1,11 @@
 """Files of arrays: .npy, .npz and .mtx. Shapes are known before any data is loaded."""
 
+import gzip
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -132,6 +134,15 @@ def open_mtx(path: Path) -> Archive:
     """Open a Matrix Market file."""
     from scipy.io import mminfo, mmread
 
+    def load() -> Any:
+        # SciPy would read 1,5 as 1 and Fortran's 1.5D+02 as 1.5.
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+            entries = dropwhile(lambda line: line.lstrip()[:1] in (b"%", b""), stream)
+            for block in chain(islice(entries, 1), iter(lambda: stream.read(2**16), b"")):
+                if b"," in block or b"d" in block.lower():
+                    raise InvalidProblem(f"{path}: numbers must be written as 1.5 or 1.5e+02.")
+        return mmread(path)
+
     rows, columns, _, _, field, _ = mminfo(path)
     dtype = np.dtype(complex if field == "complex" else float)
-    return Archive(path, {path.stem: Variable((rows, columns), dtype, partial(mmread, path))})
+    return Archive(path, {path.stem: Variable((rows, columns), dtype, load)})

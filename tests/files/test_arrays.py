@@ -90,6 +90,14 @@ def test_sparse_and_complex_matrices(arrays):
         np.testing.assert_allclose(sk.read_array(name), X, rtol=1e-15)
 
 
+@pytest.mark.parametrize("number", ["1,5", "1.5D+02"])
+def test_a_matrix_market_number_is_never_cut_short(number):
+    banner = "%%MatrixMarket matrix coordinate real general\n% made, by hand\n1 1 1\n"
+    Path("d.mtx").write_text(f"{banner}1 1 {number}\n")
+    with pytest.raises(sk.InvalidProblem, match="must be written as"):
+        sk.read_array("d.mtx")
+
+
 class Trap:
     def __reduce__(self):
         return Path("sprung").touch, ()
