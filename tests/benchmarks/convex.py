@@ -1,6 +1,7 @@
 """The fast ℓ1 engine beside scikit-learn, celer, skglm and SciPy, at equal accuracy.
 
-    python tests/benchmarks/convex.py lasso|path|nnls|sizes|cvxpy
+    python tests/benchmarks/convex.py lasso|path|sizes|cvxpy
+    python tests/benchmarks/convex.py nnls ROWS
     python tests/benchmarks/convex.py each DATA_FOLDER
 
 Each peer gets its preferred memory layout for free, and the loosest tolerance at which it passes
@@ -24,6 +25,7 @@ from skglm.solvers import AndersonCD
 from sklearn import linear_model
 
 import sparsekit as sk
+from sparsekit_builtin import lasso_path
 from sparsekit_builtin.generators.designs import Toeplitz
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 
@@ -59,7 +61,7 @@ def at_loosest_tolerance(peers, error):
 
 
 def compare(job, engine, door, peers, error):
-    times, answers = race({"sparsekit": engine, "door": door, **peers}, seconds=6)
+    times, answers = race({"sparsekit": engine, "door": door, **peers}, seconds=2)
     errors = {name: error(answer) for name, answer in answers.items()}
     assert max(errors.values()) <= ACCURACY, errors
     whole = times.pop("door")
@@ -94,8 +96,6 @@ def lasso(n, d, k, fraction):
 
 
 def path(n, d, k):
-    from sparsekit_builtin.solvers.convex.path import lasso_path
-
     X, y = planted(n, d, k)
     columns, problem, fractions = np.asfortranarray(X), sk.Problem(X, y), np.geomspace(1, 0.01, 100)
     penalties = fractions * np.abs(y @ X).max()
@@ -138,9 +138,9 @@ def nonnegative(name, X, y):
         assert coef.min() >= 0
         return (sk.energy(y - X @ coef) - least) / (y @ y)
 
-    def engine(tolerance=0):
+    def engine():
         program = Subproblem(problem, "fast", nonnegative=True)
-        return program.nonnegative_fit(tolerance) * program.units
+        return program.unpenalised() * program.units
 
     def with_sklearn(epochs):  # Its gap does not close at alpha = 0, so it is told when to stop.
         model = linear_model.Lasso(
@@ -158,17 +158,13 @@ def nonnegative(name, X, y):
         if error(with_sklearn(epochs)) <= ACCURACY:
             peers["scikit-learn"] = partial(with_sklearn, epochs)
             break
-    loosest = at_loosest_tolerance({"sparsekit": engine}, error)["sparsekit"]
-    solver = f"nnls:engine=fast:prune=false:tolerance={loosest.args[0]}"
     compare(
         f"NNLS {X.shape[0]}x{X.shape[1]} {name}, {np.count_nonzero(engine())} active",
-        loosest,
-        lambda: sk.solve(problem, solver, refit=False).coef,
+        engine,
+        lambda: sk.solve(problem, "nnls:prune=false", refit=False).coef,
         peers,
         error,
     )
-    times, _ = race({"exact": engine, "door": lambda: sk.solve(problem, "nnls")}, rounds=3)
-    print(f"  defaults: engine {times['exact'] * 1e3:.3g} ms, solve {times['door'] * 1e3:.3g} ms")
 
 
 def nnls_jobs(n, d):
@@ -233,7 +229,7 @@ if __name__ == "__main__":
     jobs = {
         "lasso": lambda: [lasso(500, 5000, 50, fraction) for fraction in (0.05, 0.01)],
         "path": lambda: path(500, 5000, 50),
-        "nnls": lambda: [nnls_jobs(n, 1000) for n in (500, 2000)],
+        "nnls": lambda rows: nnls_jobs(int(rows), 1000),
         "sizes": lambda: [
             lasso(*size, 0.02) for size in ((50, 64, 10), (5000, 300, 30), (1000, 20_000, 100))
         ],

@@ -11,7 +11,6 @@ from sklearn.linear_model import Lasso
 
 import sparsekit as sk
 from sparsekit_builtin._kernels.active_set import nonnegative_qp
-from sparsekit_builtin._kernels.projected_gradient import descend_by_gradient
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 
 both_engines = pytest.mark.parametrize("engine", ["cvxpy", "fast"])
@@ -220,21 +219,3 @@ def test_more_steps_never_fit_worse():
     residuals = [np.linalg.norm(y - X @ coef) for coef, _ in runs]
     assert [optimal for _, optimal in runs] == [False, False, False, True]
     assert 1 > residuals[0] > residuals[1] > residuals[2] > residuals[3]
-
-
-@pytest.mark.parametrize("kind", ["gaussian", "correlated", "positive"])
-def test_a_tolerance_is_met_however_the_columns_are_conditioned(kind):
-    X, y = design(kind, 803, 250)
-    coef = Subproblem(sk.Problem(X, y), "fast", nonnegative=True).nonnegative_fit(1e-6)
-    assert coef.min() >= 0
-    assert np.abs(np.maximum(X.T @ (y - X @ coef), -coef)).max() <= 1e-6
-
-
-def test_gradient_steps_solve_a_well_conditioned_problem_and_decline_a_stiff_one():
-    def descend(problem):
-        X, y = problem.X, problem.y.copy()
-        return descend_by_gradient(X, problem.column_norms, y, y @ X, 1e-11)
-
-    X, y = design("gaussian", 203, 60)
-    np.testing.assert_allclose(descend(sk.Problem(X, y)), nnls(X, y)[0], atol=1e-9)
-    assert descend(sk.Problem(*design("positive", 203, 90))) is None

@@ -20,6 +20,7 @@ _SETTINGS = {
     "reduced_tol_gap_rel": 1e-7,
     "reduced_tol_feas": 1e-7,
     "equilibrate_enable": False,
+    "iterative_refinement_enable": False,
     "direct_solve_method": "qdldl",  # On these dense blocks it beats Clarabel's own choice.
 }
 _LARGEST_ZERO = 1e-5  # At faint penalties the slacks are rounding error, and prove nothing.
@@ -100,8 +101,8 @@ class CvxpyEngine(Engine):
         # With independent rows, only θ ≥ 0 can make Aθ = y impossible.
         return self.solve(0.0, weights, tilt) if coef is None else coef
 
-    def unpenalised(self, tolerance: float) -> sk.Array:
-        coef, (A, y) = super().unpenalised(tolerance), self._data
+    def unpenalised(self) -> sk.Array:
+        coef, (A, y) = super().unpenalised(), self._data
         if len(A) < len(self.y) and sk.energy(y - A @ coef) < NO_RESIDUAL:
             # All that can be fitted is, so solutions may abound, and this one lies amid them.
             return self.interpolate(np.ones(len(coef)), 0.0)

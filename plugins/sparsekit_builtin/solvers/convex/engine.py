@@ -38,8 +38,8 @@ class Engine(ABC):
     def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
         """Minimise the penalty subject to Aθ = y; failing that, the residual."""
 
-    def unpenalised(self, tolerance: float) -> sk.Array:
-        """Return an NNLS solution whose optimality conditions hold to `tolerance` or better."""
+    def unpenalised(self) -> sk.Array:
+        """Return a least-squares solution, of which there may be many."""
         return self.solve(0.0, np.ones(len(self.norms)), 0.0)
 
     def path(self, penalties: sk.Array, weights: sk.Array) -> list[sk.Array]:

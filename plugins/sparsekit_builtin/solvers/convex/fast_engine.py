@@ -6,15 +6,13 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin._kernels.active_set import ROUNDING, descend, gather, step_limit
-from sparsekit_builtin._kernels.projected_gradient import descend_by_gradient
 from sparsekit_builtin.solvers.convex.engine import FAINTEST, Engine
 
 _FEWEST_ADMITTED = 96
 _PATH_BLOCK = 10  # Penalties whose optimality one matrix product checks.
-_GRADIENT_ENTRIES = 200_000  # Below this size a Gram matrix costs next to nothing.
-_CAUTION = 0.3
+_CAUTION = 0.3  # Of the largest violation left outside the working set.
 _VECTOR_BLOCK = 256
-_NEAR = 0.1  # A slope within this share of its bound is likely to cross it next.
+_NEAR = 0.05  # A slope within this share of its bound is likely to cross it next.
 
 
 class FastEngine(Engine):
@@ -42,8 +40,10 @@ class FastEngine(Engine):
         while True:
             slack = 0.0
             if excess.max() > self._tolerance():
-                # While violators wait outside, a raised penalty keeps the set from overfitting.
-                slack = _CAUTION * self._admit(excess + margin)
+                left_out = self._admit(excess + margin)
+                # While violators wait outside, a raised penalty keeps a large set from overfitting.
+                if 4 * self._n_active > len(self.y):
+                    slack = _CAUTION * left_out
             if not self._descend(lower - slack, upper + slack) or len(self._columns) == len(
                 weights
             ):
@@ -52,15 +52,6 @@ class FastEngine(Engine):
             excess = self._excess(self._slopes, lower, upper)
             if not slack and excess.max() <= self._tolerance():
                 return self._spread()
-
-    def unpenalised(self, tolerance: float) -> sk.Array:
-        # Without a penalty up to half of the columns are active. If A is well conditioned,
-        # gradient steps reach a modest accuracy sooner than their Gram matrix can be built.
-        if tolerance and self.X.size >= _GRADIENT_ENTRIES and self.limit is None:
-            coef = descend_by_gradient(self.X, self.norms, self.y, self.correlations, tolerance)
-            if coef is not None:
-                return coef
-        return super().unpenalised(tolerance)
 
     def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
         # Below the path's last breakpoint the support and signs stay, and θ tends to the

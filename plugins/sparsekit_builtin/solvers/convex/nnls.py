@@ -43,15 +43,6 @@ class NNLS(ConvexSolver):
             "level is unknown and the strongest columns have near-duplicates."
         ),
     ] = None
-    tolerance: Annotated[
-        float,
-        sk.Option(
-            "Correlation with the residual that may be left, as a share of ‖y‖. 0 is exact; "
-            "1e-4 is several times faster on a large, well-conditioned X.",
-            ge=0,
-            le=0.1,
-        ),
-    ] = 0.0
 
     def objection(self, problem: sk.Problem) -> str | None:
         if problem.amplitude_kind == "alphabet" and problem.sign <= 0:
@@ -70,7 +61,7 @@ class NNLS(ConvexSolver):
         if problem.noise_std == 0:
             coef = program.solve(0.0) * program.units
         else:
-            coef = program.nonnegative_fit(self.tolerance) * program.units
+            coef = program.unpenalised() * program.units
             if _may_have_rivals(problem, coef, sk.energy(problem.y - problem.X @ coef)):
                 coef = program.solve(0.0) * program.units
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)

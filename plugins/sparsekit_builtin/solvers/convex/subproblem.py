@@ -91,10 +91,10 @@ class Subproblem:
             return np.asarray(self._engine.interpolate(*scaled) * self._weights)
         return np.asarray(self._engine.solve(penalty, *scaled) * self._weights)
 
-    def nonnegative_fit(self, tolerance: float) -> sk.Array:
-        """Return an NNLS solution whose optimality conditions hold to `tolerance` or better."""
+    def unpenalised(self) -> sk.Array:
+        """Return a θ of the least residual: under θ ≥ 0, an NNLS solution."""
         self.n_solves += 1
-        return np.asarray(self._engine.unpenalised(tolerance) * self._weights)
+        return np.asarray(self._engine.unpenalised() * self._weights)
 
     def path(self, penalties: sk.Array) -> sk.Array:
         """Return one row θ for each of the falling, positive `penalties`."""
