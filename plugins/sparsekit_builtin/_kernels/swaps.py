@@ -121,26 +121,24 @@ def _weigh(t: Tableau, i: int, floor: float) -> int:
     Return the column that gains most among those that are allowed and gain over `floor`, or -1.
     """
     gains, slopes, room, m = t.gains, t.slopes, t.room, len(t.gains)
-    row = t.shares[max(i, 0)]
+    row, positive = t.shares[max(i, 0)], t.positive
     scale = 1 / t.inverse[i, i].real if i >= 0 else 0.0
     freed = row[m] * scale
     for c in range(m):
         slope = slopes[c] + row[c].conjugate() * freed
         left = room[c] + (row[c] * row[c].conjugate()).real * scale
-        usable = (left > _DEPENDENT) & ((slope.real > 0) | (not t.positive))
+        usable = (left > _DEPENDENT) & ((slope.real > 0) | (not positive))
         gains[c] = (slope * slope.conjugate()).real / left if usable else 0.0
     best = -1
     for c in range(m):
-        if gains[c] > floor and _allowed(t, i, c):
+        if gains[c] > floor and (not positive or _keeps_signs(t, i, c)):
             best, floor = c, gains[c]
     return best
 
 
 @kernel
-def _allowed(t: Tableau, i: int, j: int) -> bool:
+def _keeps_signs(t: Tableau, i: int, j: int) -> bool:
     """Say whether the other coefficients keep their sign when j comes in for member i."""
-    if not t.positive:
-        return True
     shares, m, row = t.shares, len(t.gains), max(i, 0)
     scale = 1 / t.inverse[i, i].real if i >= 0 else 0.0
     along, freed = shares[row, j].real, shares[row, m].real
@@ -230,8 +228,8 @@ def wander(t: Tableau, draws: sk.Array, hot: float, cold: float, best: sk.Indice
         peak, total = gains[top], 0.0
         for c in range(m):
             behind = (peak - gains[c]) / temperature
-            likely = behind < _IMPROBABLE and gains[c] > 0 and _allowed(t, i, c)
-            if likely:
+            likely = behind < _IMPROBABLE and gains[c] > 0
+            if likely and (not t.positive or _keeps_signs(t, i, c)):
                 total += math.exp(-behind)
             gains[c] = total
         j = 0

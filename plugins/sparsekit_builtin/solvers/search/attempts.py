@@ -15,6 +15,8 @@ from sparsekit_builtin.solvers.search.slabs import Shape
 if TYPE_CHECKING:
     from sparsekit_builtin.solvers.search.swapping import Swapping
 
+FIRST_WIDTH = 64
+
 _JITTER = 0.5  # In log-odds.
 _SURE = 4.0  # The log-odds of the best path against all dropped ones at which a beam is done.
 _CONVINCING_WIDTH = 4096
@@ -27,7 +29,7 @@ class Attempts:
         self.findings, self._problem, self._rng = findings, findings.problem, rng
         self.beliefs: Beliefs | None = None
         """From the run of propagation that led to the best fit, or else the first."""
-        self._latest = findings.best
+        self._latest = findings.best.support
 
     def greedy(self) -> None:
         """Add the best column k times, then swap."""
@@ -41,6 +43,12 @@ class Attempts:
             for start in (used, used[: self._problem.k or len(self.findings.best.support)]):
                 self._report("nnls", self._search.polish(start), votes=0.25)
 
+    def follow(self, solver: sk.Solver) -> None:
+        """Swap from another solver's support."""
+        if self.findings.is_open:
+            support = np.asarray(solver.run(self._problem, self._rng).support, np.intp)
+            self._report(solver.name, self._search.polish(support))
+
     def restart(self) -> None:
         """Swap from random columns."""
         if self.findings.is_open:
@@ -50,8 +58,8 @@ class Attempts:
         """Anneal from where the last attempt ended."""
         if self.findings.is_open:
             start = self._latest
-            votes = 1.0 if self.findings.improves(self.findings.best, start) else 0.5
-            self._report("annealing", self._search.anneal(start.support, self._rng), votes)
+            votes = 0.5 if np.array_equal(start, self.findings.best.support) else 1.0
+            self._report("annealing", self._search.anneal(start, self._rng), votes)
 
     def prove(self, share: float) -> None:
         """Run branch and bound with a share of the remaining budget, if it might finish."""
@@ -88,6 +96,8 @@ class Attempts:
             start = beliefs.likeliest(k)
             fit = polish_on_alphabet(self.findings, start, beliefs.values[start])
         self._report("ep", fit, votes=0.5)
+        if problem.groups is None and 2 * len(fit.support) < k:  # A dense guess that fell apart.
+            self._latest = beliefs.likeliest(k)
         if self.beliefs is None or self.findings.best is fit:
             self.beliefs = beliefs
 
@@ -99,7 +109,7 @@ class Attempts:
         if not findings.is_open:
             return
         # The truth fits better than any wrong answer so far, which bounds an unknown noise level.
-        noise = 0.7 * findings.best.rss if findings.ran else 0.03 * sk.energy(problem.y)
+        noise = 0.7 * findings.least_rss if findings.ran else 0.03 * sk.energy(problem.y)
         if problem.noise_std is not None:
             noise = problem.noise_std**2 * problem.n_measurements
         noise = max(noise, 10 * LEAST_NOISE * sk.energy(problem.y)) / problem.n_measurements
@@ -107,7 +117,7 @@ class Attempts:
         beliefs = self._propagation.run(rounds=rounds, bias=self._bias(jitter), noise=noise)
         tree = Tree(problem, beliefs, noise)
         findings.spent += tree.setup_work
-        width = max(1, int(min(width, tree.widest, findings.allowance / tree.path_work + 1)))
+        width = int(min(width, tree.widest, max(findings.allowance / tree.path_work, FIRST_WIDTH)))
         finalists, odds = tree.search(width)
         findings.spent += width * tree.path_work
 
@@ -125,7 +135,7 @@ class Attempts:
             findings.verdict = findings.verdict or sk.Status.CONVERGED
 
     def _report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
-        self._latest = fit
+        self._latest = fit.support
         self.findings.report(method, fit, votes)
 
     def _bias(self, jitter: bool) -> sk.Array | float:

@@ -1,5 +1,6 @@
 """Pick solvers from a problem's shape and what is declared about it."""
 
+import math
 from dataclasses import replace
 from itertools import cycle
 
@@ -7,13 +8,14 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
-from sparsekit_builtin.solvers.search.attempts import Attempts
-from sparsekit_builtin.solvers.search.beam import FIRST_WIDTH
+from sparsekit_builtin.solvers.search.attempts import FIRST_WIDTH, Attempts
 from sparsekit_builtin.solvers.search.findings import Findings, Search
 from sparsekit_builtin.solvers.search.slabs import SHAPES
 
-_QUICK_PROPAGATION = 1e7  # Multiply-adds a round.
+_SMALL = 1e7  # Multiply-adds in the product of X with itself.
+_GREEDY_SHARE = 0.2  # Greedy steps rarely find more columns than this share of the rows.
 _FEW_COLUMNS = 96
+_FEW_ROWS = 256  # With k unknown, NNLS leaves up to a column per row to sort through.
 
 
 class Auto(Search):
@@ -32,26 +34,36 @@ class Auto(Search):
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
         if problem.is_joint:
-            return _by_covariance(problem, rng, [])
+            return self._by_covariance(problem, rng, [])
         findings = Findings(problem, self.effort, self.seconds)
         if problem.alphabet is not None and problem.groups is None:
             _search_alphabet(Attempts(findings, rng))
         else:
             _search_continuous(Attempts(findings, rng))
         if _holds_neighbours(problem, findings.best):
-            return _by_covariance(problem, rng, findings.ran)
+            return self._by_covariance(problem, rng, findings.ran)
         return findings.estimate()
+
+    def _by_covariance(
+        self, problem: sk.Problem, rng: np.random.Generator, ran: list[str]
+    ) -> sk.Estimate:
+        estimate = CovML(max_iter=math.ceil(self.effort * CovML.max_iter)).run(problem, rng)
+        stats = {**estimate.stats, "ran": [*ran, "cov-ml"], "found_by": "cov-ml"}
+        return replace(estimate, stats=stats)
 
 
 def _search_continuous(attempts: Attempts) -> None:
     findings, problem = attempts.findings, attempts.findings.problem
-    attempts.greedy()
-    if problem.sign > 0:
+    if _is_small(problem) or (problem.k or 0) <= _GREEDY_SHARE * problem.n_measurements:
+        attempts.greedy()
+    if problem.sign > 0 and (problem.k or problem.n_measurements <= _FEW_ROWS):
         attempts.from_nnls()
     is_tall = problem.n_measurements > problem.n_features
-    if findings.is_open and not is_tall:  # It runs only if every support can be listed.
+    if findings.is_open and findings.ran and not is_tall:  # It runs only if every support can be listed.
         attempts.prove(share=0.4)
     attempts.propagate("gaussian")
+    if problem.groups is not None:
+        attempts.follow(CovML(swaps=False))
     if findings.is_open and is_tall:
         attempts.prove(share=0.25)
     for turn, shape in enumerate(cycle(SHAPES)):
@@ -66,7 +78,8 @@ def _search_continuous(attempts: Attempts) -> None:
 
 def _search_alphabet(attempts: Attempts) -> None:
     findings, problem = attempts.findings, attempts.findings.problem
-    if problem.X.size * min(problem.X.shape) > _QUICK_PROPAGATION:
+    # On small problems propagation is as quick, and needs no compiling.
+    if not _is_small(problem) and (problem.k or 0) <= _GREEDY_SHARE * problem.n_measurements:
         attempts.greedy()
     width = FIRST_WIDTH
     while findings.is_open:
@@ -74,6 +87,10 @@ def _search_alphabet(attempts: Attempts) -> None:
             attempts.propagate("gaussian", jitter="ep" in findings.ran, rounds=40)
         attempts.beam(width, jitter=width > 2**16)
         width *= 4
+
+
+def _is_small(problem: sk.Problem) -> bool:
+    return problem.X.size * min(problem.X.shape) <= _SMALL
 
 
 def _holds_neighbours(problem: sk.Problem, fit: sk.Fit) -> bool:
@@ -84,10 +101,3 @@ def _holds_neighbours(problem: sk.Problem, fit: sk.Fit) -> bool:
     strengths[fit.support] = np.abs(fit.coef) * problem.column_norms[fit.support]
     chosen = fit.support if problem.groups is None else np.unique(problem.groups[fit.support])
     return len(sk.ranking(problem, strengths)) < len(chosen)
-
-
-def _by_covariance(problem: sk.Problem, rng: np.random.Generator, ran: list[str]) -> sk.Estimate:
-    estimate = CovML().run(problem, rng)
-    return replace(
-        estimate, stats={**estimate.stats, "ran": [*ran, "cov-ml"], "found_by": "cov-ml"}
-    )

@@ -5,10 +5,9 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.search.attempts import Attempts
+from sparsekit_builtin.solvers.search.attempts import FIRST_WIDTH, Attempts
 from sparsekit_builtin.solvers.search.findings import Findings, Search
 
-FIRST_WIDTH = 64
 
 
 class Beam(Search):

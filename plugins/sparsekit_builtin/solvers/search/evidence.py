@@ -26,13 +26,10 @@ def is_decisive(
     k, spare = len(set(labels.tolist())), problem.n_measurements - size
     if not k or spare < 2 or k < (problem.k or 0):
         return False
-    if problem.noise_std:
-        if not sk.is_noise(problem, size, fit.rss):
-            return False
-    elif problem.k is None and fit.rss > _ALL_BUT * sk.energy(problem.y):
-        return False  # What looks like noise may be many more entries.
+    if problem.noise_std and not sk.is_noise(problem, size, fit.rss):
+        return False
 
-    A = problem.X.take(fit.support, axis=1) / problem.column_norms[fit.support]
+    A = fit.columns / problem.column_norms[fit.support]
     gram, slopes = A.conj().T @ A + _RIDGE * np.eye(size), sk.correlate(A, problem.y)
     inverse = np.linalg.inv(gram)
     coef = inverse @ slopes
@@ -55,7 +52,7 @@ def is_decisive(
     luck = np.cumsum(np.log1p((problem.n_candidates - k) / m)) + 2 * (size - starts - m)
     if (weight * np.log1p(explained / rss) < luck + _MARGIN).any():
         return False
-    if groups is not None:
+    if groups is not None:  # No group is missing if what is left is small beside the weakest.
         return bool(problem.noise_std) or rss < _ALL_BUT * explained[0]
 
     rivals, least_loss = rivals_of(fit)

@@ -11,9 +11,10 @@ from sparsekit_builtin.solvers.search.evidence import is_decisive
 
 # Work is counted in units of about a nanosecond on one core, from sizes and step counts alone.
 _BASE_WORK = 4e8
-_WORK_PER_ENTRY = 300
 _WORK_PER_FIT = 1e5
 _VOTES_NEEDED = 3
+_MOSTLY, _NEARLY_ALL = 0.2, 0.02  # The share of y left when that much of it is explained.
+_BLOCK = 2**20  # Swaps weighed at once.
 _ALWAYS_RIVALS = 32
 _RIVAL_MARGIN = 12  # In noise variances of RSS: wider than what makes a substitute.
 
@@ -24,7 +25,7 @@ class Search(sk.Solver):
     effort: Annotated[
         float,
         sk.Option(
-            "Multiplies the work budget, which is about 0.4 s plus 0.3 s per million entries of X.",
+            "Multiplies the work budget: about 0.4 s on small problems, 1.5 s at 500×5000.",
             gt=0,
             le=1e6,
         ),
@@ -46,7 +47,8 @@ class Findings:
 
     def __init__(self, problem: sk.Problem, effort: float, seconds: float | None) -> None:
         self.problem = _with_real_rows(problem)
-        self.budget = effort * (_BASE_WORK + _WORK_PER_ENTRY * problem.X.size)
+        # A few hundred passes over X, and a few products of X with itself.
+        self.budget = effort * (_BASE_WORK + problem.X.size * (300 + 0.3 * min(problem.X.shape)))
         self.spent = 0.0
         self.verdict: sk.Status | None = None
         self.ran: list[str] = []
@@ -54,8 +56,9 @@ class Findings:
         self._deadline = perf_counter() + (seconds or math.inf)
         self._found_by = ""
         self._votes = 0.0
-        self._by_size: dict[int, sk.Fit] = {}
-        self._screened: tuple[sk.Fit, sk.Array] | None = None
+        self._by_size: dict[int, tuple[float, sk.Indices]] = {}
+        self._screened: tuple[bytes, float] | None = None
+        self._swaps: tuple[sk.Array, sk.Indices]
 
     @property
     def is_late(self) -> bool:
@@ -71,6 +74,11 @@ class Findings:
     def is_open(self) -> bool:
         """Whether another attempt is called for. The first always is."""
         return self.verdict is None and (self.allowance > 0 or not self.ran)
+
+    @property
+    def least_rss(self) -> float:
+        """The least RSS of any attempt, whatever its size."""
+        return min((rss for rss, _ in self._by_size.values()), default=math.inf)
 
     def fit(self, support: sk.Indices, start: sk.Array | None = None) -> sk.Fit:
         """Fit a support in any order, with the values to start from under an alphabet."""
@@ -91,37 +99,53 @@ class Findings:
         """Record an attempt. Its `votes` count if it reached the best fit without knowing it."""
         if method not in self.ran:
             self.ran.append(method)
-        kept = self._by_size.get(len(fit.support))
-        if kept is None or fit.rss < kept.rss:
-            self._by_size[len(fit.support)] = fit
+        if fit.rss < self._by_size.get(len(fit.support), (math.inf,))[0]:
+            self._by_size[len(fit.support)] = fit.rss, fit.support
         if self.improves(fit, self.best):
             self.best, self._found_by, self._votes, self.verdict = fit, method, 0.0, None
             if fit.exact:
                 self.verdict = sk.Status.EXACT_FIT
             elif is_decisive(self.problem, fit, self.rivals):
-                self.verdict = sk.Status.CONVERGED
+                self._votes = self._head_start(fit)
         elif not self.improves(self.best, fit):
-            self._votes += votes
-            if self._votes >= _VOTES_NEEDED:
-                self.verdict = self.verdict or sk.Status.CONVERGED
+            self._votes += votes / (4 if self._may_hide_more else 1)
+        if self._votes >= _VOTES_NEEDED:
+            self.verdict = self.verdict or sk.Status.CONVERGED
 
-    def swap_losses(self, fit: sk.Fit) -> sk.Array:
-        """Return `sk.swap_losses` for all columns, and infinity for the chosen ones."""
-        last = self._screened
-        if (
-            last is None
-            or last[0].rss != fit.rss
-            or not np.array_equal(last[0].support, fit.support)
-        ):
-            losses = sk.swap_losses(self.problem, fit)
-            losses[:, fit.support] = np.inf
-            self.spent += losses.size * (10 + 0.1 * self.problem.n_measurements)
-            last = self._screened = fit, losses
-        return last[1]
+    @property
+    def _may_hide_more(self) -> bool:
+        """Whether a dense signal that explains nothing until most of it is found could be left."""
+        problem, best = self.problem, self.best
+        if problem.k or sk.is_noise(problem, len(best.support), best.rss):
+            return False
+        within_reach = problem.n_measurements < problem.n_features <= 8 * problem.n_measurements
+        return within_reach and best.rss > _MOSTLY * sk.energy(problem.y)
+
+    def _head_start(self, decisive: sk.Fit) -> float:
+        """With k and the noise both unknown, what looks like noise may be many more entries."""
+        left = decisive.rss / sk.energy(self.problem.y)
+        if self.problem.k or self.problem.noise_std or left < _NEARLY_ALL:
+            return _VOTES_NEEDED
+        return _VOTES_NEEDED - 0.5 if left < _MOSTLY else 0.0
+
+    def best_swaps(self, fit: sk.Fit) -> tuple[sk.Array, sk.Indices]:
+        """For each column, return the least rise in RSS if it replaces a chosen one, and which."""
+        key = fit.support.tobytes(), fit.rss
+        if key != self._screened:
+            problem, d = self.problem, self.problem.n_features
+            losses, leaving = np.empty(d), np.empty(d, np.intp)
+            n_blocks = 1 + d * len(fit.support) // _BLOCK
+            for columns in np.array_split(np.arange(d), n_blocks):
+                block = sk.swap_losses(problem, fit, columns if n_blocks > 1 else None)
+                losses[columns], leaving[columns] = block.min(axis=0), block.argmin(axis=0)
+            losses[fit.support] = np.inf
+            self.spent += d * len(fit.support) * (10 + 0.1 * problem.n_measurements)
+            self._screened, self._swaps = key, (losses, leaving)
+        return self._swaps
 
     def rivals(self, fit: sk.Fit) -> tuple[sk.Indices, float]:
         """Return the columns that come nearest to replacing a chosen one, and the least loss."""
-        losses = self.swap_losses(fit).min(axis=0)
+        losses = self.best_swaps(fit)[0]
         spare = max(self.problem.n_measurements - len(fit.support), 1)
         noise = max(fit.rss / spare, (self.problem.noise_std or 0) ** 2)
         count = min(_ALWAYS_RIVALS, len(losses) - 1)
@@ -133,18 +157,20 @@ class Findings:
         problem, best = self.problem, self.best
         coef = np.zeros(problem.n_features, best.coef.dtype)
         coef[best.support] = best.coef
-        limit = sk.Status.TIME_LIMIT if self.allowance < self.budget - self.spent else None
-        status = self.verdict or limit or sk.Status.ITERATION_LIMIT
-        screened = problem.k is not None and self._screened and self._screened[0] is best
+        status = self.verdict or sk.Status.ITERATION_LIMIT
+        if self.is_late and status not in (sk.Status.EXACT_FIT, sk.Status.OPTIMAL):
+            status = sk.Status.TIME_LIMIT
+        screened = self._screened == (best.support.tobytes(), best.rss)
+        used = self.spent / self.budget
         return sk.Estimate(
             support=None if problem.k is None else best.support,
-            path=[fit.support for fit in self._by_size.values()] if problem.k is None else None,
+            path=[support for _, support in self._by_size.values()] if problem.k is None else None,
             coef=coef,
             scores=scores,
             status=status,
             rivals=self.rivals(best)[0] if screened and not best.exact else None,
             notes=() if self.verdict else ("A larger `effort` may find a better support.",),
-            stats={"ran": self.ran, "found_by": self._found_by, "work": self.spent / self.budget},
+            stats={"ran": self.ran, "found_by": self._found_by, "budget_used": float(used)},
         )
 
 

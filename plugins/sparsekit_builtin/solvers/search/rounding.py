@@ -26,10 +26,10 @@ def _moves(findings: Findings, fit: sk.Fit) -> list[tuple[list[int], list[int]]]
     assert problem.alphabet is not None
     moves: list[tuple[list[int], list[int]]] = []
     if 0 < size < problem.n_features:
-        losses = findings.swap_losses(fit)
-        leaving, entering = divmod(int(losses.argmin()), problem.n_features)
-        if losses[leaving, entering] < 0:
-            moves.append(([leaving], [entering]))
+        losses, leaving = findings.best_swaps(fit)
+        entering = int(losses.argmin())
+        if losses[entering] < 0:
+            moves.append(([int(leaving[entering])], [entering]))
     if size != problem.k:
         slopes, energies = sk.correlate(problem.X, fit.residual).conj(), problem.column_norms**2
         values = problem.alphabet[:, None]

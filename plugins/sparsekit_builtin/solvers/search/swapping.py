@@ -45,7 +45,8 @@ class Swapping:
         # Correlations with the residual take one pass over X, and find most of what is missing.
         # Weighing every swap takes k passes, so that comes last.
         fit, is_first, thorough = sk.fit_support(self._relaxed, start), True, False
-        while is_first or not (fit.exact or findings.is_late):
+        stop = findings.spent + findings.budget / 3
+        while is_first or not (fit.exact or findings.is_late or findings.spent > stop):
             promise = self._promise(fit, thorough)
             self._focus(fit.support, promise, 64 + 3 * self._reach(len(fit.support)))
             found = sk.fit_support(self._relaxed, np.sort(self._settle(fit.support)))
@@ -119,7 +120,7 @@ class Swapping:
         """Score each column as a newcomer to `fit`."""
         problem = self.findings.problem
         if thorough and problem.alphabet is None:
-            return np.asarray(-self.findings.swap_losses(fit).min(axis=0))
+            return -self.findings.best_swaps(fit)[0]
         self.findings.spent += 0.5 * problem.X.size
         slopes = sk.correlate(problem.X, fit.residual) / problem.column_norms
         return np.asarray(slopes if self._positive else np.abs(slopes))
@@ -127,7 +128,7 @@ class Swapping:
     def _focus(self, support: sk.Indices, promise: sk.Array, size: int) -> None:
         problem = self.findings.problem
         self._pool, self._is_wide = np.arange(problem.n_features), True
-        if size < problem.n_features:
+        if 3 * size < problem.n_features or (size < problem.n_features > LARGEST_POOL):
             self._pool = np.union1d(support, promise.argpartition(-size)[-size:])
             self._is_wide = False
         A = np.empty((problem.n_measurements, len(self._pool) + 1), problem.X.dtype)
@@ -143,7 +144,7 @@ class Swapping:
             tableau = self._tableau(max(len(members), self._limit))
             return self._pool[self._descend(tableau, members, self._limit)]
         best, lowest = members[:0], math.inf
-        while not (len(best) and self.findings.is_late):
+        while lowest == math.inf or self.findings.allowance > 0:
             reach = self._reach(len(members))
             tableau = self._tableau(max(reach, len(members)))
             grown = self._descend(tableau, members, reach, most_swaps=0)

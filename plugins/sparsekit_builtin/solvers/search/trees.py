@@ -10,6 +10,7 @@ from sparsekit_builtin.solvers.search.propagation import Beliefs
 
 _LEVELS = 384  # Beyond these columns, or 3k, the least likely are taken to be zero.
 _LEAST_SITE = 1e-3
+_LOADING = 1e-9
 _SHORT = 25.0  # With k known, the cost of ending with fewer: only an exact fit can afford it.
 _FINALISTS = 3
 
@@ -33,7 +34,7 @@ class Tree:
         values = np.append(0, problem.alphabet).astype(X.dtype)
 
         sites, centres = np.maximum(beliefs.variances[columns], _LEAST_SITE), beliefs.means[columns]
-        covariance = np.linalg.inv(X.conj().T @ X / noise + np.diag(1 / sites))
+        covariance = _inverse(X.conj().T @ X / noise + np.diag(1 / sites))
         means = covariance @ (sk.correlate(X, problem.y) / noise + centres / sites)
         variances = covariance.diagonal().real.copy()
 
@@ -96,6 +97,13 @@ class Tree:
                 after = logs[level + 1]
                 np.logaddexp(after[:-1] + zero[level], after[1:] + other[level], logs[level, :-1])
         return -logs
+
+
+def _inverse(precision: sk.Array) -> sk.Array:
+    """Invert a matrix so that the result stays positive definite, whatever the columns' units."""
+    units = np.sqrt(precision.diagonal().real)
+    units = np.outer(units, units)
+    return np.asarray(np.linalg.inv(precision / units + _LOADING * np.eye(len(units))) / units)
 
 
 def _triangular_inverse(lower: sk.Array) -> sk.Array:

@@ -1,0 +1,101 @@
+"""The shared rule for unknown k."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize_scalar
+
+import sparsekit as sk
+from planted import planted
+from sparsekit.core.elimination import eliminate
+
+SIZES = (-2, -1.4, -0.6, 0.6, 1.4, 2)
+
+
+def rss(X, y):
+    return np.linalg.norm(y - X @ np.linalg.lstsq(X, y)[0]) ** 2
+
+
+@pytest.mark.parametrize("noise", [None, 0.7])
+def test_cost_differences_are_those_of_the_g_prior_evidence(noise):
+    X, y, theta = planted(30, 50, 4, 0.7, 0)
+    problem = sk.Problem(X, y, noise_std=noise)
+
+    def deviance(support):
+        projector = X[:, support] @ np.linalg.pinv(X[:, support])
+
+        def at(log_g):
+            shape = np.eye(30) + np.exp(log_g) * projector
+            distance = y @ np.linalg.solve(shape, y)
+            fit = 30 * np.log(distance) if noise is None else distance / noise**2
+            return np.linalg.slogdet(shape)[1] + fit
+
+        return minimize_scalar(at, bounds=(-20, 20)).fun
+
+    right = np.flatnonzero(theta)
+    wrong = np.append(right[1:], np.flatnonzero(theta == 0)[0])
+    costs = [sk.support_cost(problem, each, rss(X[:, each], y)) for each in (right, wrong)]
+    assert costs[1] - costs[0] == pytest.approx(deviance(wrong) - deviance(right), abs=1e-4)
+
+
+@given(seed=st.integers(0, 10**6), grouped=st.booleans(), is_complex=st.booleans())
+def test_elimination_drops_what_costs_least(seed, grouped, is_complex):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((14, 8)) + (1j * rng.standard_normal((14, 8)) if is_complex else 0)
+    y, labels = rng.standard_normal(14), np.arange(8) // (2 if grouped else 1)
+    problem = sk.Problem(X, y.astype(X.dtype), groups=labels if grouped else None)
+    steps = list(eliminate(problem, np.arange(8)))
+    assert len(steps) == len(set(labels))
+    for before, after in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+        kept = before.support
+        options = [rss(X[:, kept[labels[kept] != each]], y) for each in labels[kept]]
+        assert after.rss == pytest.approx(min(options))
+        assert after.rss == pytest.approx(rss(X[:, after.support], y))
+
+
+@pytest.mark.parametrize("solver", ["auto", "best-subset", "ep", "omp"])
+@pytest.mark.parametrize("noise", [None, 1.0])
+def test_pure_noise_gives_nothing(solver, noise):
+    rng = np.random.default_rng(11)
+    problem = sk.Problem(rng.standard_normal((60, 5000)), rng.standard_normal(60), noise_std=noise)
+    assert not len(sk.solve(problem, solver).support)
+
+
+def test_the_luckiest_absent_column_is_left_out():
+    """Without the rule for faint columns, about one of these problems in five gains a column."""
+    exact = 0
+    for seed in range(40):
+        X, y, theta = planted(150, 256, 30, 0.5, seed, SIZES)
+        exact += np.array_equal(sk.solve(sk.Problem(X, y)).support, np.flatnonzero(theta))
+    assert exact >= 38
+
+
+def test_many_weak_columns_are_not_taken_for_faint():
+    X, y, _ = planted(400, 12, 12, 6.0, 0)
+    assert len(sk.solve(sk.Problem(X, y)).support) >= 10
+
+
+def test_every_column_of_a_small_tall_problem_can_be_chosen():
+    X, y, _ = planted(10, 8, 8, 1e-3, 0)
+    assert len(sk.solve(sk.Problem(X, y)).support) == 8
+
+
+@pytest.mark.parametrize("solver", ["auto", "omp"])
+def test_rounded_data_with_no_declared_noise_is_not_padded(solver):
+    X, y, theta = planted(60, 100, 4, 0, 0, SIZES)
+    result = sk.solve(sk.Problem(X.astype("f4"), y.astype("f4"), noise_std=0), solver)
+    np.testing.assert_array_equal(result.support, np.flatnonzero(theta))
+
+
+@pytest.mark.parametrize("solver", ["auto", "ols", "lasso:engine=fast"])
+@pytest.mark.parametrize("amplitudes", ["any", "nonnegative", "binary"])
+def test_the_path_holds_the_answer_at_its_lowest_cost(solver, amplitudes):
+    X, y, theta = planted(50, 120, 5, 0.3, 1, values=(1.0,))
+    result = sk.solve(sk.Problem(X, y, amplitudes=amplitudes), solver)
+    np.testing.assert_array_equal(result.support, np.flatnonzero(theta))
+    np.testing.assert_array_equal(min(result.path, key=lambda s: s.cost).support, result.support)
+    assert (result.path[0].k, result.path[0].cost) == (0, 0)
+    assert result.path[-1].k > 5
+    assert "most probable" in result.k_rule
+    assert result.noise_std == pytest.approx(0.3, rel=0.3)
