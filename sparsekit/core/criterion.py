@@ -91,7 +91,7 @@ def _faint_credit(strengths: Array, average: float, n_left_out: int) -> float:
     """Sum the likelihood-ratio statistics that are both within chance and far below `average`.
 
     A Gaussian prior is densest at 0, so on its own it takes the best of the columns left out for
-    a tiny true one in about one problem in five. Chance passes the bar here one time in fifty.
+    a tiny true one in about one problem in five. Chance passes the bar here one time in a hundred.
     """
-    bar = min(2 * math.log(10 * (n_left_out + 1)), _FAINT * average)
+    bar = min(2 * math.log(25 * (n_left_out + 1)), _FAINT * average)
     return float(strengths[strengths < bar].sum())

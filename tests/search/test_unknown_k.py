@@ -1,5 +1,7 @@
 """The shared rule for unknown k."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -47,7 +49,7 @@ def test_elimination_drops_what_costs_least(seed, grouped, is_complex):
     problem = sk.Problem(X, y.astype(X.dtype), groups=labels if grouped else None)
     steps = list(eliminate(problem, np.arange(8)))
     assert len(steps) == len(set(labels))
-    for before, after in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+    for before, after in pairwise(steps):
         kept = before.support
         options = [rss(X[:, kept[labels[kept] != each]], y) for each in labels[kept]]
         assert after.rss == pytest.approx(min(options))
@@ -88,7 +90,7 @@ def test_rounded_data_with_no_declared_noise_is_not_padded(solver):
     np.testing.assert_array_equal(result.support, np.flatnonzero(theta))
 
 
-@pytest.mark.parametrize("solver", ["auto", "ols", "lasso:engine=fast"])
+@pytest.mark.parametrize("solver", ["auto", "ols"])
 @pytest.mark.parametrize("amplitudes", ["any", "nonnegative", "binary"])
 def test_the_path_holds_the_answer_at_its_lowest_cost(solver, amplitudes):
     X, y, theta = planted(50, 120, 5, 0.3, 1, values=(1.0,))

@@ -59,7 +59,9 @@ def _search_continuous(attempts: Attempts) -> None:
     if problem.sign > 0 and (problem.k or problem.n_measurements <= _FEW_ROWS):
         attempts.from_nnls()
     is_tall = problem.n_measurements > problem.n_features
-    if findings.is_open and findings.ran and not is_tall:  # It runs only if every support can be listed.
+    if (
+        findings.is_open and findings.ran and not is_tall
+    ):  # It runs only if every support can be listed.
         attempts.prove(share=0.4)
     attempts.propagate("gaussian")
     if problem.groups is not None:
@@ -90,7 +92,7 @@ def _search_alphabet(attempts: Attempts) -> None:
 
 
 def _is_small(problem: sk.Problem) -> bool:
-    return problem.X.size * min(problem.X.shape) <= _SMALL
+    return problem.X.size * min(problem.n_measurements, problem.n_features) <= _SMALL
 
 
 def _holds_neighbours(problem: sk.Problem, fit: sk.Fit) -> bool:

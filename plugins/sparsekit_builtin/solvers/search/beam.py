@@ -9,7 +9,6 @@ from sparsekit_builtin.solvers.search.attempts import FIRST_WIDTH, Attempts
 from sparsekit_builtin.solvers.search.findings import Findings, Search
 
 
-
 class Beam(Search):
     """Beam search for ternary, binary or any finite alphabet, widening until it is sure.
 

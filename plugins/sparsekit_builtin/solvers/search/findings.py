@@ -15,6 +15,7 @@ _WORK_PER_FIT = 1e5
 _VOTES_NEEDED = 3
 _MOSTLY, _NEARLY_ALL = 0.2, 0.02  # The share of y left when that much of it is explained.
 _BLOCK = 2**20  # Swaps weighed at once.
+_SIZES_BEYOND = 3
 _ALWAYS_RIVALS = 32
 _RIVAL_MARGIN = 12  # In noise variances of RSS: wider than what makes a substitute.
 
@@ -164,7 +165,7 @@ class Findings:
         used = self.spent / self.budget
         return sk.Estimate(
             support=None if problem.k is None else best.support,
-            path=[support for _, support in self._by_size.values()] if problem.k is None else None,
+            path=self._path() if problem.k is None else None,
             coef=coef,
             scores=scores,
             status=status,
@@ -172,6 +173,16 @@ class Findings:
             notes=() if self.verdict else ("A larger `effort` may find a better support.",),
             stats={"ran": self.ran, "found_by": self._found_by, "budget_used": float(used)},
         )
+
+    def _path(self) -> list[sk.Indices]:
+        """Return the best support of each size, and a few larger ones to show the cost rising."""
+        problem, best = self.problem, self.best
+        pulls = sk.correlate(problem.X, best.residual) / problem.column_norms
+        pulls = problem.sign * pulls if problem.sign else np.abs(pulls)
+        pulls[best.support] = -np.inf
+        extra = np.argsort(-pulls)[: 0 if best.exact else _SIZES_BEYOND]
+        larger = [np.union1d(best.support, extra[: count + 1]) for count in range(len(extra))]
+        return [support for _, support in self._by_size.values()] + larger
 
 
 def _with_real_rows(problem: sk.Problem) -> sk.Problem:

@@ -16,7 +16,7 @@ _KICKS = 24
 _WORK_PER_CALL = 3e4
 
 # Tuned near the recovery threshold of Gaussian designs. Temperatures are in units of 2·RSS/n.
-_RIDGE, _HOT, _COLD, _SWEEPS = 0.02, 1.1, 0.8, 170
+_RIDGE, _HOT, _COLD, _SWEEPS = 0.02, 1.1, 0.8, 250
 
 
 class Swapping:
@@ -109,7 +109,7 @@ class Swapping:
         tableau = Tableau.empty(gram, max(k, len(start)), self._positive)
         best = self._descend(tableau, self._positions(start), k)
         if len(best):
-            step_work = width * (5 + 0.4 * k) * gram.itemsize / 8
+            step_work = width * (4 + 0.25 * k) * gram.itemsize / 8
             steps = int(min(_SWEEPS * k, self.findings.allowance / step_work))
             unit = (1 if problem.is_complex else 2) / problem.n_measurements
             swaps.wander(tableau, rng.random(max(steps, 1)), _HOT * unit, _COLD * unit, best)
