@@ -43,7 +43,7 @@ class CovML(sk.Solver):
         from sparsekit_builtin.solvers.joint.covariance.choice import choose
         from sparsekit_builtin.solvers.joint.covariance.model import Model
 
-        start = fitting.starting_point(Model.of(problem))
+        start = fitting.starting_point(Model.of(problem, allows_single=self.tolerance >= 1e-5))
         if problem.noise_std is None:
             # Given the chance, weak sources mimic the noise. So it is what the support leaves.
             # Peaks would absorb the mimics, so they count only where k limits their number.

@@ -38,7 +38,12 @@ class Band:
         """The size of Σ."""
         return len(self.factor)
 
-    @property
+    @cached_property
+    def single_atoms(self) -> sk.Array:
+        """`atoms` in single precision."""
+        return self.atoms.astype(np.complex64 if self.atoms.dtype.kind == "c" else np.float32)
+
+    @cached_property
     def energy(self) -> float:
         """The trace of the sample covariance."""
         return sk.energy(self.factor) + self.spare_energy
@@ -57,9 +62,11 @@ class Model:
     """Whether the noise may rise above `least_noise`."""
     evidence: float
     """Cost times this is −2 log-likelihood: the snapshots, counted twice when complex."""
+    allows_single: bool
+    """Whether slopes may be computed in single precision. Costs never are."""
 
     @classmethod
-    def of(cls, problem: sk.Problem) -> Self:
+    def of(cls, problem: sk.Problem, allows_single: bool = False) -> Self:
         """Reduce a standardised problem to its covariances. Silent bands are left out."""
         order: sk.Indices | slice = slice(None)
         sizes = np.ones(problem.n_features, np.intp)
@@ -73,7 +80,9 @@ class Model:
         ]
         noise = [max(declared / band.gain, NOISE_FLOOR * band.energy) for band in bands]
         evidence = problem.n_snapshots * (2 if problem.is_complex else 1)
-        return cls(bands, sizes, np.array(noise), problem.noise_std is None, evidence)
+        return cls(
+            bands, sizes, np.array(noise), problem.noise_std is None, evidence, allows_single
+        )
 
     @property
     def n_sources(self) -> int:

@@ -143,8 +143,11 @@ class Likelihood(Point):
         for band, whitener, data in zip(
             self.model.bands, self.whiteners, self._white_data, strict=True
         ):
-            trmm = _routines(band.atoms.dtype.char)["trmm"]
-            W = trmm(1.0, whitener, band.atoms.T, lower=1)
+            single = self.model.allows_single and _suits_single(band, whitener)
+            atoms = band.single_atoms if single else band.atoms
+            whitener, data = (each.astype(atoms.dtype, copy=False) for each in (whitener, data))
+            trmm = _routines(atoms.dtype.char)["trmm"]
+            W = trmm(1.0, whitener, atoms.T, lower=1)
             square = data.shape[0] == data.shape[1]
             V = trmm(1.0, data, W, lower=1, trans_a=2).T if square else W.T @ data.conj()
             pairs.append((W.T, V))
@@ -153,9 +156,8 @@ class Likelihood(Point):
     @cached_property
     def diagonals(self) -> sk.Array:
         """diag(A) and diag(B), the energy expected along each atom and that seen: (2, bands, ·)."""
-        return np.array(
-            [[_row_energies(each) for each in side] for side in zip(*self.white, strict=True)]
-        )
+        sides = zip(*self.white, strict=True)
+        return np.array([[_row_energies(each) for each in side] for side in sides], float)
 
     @cached_property
     def _spare(self) -> sk.Array:
@@ -236,7 +238,8 @@ _TINY = 1e-300
 
 
 def gram(rows: sk.Array) -> sk.Array:
-    """Return rows·rowsᴴ."""
+    """Return rows·rowsᴴ, in double precision so that it stays positive semi-definite."""
+    rows = rows.astype(np.result_type(rows, float), copy=False)
     return rows @ rows.conj().T
 
 
@@ -246,9 +249,16 @@ def real_product(A: sk.Array, B: sk.Array) -> sk.Array:
 
 
 def _row_energies(rows: sk.Array) -> sk.Array:
-    parts = rows.view(float)
+    parts = rows.view(rows.real.dtype)
     energies: sk.Array = np.vecdot(parts, parts)
     return energies
+
+
+def _suits_single(band: Band, whitener: sk.Array) -> bool:
+    """Say whether single precision saves time, and still gives slopes to about 1e-6."""
+    if band.atoms.size * band.n_rows < 1e6:
+        return False
+    return band.energy * sk.energy(whitener.T) < 10 * band.n_rows**2  # mean(λ)·mean(1/λ) < 10
 
 
 def _root_of_covariance(scaled: sk.Array, noise: float) -> sk.Array:
@@ -264,11 +274,7 @@ def _root_of_covariance(scaled: sk.Array, noise: float) -> sk.Array:
 
 @cache
 def _routines(type_code: str) -> dict[str, Any]:
-    if type_code == "D":
-        return {
-            "herk": blas.zherk,
-            "trmm": blas.ztrmm,
-            "potrf": lapack.zpotrf,
-            "trtri": lapack.ztrtri,
-        }
-    return {"herk": blas.dsyrk, "trmm": blas.dtrmm, "potrf": lapack.dpotrf, "trtri": lapack.dtrtri}
+    rank_update = "herk" if type_code in "FD" else "syrk"
+    routines = blas.get_blas_funcs((rank_update, "trmm"), dtype=type_code)
+    routines += lapack.get_lapack_funcs(("potrf", "trtri"), dtype=type_code)
+    return dict(zip(("herk", "trmm", "potrf", "trtri"), routines, strict=True))
