@@ -33,9 +33,9 @@ def with_noise(point: Likelihood, noise: sk.Array) -> Likelihood:
     return point.at(np.concatenate([point.powers, noise]), model)
 
 
-def refitted(point: Likelihood, sources: sk.Indices) -> Likelihood:
-    """Return the best fit in which only `sources` have power, to within its sampling error."""
-    tolerance = 0.2 / np.sqrt(point.model.evidence)
+def refitted(point: Likelihood, sources: sk.Indices, errors: float = 0.2) -> Likelihood:
+    """Return the best fit in which only `sources` have power, to within `errors` standard errors."""
+    tolerance = errors / np.sqrt(point.model.evidence)
     best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
     return best.widened(point.model, sources)
 

@@ -136,7 +136,7 @@ class Model:
     def only(self, sources: sk.Indices) -> Self:
         """Return the model in which nothing but `sources` exists."""
         rows = self.rows_and_noise(sources)
-        bands = [replace(band, atoms=band.atoms[rows]) for band in self.bands]
+        bands = [replace(band, atoms=band.atoms.take(rows, axis=0)) for band in self.bands]
         return replace(self, bands=bands, sizes=self.sizes[sources])
 
     def even_spread(self) -> sk.Array:

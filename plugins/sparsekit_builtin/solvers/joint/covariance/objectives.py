@@ -81,7 +81,7 @@ class Point(ABC):
     def _scaled_atoms(self, band: Band) -> sk.Array:
         """Return X·Γ^½ on the active columns."""
         roots = self.model.per_row(np.sqrt(self.powers[self.active]), self.active)
-        return band.atoms[self.model.rows(self.active)].T * roots
+        return band.atoms.take(self.model.rows(self.active), axis=0).T * roots
 
     def _working_rows(self, sources: sk.Indices) -> sk.Indices:
         model = self.model
@@ -133,7 +133,7 @@ class Likelihood(Point):
         point = super().narrowed(sources)
         if point.whiteners is self.whiteners and "white" in self.__dict__:
             rows = self.model.rows_and_noise(sources)
-            point.white = [(W[rows], V[rows]) for W, V in self.white]
+            point.white = [(W.take(rows, axis=0), V.take(rows, axis=0)) for W, V in self.white]
         return point
 
     @cached_property
@@ -182,11 +182,11 @@ class Likelihood(Point):
 
     def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
         rows = self._working_rows(sources)
-        overlaps = [gram(W[rows]) for W, _ in self.white]
+        overlaps = [gram(W.take(rows, axis=0)) for W, _ in self.white]
         fisher = self._assembled([real_product(A, A) for A in overlaps], sources, self._spare[2])
         if exact:
             pairs = zip(overlaps, self.white, strict=True)
-            products = [real_product(A, gram(V[rows])) for A, (_, V) in pairs]
+            products = [real_product(A, gram(V.take(rows, axis=0))) for A, (_, V) in pairs]
             average = self._assembled(products, sources, self._spare[1] / self.noise)
             hessian = 2 * average - fisher
             if not lapack.dpotrf(hessian.T, clean=0)[1]:
@@ -229,7 +229,7 @@ class Matching(Point):
 
     def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
         rows, bands = self._working_rows(sources), self.model.bands
-        overlaps = (gram(band.atoms[rows]) for band in bands)
+        overlaps = (gram(band.atoms.take(rows, axis=0)) for band in bands)
         squares = [real_product(A, A) for A in overlaps]
         yield self._assembled(squares, sources, [band.spare_rows for band in bands])
 

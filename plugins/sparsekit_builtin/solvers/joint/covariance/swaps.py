@@ -25,6 +25,7 @@ _PROPOSALS = 6  # Swaps queued from each support.
 _SLACK = 3.0  # The search passes through supports that are up to this many nats worse,
 _PATIENCE = 4  # and through this many in a row.
 _ROUNDS = 5
+_ROUGHLY = 0.7  # In standard errors: the prior moves the powers by as much anyway.
 _MOST_LEAVING = 32  # Only this many of the weakest sources are considered for leaving.
 
 
@@ -48,7 +49,7 @@ def swapped(point: Likelihood, support: sk.Indices) -> Likelihood:
     watched = point.likeliest(watched_count(point))
     if len(watched) < model.n_sources:
         point, support = point.narrowed(watched), watched.searchsorted(support)
-    point = _filled(refitted(point, support), size)
+    point = _filled(refitted(point, support, _ROUGHLY), size)
     support, seen = point.active, {point.active.tobytes()}
     while len(point.active) and len(seen) <= _ROUNDS:
         fit = point.narrowed(support)
@@ -60,7 +61,7 @@ def swapped(point: Likelihood, support: sk.Indices) -> Likelihood:
             break
         seen.add(support.tobytes())
         if len(seen) <= _ROUNDS:
-            point = refitted(point, support)
+            point = refitted(point, support, _ROUGHLY)
     return point.widened(model, watched)
 
 
