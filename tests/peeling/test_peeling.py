@@ -10,6 +10,7 @@ import sparsekit as sk
 from plain_rls import mean_solution, plain_rls
 from planted import planted
 from sparsekit_builtin.solvers.peeling.subsets import Subsets
+from sparsekit_builtin.solvers.peeling.system import PeeledSystem
 
 
 def listed(subsets):
@@ -28,7 +29,10 @@ def assert_means_match(X, fractions, rng, n_subsets=20):
     subsets = Subsets.draw(len(X), sizes, n_subsets, rng)
     assert [len(set(each[0])) for each in listed(subsets)] == sizes
     plain = np.array([mean_solution(X, y, each) for each in listed(subsets)])
-    assert np.abs(subsets.mean_solutions(X, y) - plain).max() <= 1e-8 * np.abs(plain).max()
+    assert (
+        np.abs(subsets.mean_solutions(X, y, lambda: X @ X.T) - plain).max()
+        <= 1e-8 * np.abs(plain).max()
+    )
 
 
 DESIGNS = {
@@ -71,6 +75,18 @@ def test_whole_runs_equal_the_transcription(n, solver, settings):
         rng = np.random.default_rng(seed)
         plain = plain_rls(X, y, 10, rng, n_subsets=6, draw=fast_draws, **settings)
         np.testing.assert_array_equal(fast.coef, plain)
+
+
+@pytest.mark.parametrize("amplitudes", ["any", "ternary"])
+def test_the_updated_system_equals_one_formed_afresh(amplitudes):
+    X, y, _ = planted(20, 204, 8, 1.0, seed=0)
+    system = PeeledSystem(sk.Problem(X, y, k=8, amplitudes=amplitudes))
+    for position in range(8):
+        np.testing.assert_allclose(system.gram(), system.X @ system.X.T, atol=1e-10)
+        system.peel(position, 1.0)
+    chosen = X[:, system.support]
+    coef = np.linalg.lstsq(chosen, y)[0] if amplitudes == "any" else np.ones(8)
+    assert system.y @ system.X[:, 20] == pytest.approx((y - chosen @ coef) @ X[:, 20])
 
 
 def test_every_subset_is_equally_likely():

@@ -55,7 +55,8 @@ class RLS(sk.Solver):
             # The offset keeps a product such as 0.6·35 = 20.999... from rounding down.
             limit = min(X.shape)
             sizes = [int(fraction * limit + 1e-9) or 1 for fraction in fractions]
-            means = Subsets.draw(len(X), sizes, self.n_subsets, rng).mean_solutions(X, system.y)
+            subsets = Subsets.draw(len(X), sizes, self.n_subsets, rng)
+            means = subsets.mean_solutions(X, system.y, system.gram)
             votes = system.strength(means).argmax(axis=1).tolist()
             winner = _majority(votes, rng)
             system.peel(winner, means[votes.index(winner), winner])

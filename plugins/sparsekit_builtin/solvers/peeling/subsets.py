@@ -1,5 +1,6 @@
 """Averages of minimum-norm solutions over random subsets of the equations."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,11 @@ class Subsets(NamedTuple):
         listed: sk.Array = self.drawn[subset, : self.counts[subset // self.per_size]]
         return np.delete(np.arange(self.n_rows), listed) if self.drawn_are_dropped else listed
 
-    def mean_solutions(self, X: sk.Array, y: sk.Array) -> sk.Array:
-        """Return the mean of pinv(X_A)·y_A over the subsets A of each size: shape (sizes, d)."""
+    def mean_solutions(self, X: sk.Array, y: sk.Array, gram: Callable[[], sk.Array]) -> sk.Array:
+        """Return the mean of pinv(X_A)·y_A over the subsets A of each size: shape (sizes, d).
+
+        `gram` returns X·Xᵀ, and is not called when X is tall.
+        """
         from sparsekit_builtin._kernels.subsets import mean_row_weights
 
         n, d = X.shape
@@ -54,9 +58,7 @@ class Subsets(NamedTuple):
         else:
             unsolved = np.zeros(len(self.drawn), bool)
             dropped = self.drawn_are_dropped
-            means = mean_row_weights(X.dot(X.T), y, self.drawn, self.counts, dropped, unsolved).dot(
-                X
-            )
+            means = mean_row_weights(gram(), y, self.drawn, self.counts, dropped, unsolved).dot(X)
         for subset in unsolved.nonzero()[0].tolist():
             rows = self.rows(subset)
             means[subset // self.per_size] += _minimum_norm(X[rows], y[rows]) / self.per_size

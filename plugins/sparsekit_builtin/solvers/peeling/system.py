@@ -6,6 +6,8 @@ import numpy as np
 
 import sparsekit as sk
 
+_UPDATE_FROM = 200  # With fewer columns, forming the Gram matrix anew is quicker than updating it.
+
 
 class PeeledSystem:
     """The columns that are left, and the part of y that the peeled ones do not explain.
@@ -19,6 +21,9 @@ class PeeledSystem:
         self._problem = problem
         self._alphabet = alphabet = problem.alphabet
         self._columns = problem.X.T.copy()
+        self._rows_used = 0
+        self._gram: sk.Array | None = None
+        self._stale_below = 0.0
         self._indices = list(range(problem.n_features))
         self._coef = np.zeros(problem.n_features)
         self._rounding = sk.EXACT**2 * sk.energy(problem.y)
@@ -32,7 +37,18 @@ class PeeledSystem:
     @property
     def X(self) -> sk.Array:
         """The columns that are left."""
-        return self._columns.T
+        return self._columns.T[self._rows_used :]
+
+    def gram(self) -> sk.Array:
+        """Return X·Xᵀ, which must not be changed."""
+        X = self.X
+        if X.shape[1] < _UPDATE_FROM:
+            self._gram = None
+            return np.asarray(X @ X.T)
+        if self._gram is None or self._gram.trace() < self._stale_below:
+            self._gram = X @ X.T
+            self._stale_below = self._gram.trace() / 2  # Updates lose digits as it shrinks.
+        return self._gram
 
     @property
     def finished(self) -> bool:
@@ -47,7 +63,7 @@ class PeeledSystem:
         """Return the correlation of y with each column that is left, as if its norm were 1."""
         norms = sk.column_norms(self.X)
         usable = norms > sk.EXACT * self._problem.column_norms[self._indices]
-        return np.asarray(self._columns @ self.y / np.where(usable, norms, np.inf))
+        return np.asarray(self.y @ self.X / np.where(usable, norms, np.inf))
 
     def peel_strongest(self, solution: sk.Array) -> None:
         """Peel the column in which `solution` is largest."""
@@ -62,6 +78,8 @@ class PeeledSystem:
         column, index = self._columns[position], self._indices[position]
         self.support.append(index)
         self.entries_left -= 1
+        if self._gram is not None:
+            self._gram -= np.outer(column[self._rows_used :], column[self._rows_used :])
         if self._alphabet is None:
             self._project_out(column)
         elif self._one_size:
@@ -76,11 +94,20 @@ class PeeledSystem:
 
     def _project_out(self, column: sk.Array) -> None:
         """Reflect `column` onto the first row and drop that row, which keeps the noise white."""
-        normal = column.copy()
-        normal[0] += math.copysign(math.sqrt(column @ column), column[0])
-        step = normal[1:] * (2 / (normal @ normal))
-        self.y = self.y[1:] - (self.y @ normal) * step
-        self._columns = self._columns[:, 1:] - np.outer(self._columns @ normal, step)
+        from scipy.linalg import blas
+
+        padded = np.zeros(len(column))
+        normal = padded[self._rows_used :]
+        normal[:] = column[self._rows_used :]
+        normal[0] += math.copysign(math.sqrt(normal @ normal), normal[0])
+        normal *= math.sqrt(2 / (normal @ normal))
+        self.y = (self.y - (self.y @ normal) * normal)[1:]
+        blas.dger(-1.0, padded, self._columns @ padded, a=self._columns.T, overwrite_a=True)
+        if self._gram is not None:
+            pull = self._gram @ normal
+            change = np.outer(normal, pull - (normal @ pull) / 2 * normal)
+            self._gram = (self._gram - change - change.T)[1:, 1:].copy()
+        self._rows_used += 1
 
     def estimate(self) -> sk.Estimate:
         """Return what has been peeled. Columns that were peeled earlier score higher."""
