@@ -38,12 +38,18 @@ def least_squares(A: Array, y: Array) -> Array:
     is_wide = A.shape[1] > len(A)
     if not is_wide and (coef := _by_normal_equations(A, y, is_wide)) is not None:
         return coef
-    norms = column_norms(A)
-    norms[norms == 0] = 1
+    norms = _units(A)
     coef = _by_normal_equations(A / norms, y, is_wide) if is_wide else None
     if coef is None:
         coef = np.linalg.lstsq(A / norms, y)[0]
     return np.asarray((coef.T / norms).T)
+
+
+def _units(A: Array) -> Array:
+    """Return the column norms, with 1 for a column that is zero, as it can be in one band."""
+    norms = column_norms(A)
+    norms[norms == 0] = 1
+    return norms
 
 
 def _by_normal_equations(A: Array, y: Array, is_wide: bool) -> Array | None:
@@ -129,7 +135,7 @@ def _nonnegative(A: Array, y: Array) -> Array:
 
     if coef.dtype.kind == "c":
         A, y = np.concatenate([A.real, A.imag]), np.concatenate([y.real, y.imag])
-    norms = np.linalg.norm(A, axis=0)
+    norms = _units(A)
     patience = 100 * A.shape[1]
     solutions = [nnls(A / norms, each, maxiter=patience)[0] for each in y.reshape(len(y), -1).T]
     return np.reshape((np.array(solutions) / norms).T, coef.shape)

@@ -1,5 +1,6 @@
 """Turn whatever a solver returned into a fitted support of the right size."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,7 +91,7 @@ def contributions(problem: Problem, support: Indices, coef: Array) -> Array:
     """Return how strong each coefficient is, in a way that respects `normalize`."""
     if problem.amplitude_kind == "nonnegative":
         coef = np.maximum(coef.real, 0)
-    sizes = row_sizes(coef.reshape(len(coef), -1) if coef.ndim > 2 else coef)
+    sizes = row_sizes(coef.reshape(len(coef), math.prod(coef.shape[1:])))
     return sizes * problem.column_norms[support] if problem.normalize else sizes
 
 

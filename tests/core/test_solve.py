@@ -133,6 +133,16 @@ def test_nonsense_from_a_solver_is_refused(fields):
         sk.solve(sk.Problem(X, y, k=2), answering(**fields))
 
 
+@pytest.mark.parametrize("amplitudes", ["any", "nonnegative"])
+def test_bands_with_a_zero_column_or_only_noise(amplitudes):
+    rng = np.random.default_rng(0)
+    X, noise = rng.standard_normal((2, 20, 30)), rng.standard_normal((2, 20, 5))
+    X[0, :, 3] = 0
+    for y, support in ((noise, []), (noise + 5 * X[:, :, [3]] + 5 * X[:, :, [8]], [3, 8])):
+        result = sk.solve(sk.Problem.from_bands(X, y, amplitudes=amplitudes), "somp")
+        assert result.support.tolist() == support
+
+
 def test_a_problem_is_immutable_and_owns_its_data():
     X, y, _ = planted(5, 4, 1, 0, seed=0)
     problem = sk.Problem(X, y, k=1)
