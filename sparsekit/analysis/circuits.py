@@ -86,7 +86,9 @@ def likely_circuits(A: Array, kind: str, deadline: float) -> Iterator[Array]:
         for _ in range(_REWEIGHTINGS):
             weights[:d] *= kind == "or"
             limit = {"time_limit": max(deadline - perf_counter(), 1e-3), "presolve": False}
-            sizes = linprog(weights, A_eq=parts, b_eq=np.zeros(len(A)), bounds=bounds, options=limit).x
+            sizes = linprog(
+                weights, A_eq=parts, b_eq=np.zeros(len(A)), bounds=bounds, options=limit
+            ).x
             if sizes is None:
                 yield np.empty((0, d))
                 break

@@ -96,7 +96,10 @@ def sign_condition(
         return holds
 
     # The exhaustive search can prove the condition. The other only finds witnesses, but sooner.
-    searches = [_exhaustive(A, int(k), kind), circuits.likely_circuits(A, kind, started + time_limit)]
+    searches = [
+        _exhaustive(A, int(k), kind),
+        circuits.likely_circuits(A, kind, started + time_limit),
+    ]
     hopeless = math.comb(A.shape[1], min(k, len(A), A.shape[1] - len(A))) > _HOPELESS
     spent, share = [0.0, 0.0], 0.1 if hopeless else 4
     while True:

@@ -1,7 +1,7 @@
 """`sparsekit diagnose`."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -99,8 +99,8 @@ def _design(file: str, exclude: list[str], transpose: bool) -> tuple[sk.Array, l
     return X, names
 
 
-def _uniqueness(X: sk.Array, file: str, source: str) -> Any:
-    from sparsekit.io.layout import Dialect
+def _uniqueness(X: sk.Array, file: str, source: str) -> "sk.Verdict":
+    from sparsekit.io.dialect import Dialect
     from sparsekit.io.side import Lookup
     from sparsekit.io.sources import open_source
 
@@ -109,14 +109,14 @@ def _uniqueness(X: sk.Array, file: str, source: str) -> Any:
 
 
 def _finding(
-    test: str, verdict: Any, k: int | None, names: list[str] | None
+    test: str, verdict: "sk.Verdict", k: int | None, names: list[str] | None
 ) -> tuple[str, str, str]:
     title, if_true, if_false = (text.format(k=k) for text in _TESTS[test])
     sentences = [{True: if_true, False: if_false, None: ""}[verdict.holds], verdict.reason]
     if verdict.witness is not None:
         entries = [
             f"{column_name(names, column)} = {verdict.witness[column]:.4g}"
-            for column in verdict.witness.nonzero()[0]
+            for column in verdict.witness.nonzero()[0].tolist()
         ]
         sentences.append(f"Witness: {listed(entries, 8) or 'all zero'}.")
     elif verdict.holds is None and test != "unique_nonnegative":

@@ -1,7 +1,7 @@
 """Minimise a cost over non-negative powers, so that no step raises it.
 
 A step solves the cost's quadratic model exactly, as a non-negative QP on a working set, and then
-backtracks on the true cost. While thousands of powers are active, quasi-Newton steps stand in:
+backtracks on the true cost. While hundreds of powers are active, quasi-Newton steps stand in:
 they need no matrix over the working set.
 """
 

@@ -34,7 +34,7 @@ def with_noise(point: Likelihood, noise: sk.Array) -> Likelihood:
 
 
 def refitted(point: Likelihood, sources: sk.Indices, errors: float = 0.2) -> Likelihood:
-    """Return the best fit in which only `sources` have power, to within `errors` standard errors."""
+    """Return the best fit on `sources` alone, to within `errors` standard errors."""
     tolerance = errors / np.sqrt(point.model.evidence)
     best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
     return best.widened(point.model, sources)
