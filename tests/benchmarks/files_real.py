@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
+import sparsekit as sk
+
 
 def solve(*arguments):
     """Return the command's JSON answer, and its wall time including start-up."""
@@ -50,12 +52,15 @@ def jasper(path):
     started = time.perf_counter()
     theirs = np.array([nnls(X, y, maxiter=10 * X.shape[1])[1] for y in Y.T])
     loop = time.perf_counter() - started
+    problem = sk.Problem(X, Y, amplitudes="nonnegative")
+    sk.solve_each(problem, "nnls")
+    warm = sk.solve_each(problem, "nnls").seconds
     fits = zip(answer["support"], answer["coef"], Y.T, strict=True)
     ours = np.array([np.linalg.norm(y - X[:, support] @ coef) for support, coef, y in fits])
     gap = np.max(abs(ours - theirs) / np.linalg.norm(Y, axis=0))
     print(
-        f"jasper: scipy's loop {loop:.2f} s; solving {answer['seconds']:.2f} s "
-        f"({loop / answer['seconds']:.1f}x); whole command {whole:.2f} s ({loop / whole:.1f}x); "
+        f"jasper: scipy's loop {loop:.2f} s; kernels loaded {warm:.2f} s ({loop / warm:.1f}x); "
+        f"whole command {whole:.2f} s ({loop / whole:.1f}x); "
         f"residuals differ by at most {gap:.0e} of ‖y‖"
     )
 
