@@ -55,3 +55,13 @@ def test_bad_penalties_are_refused(penalties):
 def test_snapshots_are_refused():
     with pytest.raises(sk.IncompatibleSolver, match="one vector"):
         lasso_path(sk.Problem(np.eye(2), np.eye(2)))
+
+
+@pytest.mark.parametrize(("noise", "amplitudes"), [(0, "any"), (0.5, "nonnegative")])
+def test_a_fixed_penalty_keeps_every_lasso_entry(noise, amplitudes):
+    """A refit would drop some of them: those it sets to zero."""
+    for seed in range(6):
+        X, y, _ = planted(30, 80, 6, noise, seed, values=(1.0,))
+        problem = sk.Problem(X, y, amplitudes=amplitudes)
+        result = sk.solve(problem, "lasso:penalty=0.05:engine=fast", refit=False)
+        np.testing.assert_allclose(result.coef, lasso_path(problem, 0.05, engine="fast").coef[0])
