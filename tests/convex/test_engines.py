@@ -148,14 +148,18 @@ def test_an_impossible_equality_gives_the_least_residual(engine, kind):
     assert np.linalg.norm(y - X @ coef) == pytest.approx(nnls(X, y)[1], abs=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(15, 30), (30, 8)])
-def test_complex_solutions_are_optimal(shape):
+@pytest.mark.parametrize("shape", [(15, 30), (30, 8), (25, 200)])
+@both_engines
+def test_complex_solutions_are_optimal(shape, engine):
     (A, a), (B, b) = design("gaussian", *shape), design("gaussian", *shape, seed=1)
     X, y = (A + 1j * B) / 2**0.5, (a + 1j * b) / 2**0.5
     tilt = 0.6j * (np.arange(shape[1]) % 3 == 0)
-    coef = Subproblem(sk.Problem(X, y)).solve(0.2, tilt=tilt)
+    program = Subproblem(sk.Problem(X, y), engine)
+    for penalty in (0.05, 0.2):
+        coef = program.solve(penalty, tilt=tilt)
+        assert violation(X, y, coef, penalty, penalty * tilt) < 1e-5
     assert 0 < np.count_nonzero(coef) < shape[1]
-    assert violation(X, y, coef, 0.2, 0.2 * tilt) < 1e-5
+    assert program.stats["engine"] == engine
 
 
 @both_engines
@@ -172,9 +176,20 @@ def test_auto_picks_by_size_and_kind():
         X, y = design("gaussian", n, d)
         return sk.solve(sk.Problem(X, factor * y), "lasso:penalty=0.5").stats["engine"]
 
-    assert [engine(80, 64), engine(20, 501), engine(20, 501, 1j)] == ["cvxpy", "fast", "cvxpy"]
-    with pytest.raises(sk.IncompatibleSolver, match="engine=cvxpy"):
-        sk.solve(sk.Problem(np.eye(2), [1j, 1]), "lasso:engine=fast")
+    assert [engine(80, 64), engine(20, 501), engine(20, 501, 1j)] == ["cvxpy", "fast", "fast"]
+
+
+def test_cvxpy_takes_over_where_complex_descent_crawls_and_the_result_says_so():
+    X = np.exp(1j * np.pi * np.outer(np.arange(6), np.linspace(-0.1, 0.1, 40))) / 6**0.5
+    y = X[:, 10] + 1j * X[:, 25]
+    y /= np.linalg.norm(y)
+    program = Subproblem(sk.Problem(X, y), "fast")
+    assert violation(X, y, program.solve(1e-3), 1e-3) < 1e-4
+    assert program.stats["engine"] == "fast, then cvxpy"
+    exact = sk.solve(sk.Problem(X, y, noise_std=0), "lasso:engine=fast")
+    assert exact.stats["engine"] == "cvxpy"
+    capped = sk.solve(sk.Problem(X, y), "lasso:engine=fast:penalty=0.01:max_iterations=2")
+    assert capped.status is sk.Status.ITERATION_LIMIT
 
 
 def test_cvxpy_compiles_once(monkeypatch):

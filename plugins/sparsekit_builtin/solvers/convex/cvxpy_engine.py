@@ -69,6 +69,8 @@ class _Program:
 class CvxpyEngine(Engine):
     """An interior-point method on the whole problem, real or complex."""
 
+    name = "cvxpy"
+
     @cached_property
     def _data(self) -> tuple[sk.Array, sk.Array]:
         """A and y with independent rows, which leaves out the part of y that nothing can fit."""

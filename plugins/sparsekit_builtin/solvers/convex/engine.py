@@ -19,8 +19,11 @@ class Engine(ABC):
     Every |g_j| is at most w_j, which keeps the minimum finite.
 
     Attributes:
+        name: What has run so far.
         finished: Whether every solve so far met its stopping rule.
     """
+
+    name: str
 
     def __init__(
         self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None

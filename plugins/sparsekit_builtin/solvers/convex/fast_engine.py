@@ -22,6 +22,8 @@ class FastEngine(Engine):
     finds none. The set, its Gram matrix and the Cholesky factor carry over to the next solve.
     """
 
+    name = "fast"
+
     def __init__(
         self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None
     ) -> None:

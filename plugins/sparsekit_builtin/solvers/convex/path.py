@@ -61,7 +61,7 @@ def lasso_path(
             points, columns = rows.nonzero()
             units = (program.units * standard.coef_units)[columns]
             coef[falling[points], standard.columns[columns]] = rows[points, columns] * units
-        status, ran = program.status, program.engine_name
+        status, ran = program.status, program.stats["engine"]
     offsets = [standard.intercept(slice(None), row) for row in coef]
     return LassoPath(
         penalties=fractions, coef=coef, intercept=np.array(offsets), status=status, engine=ran

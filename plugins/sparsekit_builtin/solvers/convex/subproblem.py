@@ -19,17 +19,12 @@ class ConvexSolver(sk.Solver):
     capabilities = sk.Capabilities(complex=True, unknown_k=True, raw_columns=True)
     engine: Annotated[
         EngineName,
-        sk.Option(f"auto is cvxpy up to {CVXPY_ENTRIES:,} entries of X and for complex θ."),
+        sk.Option(f"auto is cvxpy up to {CVXPY_ENTRIES:,} entries of X, and fast above."),
     ] = "auto"
     max_iterations: Annotated[
         int | None,
         sk.Option("Cap on the steps of one convex solve; none is far above need.", ge=1, le=10**9),
     ] = None
-
-    def objection(self, problem: sk.Problem) -> str | None:
-        if self.engine == "fast" and problem.is_complex and not self.is_nonnegative(problem):
-            return "needs engine=cvxpy or auto for complex coefficients"
-        return super().objection(problem)
 
     def is_nonnegative(self, problem: sk.Problem) -> bool:
         """Say whether θ is held to θ ≥ 0."""
@@ -50,7 +45,6 @@ class Subproblem:
         units: The problem's coefficient for a θ_j of 1.
         noise_std: The noise level in these units, or None.
         largest_penalty: The smallest penalty at which the plain LASSO gives θ = 0.
-        engine_name: The engine that runs.
     """
 
     def __init__(
@@ -75,9 +69,10 @@ class Subproblem:
         self.n_rows, self.n_solves = len(y), 0
 
         if engine == "auto":
-            engine = "cvxpy" if X.size <= CVXPY_ENTRIES or X.dtype.kind == "c" else "fast"
-        self.engine_name = engine
-        self._engine = _engine_class(engine)(X, norms, y, nonnegative, max_iterations)
+            engine = "cvxpy" if X.size <= CVXPY_ENTRIES else "fast"
+        self._engine = _engine_class(engine, X.dtype.kind == "c")(
+            X, norms, y, nonnegative, max_iterations
+        )
         pulls = self._engine.correlations / self._weights
         self.largest_penalty = max(0.0, float((pulls if nonnegative else np.abs(pulls)).max()))
 
@@ -111,14 +106,18 @@ class Subproblem:
     @property
     def stats(self) -> dict[str, Any]:
         """What every result of the family reports."""
-        return {"engine": self.engine_name, "n_solves": self.n_solves}
+        return {"engine": self._engine.name, "n_solves": self.n_solves}
 
 
-def _engine_class(name: str) -> type[Engine]:
+def _engine_class(name: str, is_complex: bool) -> type[Engine]:
     if name == "cvxpy":
         from sparsekit_builtin.solvers.convex.cvxpy_engine import CvxpyEngine
 
         return CvxpyEngine
+    if is_complex:
+        from sparsekit_builtin.solvers.convex.complex_engine import ComplexEngine
+
+        return ComplexEngine
     from sparsekit_builtin.solvers.convex.fast_engine import FastEngine
 
     return FastEngine
