@@ -67,7 +67,7 @@ class ClusterPool(Pool):
             try:
                 threads = sum(self._client.nthreads().values())
             except OSError as error:
-                raise self._lost() from error
+                raise self._lost(error) from error
             if self._threads and not threads:
                 logger.warning("Waiting for a worker to join %s.", self._address)
             self._threads, self._counted = threads, time.monotonic()
@@ -86,7 +86,8 @@ class ClusterPool(Pool):
             if isinstance(error, KilledWorker):  # Solvers cannot do that, so it is just bad luck.
                 outcome.set_result(Outcome([], []))
             elif remote.cancelled() or error:
-                outcome.set_exception(error if isinstance(error, SparsekitError) else self._lost())
+                known = isinstance(error, SparsekitError)
+                outcome.set_exception(error if known else self._lost(error))
             else:
                 self._warm = True
                 outcome.set_result(remote.result())
@@ -94,8 +95,9 @@ class ClusterPool(Pool):
         self._executor.submit(_Batch(arguments)).add_done_callback(finish)
         return outcome
 
-    def _lost(self) -> SparsekitError:
-        return SparsekitError(f"Lost the Dask cluster at {self._address}.")
+    def _lost(self, error: BaseException | None = None) -> SparsekitError:
+        cause = "" if error is None else f" ({type(error).__name__}: {error})"
+        return SparsekitError(f"The Dask cluster at {self._address} stopped working{cause}.")
 
     def close(self) -> None:
         self._client.close()

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from sparsekit.experiments.watchdog import Watchdog
 logger = logging.getLogger("sparsekit")
 
 _SLOWEST_START = 3.0  # Seconds. A first batch that takes longer is compiling, or is real work.
+_PATIENCE = 8.0  # Seconds to wait for the first batch before solves are taken to be slow.
 
 
 class Pool:
@@ -95,6 +97,10 @@ def _close_spare() -> None:
         _spare.pop().close()
 
 
+if hasattr(os, "register_at_fork"):  # Two processes must not talk to one worker.
+    os.register_at_fork(after_in_child=_spare.clear)
+
+
 class LocalPool(Pool):
     """Starts with one worker, which compiles what is needed, and adds more when they would pay."""
 
@@ -117,7 +123,7 @@ class LocalPool(Pool):
     def width(self, seconds_left: float) -> int:
         if self._start_seconds is not None:
             wanted = int(seconds_left / self._start_seconds)
-        elif self._started and time.perf_counter() - self._started > _SLOWEST_START:
+        elif self._started and time.perf_counter() - self._started > _PATIENCE:
             compiling = any(note.startswith("Compiling") for note in list(self._notes))
             wanted = 1 if compiling else 2**16
         else:

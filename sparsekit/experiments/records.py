@@ -48,7 +48,7 @@ class Record(NamedTuple):
         """Undo `to_dict`."""
         values = [flat[field] for field in _FLAT_FIELDS]
         for field, value, kind in zip(_FLAT_FIELDS, values, _KINDS, strict=True):
-            if not isinstance(value, kind):
+            if not isinstance(value, kind) and not (type(value) is int and isinstance(0.0, kind)):
                 raise TypeError(f"{field} is {value!r}")
         return cls(Cell(*values[: len(Cell._fields)]), *values[len(Cell._fields) :])
 

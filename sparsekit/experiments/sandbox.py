@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import time
@@ -97,6 +98,8 @@ class _Child:
 
     def _start(self) -> None:
         self._stop()
+        if self.closed:
+            raise SparsekitError("The run was stopped.")
         path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sparsekit.experiments.worker"],
@@ -105,9 +108,8 @@ class _Child:
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
             start_new_session=True,  # Ctrl-C is for the runner to handle.
         )
-        if self.closed:
-            self._stop()
-            raise SparsekitError("The run was stopped.")
+        if self.closed:  # By another thread, meanwhile.
+            self._process.kill()
 
     def _ask(self, request: object, note: Callable[[str], None]) -> list[Record]:
         process = self._process
@@ -135,7 +137,11 @@ class _Child:
     def _stop(self) -> None:
         process, self._process, self._loaded = self._process, None, None
         if process is not None:
-            process.kill()
+            if sys.platform == "win32":
+                process.kill()
+            else:  # Programs that a solver started go too.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
             with contextlib.suppress(OSError), process:  # Closes the pipes, and reaps it.
                 pass
 

@@ -22,7 +22,7 @@ FORMAT, VERSION = "sparsekit-run", 1
 SHARED_SETTINGS = ("design", "signal", "seed", "hide")
 """Trials that differ in one of these are different experiments, and cannot share a file."""
 
-_OPENING = json.dumps({"format": FORMAT})[:-1].encode()
+_OPENING = f'{{"format":"{FORMAT}"'.encode()
 _LONGEST_LINE = 2**24
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -53,7 +53,7 @@ def read_run(path: str | Path) -> Iterator[dict[str, Any] | Record]:
         raise InvalidOption(f"There is no run file {path}.")
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-            if number == 1 and not line.startswith(_OPENING[: len(line)]):
+            if number == 1 and not _OPENING.startswith(line.replace(b" ", b"")[: len(_OPENING)]):
                 raise InvalidOption(f"{path} is not a run file of `sparsekit compare --out`.")
             if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
                 return

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.generators import Design, Signal
-from sparsekit.experiments.axes import Values
+from sparsekit.experiments.axes import Cell, Values
 from sparsekit.experiments.comparison import Comparison
 from sparsekit.experiments.plan import Plan, Solvers, make_plan, read_plan, without_none
 from sparsekit.experiments.pools import Pool, open_pool
@@ -126,10 +127,7 @@ def run_plan(
         raise InvalidProblem(" ".join(["Nothing can run.", *skips]))
     kept: list[Record] = []
 
-    def planned(record: object) -> bool:
-        if not isinstance(record, Record):
-            return False
-        return record.trial < plan.trials and record.solver in runnable.get(record.cell, ())
+    planned = partial(_is_planned, plan.trials, runnable)
 
     def missing() -> Iterator[Task]:
         for trial in range(plan.trials):  # Trial by trial, so that all cells fill in together.
@@ -139,18 +137,15 @@ def run_plan(
                 if labels:
                     yield Task(cell, trial, labels)
 
-    def records() -> Iterable[Record]:
-        if file is None:
-            return kept
-        return (each for each in read_run(path) if isinstance(each, Record) and planned(each))
-
+    records: Callable[[], Iterable[Record]] = partial(iter, kept)
+    if out is not None:
+        records = partial(_stored, Path(out).expanduser().resolve(), planned)
     comparison = Comparison(plan.settings(), plan.solvers, records)
     comparison.skips = skips
     comparison.n_planned = plan.trials * sum(map(len, runnable.values()))
     with ExitStack() as stack:
         file = None if out is None else stack.enter_context(RunFile(out, plan))
         if file is not None:
-            path = file.path.resolve()
             for record in filter(planned, file.stored()):
                 comparison.add(record)
         resumed = comparison.n_done > 0
@@ -174,3 +169,11 @@ def run_plan(
         except KeyboardInterrupt:
             raise Interrupted(comparison) from None
     return comparison
+
+
+def _is_planned(trials: int, runnable: dict[Cell, tuple[str, ...]], record: Record) -> bool:
+    return record.trial < trials and record.solver in runnable.get(record.cell, ())
+
+
+def _stored(path: Path, planned: Callable[[Record], bool]) -> Iterator[Record]:
+    return (each for each in read_run(path) if isinstance(each, Record) and planned(each))

@@ -28,7 +28,13 @@ class Summary:
     @property
     def rows(self) -> list[Row]:
         """One dictionary per line of the table: what `--format json` prints."""
-        return list(self)
+        return list(iter(self))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, position: int) -> Row:
+        return self.rows[position]
 
     @property
     def failures(self) -> list[str]:

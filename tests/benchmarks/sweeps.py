@@ -66,7 +66,7 @@ def short():
 
 def memory():
     """The peak memory of the runner's process, as one stored sweep grows to a million trials."""
-    sizes = {"measurements": 4, "features": 5, "sparsity": 1}
+    sizes = {"measurements": 2, "features": 2, "sparsity": 0}  # The quickest trial there is.
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "run.jsonl")
         for trials in (100_000, 1_000_000):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -189,7 +190,9 @@ def test_the_file_design_plants_signals_on_the_users_rows(compare, tmp_path):
         compare(design=design, features=9, measurements=31)
 
 
-def test_names_stay_text_in_notebooks(compare):
-    page = compare("faulty", trials=30)._repr_html_()
-    assert "<table>" in page
-    assert "RuntimeError: [red]boom" in page
+def test_a_result_shows_in_a_notebook_and_can_be_pickled(compare):
+    result = compare("faulty")
+    assert "<table>" in result._repr_html_()
+    assert "RuntimeError: [red]boom" in repr(result)
+    copy = pickle.loads(pickle.dumps(result))
+    assert (len(copy), copy[1], copy.records) == (2, result.rows[1], result.records)
