@@ -29,7 +29,9 @@ logger = logging.getLogger("sparsekit")
 MAX_SEARCHES = 1000
 _SEARCHABLE = {a.option: a for a in AXES if a.option in ("measurements", "snapshots", "sparsity")}
 _SMALLEST_ROUND = 12
-_FEWEST_TRIALS = 36  # Before this many, a narrow interval is more likely luck than knowledge.
+# A short run of luck looks like a steep curve with a narrow interval. So a search goes on until,
+# at the target rate, it would have seen this many of the rarer outcome.
+_FEWEST_SURPRISES = 15
 _RUNGS_PER_LOG = 200  # Default ranges have steps of 1, or of half a percent where that is more.
 
 
@@ -63,7 +65,8 @@ class _Search:
         hard, easy = self.locator.quantiles([0.025, 0.975])
         first, last = (self.rungs[min(each, len(self.rungs) - 1)] for each in (hard, easy))
         narrow = easy < len(self.rungs) and abs(last - first) <= precision * (first + last)
-        self.precise = self.spent.total() >= _FEWEST_TRIALS and (narrow or easy - hard <= 1)
+        enough = self.spent.total() * min(self.rate, 1 - self.rate) >= _FEWEST_SURPRISES
+        self.precise = enough and (narrow or easy - hard <= 1)
 
     def row(self) -> Row:
         """Return the answer so far. None stands for a value beyond the easiest one searched."""

@@ -78,20 +78,20 @@ def memory():
         print(f"reading it back: {time.process_time() - started:.1f} s")
 
 
-def threshold(solver="ridge-peel", rate=0.9, seeds=range(100, 106)):
+def threshold(solver="ridge-peel", rate=0.9, seeds=range(200, 208)):
     """Solves until the interval is as narrow, for a grid that is fitted with the same model."""
     logging.getLogger("sparsekit").setLevel(logging.ERROR)  # Each grid resumes many times.
     for first, last in [(35, 60), (30, 90), (20, 140)]:
         rungs, adaptive, gridded, answers = list(range(first, last + 1)), [], [], []
         for seed in seeds:
-            (row,) = sk.threshold(solver, measurements=rungs, rate=rate, seed=seed, jobs=1)
+            (row,) = sk.threshold(solver, measurements=rungs, rate=rate, seed=seed, jobs=0)
             trials, answer = 0, None
             with tempfile.TemporaryDirectory() as folder:
                 while answer is None:
                     trials += max(4, trials // 6)
                     settings = {"trials": trials, "seed": seed, "out": Path(folder, "grid.jsonl")}
                     locator = Locator(rungs, rate)
-                    for cell in sk.compare(solver, measurements=rungs[::5], jobs=1, **settings):
+                    for cell in sk.compare(solver, measurements=rungs[::5], jobs=0, **settings):
                         successes = round(cell["exact_rate"] * trials)
                         locator.observe(cell["n_measurements"] - first, successes, trials)
                     low, middle, high = (first + p for p in locator.quantiles([0.025, 0.5, 0.975]))

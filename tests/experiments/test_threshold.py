@@ -46,7 +46,13 @@ def test_a_sharp_limit_is_found_on_each_axis(solver, settings, expected):
     (row,) = sk.threshold(solver, design=Identity(), **EASY | settings)
     assert (row["threshold"], row["status"]) == (expected, "found")
     assert row["ci_low"] <= expected <= row["ci_high"] <= row["ci_low"] + 1
-    assert row["trials"] < 100
+    assert row["trials"] < 200
+
+
+def test_a_run_of_luck_does_not_end_a_search_early():
+    # On this seed the first 36 trials look like a step at 49, where the rate is only about 0.65.
+    (row,) = sk.threshold("ridge-peel", measurements="30:90", seed=105, jobs=0)
+    assert row["ci_low"] <= 54 <= row["ci_high"]
 
 
 def test_limits_outside_the_range_are_said_to_be():
