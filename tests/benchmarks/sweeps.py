@@ -1,4 +1,4 @@
-"""What sweeps cost: `python tests/benchmarks/sweeps.py overhead|workers|short|memory|threshold`."""
+"""What sweeps cost: `python tests/benchmarks/sweeps.py [NAME...]` runs the functions named."""
 
 from harness import race  # isort: skip
 
@@ -38,6 +38,15 @@ def overhead(trials=3000):
         times, _ = race({"bare": bare, "stored": stored}, rounds=5, seconds=12)
         loop, ours = (times[name] / trials * 1e6 for name in ("bare", "stored"))
         print(f"{solver} {n}x{d} k={k}: {loop:.0f} µs bare, {ours:.0f} µs, {ours - loop:+.0f} µs")
+
+
+def runner(trials=10_000):
+    """The processor time of the runner's own process, which bounds how many workers it can feed."""
+    with tempfile.TemporaryDirectory() as folder:
+        sk.compare("omp", trials=1, jobs=1)
+        started, sizes = time.process_time(), {"measurements": 10, "features": 12, "sparsity": 2}
+        sk.compare("omp", trials=trials, jobs=1, out=Path(folder, "run.jsonl"), **sizes)
+        print(f"runner: {(time.process_time() - started) / trials * 1e6:.0f} µs a record")
 
 
 def command(*arguments):
@@ -105,6 +114,6 @@ def threshold(solver="ridge-peel", rate=0.9, seeds=range(200, 208)):
 
 
 if __name__ == "__main__":
-    jobs = {each.__name__: each for each in (overhead, workers, short, memory, threshold)}
+    jobs = {each.__name__: each for each in (overhead, runner, workers, short, memory, threshold)}
     for name in sys.argv[1:] or jobs:
         jobs[name]()
