@@ -12,8 +12,7 @@ G has a diagonal of about 1. `factor` holds the upper triangular R with RᵀR = 
 
 import numpy as np
 
-from sparsekit import Array
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import Array, kernel
 
 ROUNDING = 1e-13
 """Slopes are trusted to this share of ‖θ‖₁ + max|b|."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import kernel
 
 _DEPENDENT = 1e-11  # A unit column with less room than this lies in the chosen ones' span.
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sparsekit import EXACT, Array
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import EXACT, Array, kernel
 
 IN_SPAN = 1e-13
 """A unit column with less than this energy outside the chosen ones adds nothing."""

@@ -7,8 +7,7 @@ columns chosen are the ones that exact arithmetic would choose.
 
 import numpy as np
 
-from sparsekit import EXACT, Array
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import EXACT, Array, kernel
 from sparsekit_builtin._kernels.pursuit import IN_SPAN
 
 TOO_COHERENT = -1

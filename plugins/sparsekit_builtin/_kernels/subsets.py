@@ -8,8 +8,7 @@ the rows, that block is far smaller than A: it is the few dropped rows when X is
 
 import numpy as np
 
-from sparsekit import Array
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import Array, kernel
 
 DEPENDENT = 1e-6
 """Rows closer than this (squared, relative) to the span of the others need a pseudo-inverse."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import kernel
 
 _DEPENDENT = 1e-11  # A unit column with less room than this lies in the members' span.
 ROUNDING = 1e-14  # Of ‖y‖²: a smaller gain cannot be told from 0 through a Gram matrix.

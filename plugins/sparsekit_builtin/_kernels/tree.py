@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import sparsekit as sk
-from sparsekit_builtin._kernels.jit import kernel
+from sparsekit import kernel
 
 BINS = 1024
 _SPAN = 32.0  # Paths that are less likely than the best by e to this power are dropped.
