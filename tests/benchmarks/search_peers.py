@@ -14,8 +14,12 @@ class Abess(sk.Solver):
     capabilities = sk.Capabilities(unknown_k=True)
 
     def run(self, problem, rng):
-        model = abess.LinearRegression(support_size=problem.k, fit_intercept=False)
-        model.fit(np.array(problem.X), np.array(problem.y))
+        # By default it tries only about n/8 sizes, which would rule out the true k.
+        sizes = problem.k or range(min(problem.n_features, problem.n_measurements // 2) + 1)
+        model = abess.LinearRegression(support_size=sizes, fit_intercept=False)
+        # Its stopping rule is absolute, and quits at once on the unit-norm y that solvers get.
+        rows = problem.n_measurements**0.5
+        model.fit(rows * problem.X, 100 * rows * problem.y)
         return sk.Estimate(support=np.flatnonzero(model.coef_))
 
 

@@ -136,7 +136,7 @@ class Attempts:
 
     def _report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
         self._latest = fit.support
-        self.findings.report(method, fit, votes)
+        self.findings.report(method, self.findings.without_faint(fit), votes)
 
     def _bias(self, jitter: bool) -> sk.Array | float:
         return _JITTER * self._rng.standard_normal(self._problem.n_candidates) if jitter else 0.0

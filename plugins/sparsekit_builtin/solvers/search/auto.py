@@ -59,10 +59,8 @@ def _search_continuous(attempts: Attempts) -> None:
     if problem.sign > 0 and (problem.k or problem.n_measurements <= _FEW_ROWS):
         attempts.from_nnls()
     is_tall = problem.n_measurements > problem.n_features
-    if (
-        findings.is_open and findings.ran and not is_tall
-    ):  # It runs only if every support can be listed.
-        attempts.prove(share=0.4)
+    if findings.is_open and findings.ran and not is_tall:
+        attempts.prove(share=0.4)  # It runs only if every support can be listed.
     attempts.propagate("gaussian")
     if problem.groups is not None:
         attempts.follow(CovML(swaps=False))

@@ -90,11 +90,33 @@ class Findings:
     def improves(self, fit: sk.Fit, other: sk.Fit) -> bool:
         """Say whether `fit` beats `other` by more than rounding."""
         if self.problem.k is None:
-            costs = [sk.support_cost(self.problem, each.support, each.rss) for each in (fit, other)]
+            costs = [self._cost(each) for each in (fit, other)]
             return costs[0] < costs[1] - 1e-9 * abs(costs[1])
         if fit.exact and other.exact:
             return len(fit.support) < len(other.support)
         return fit.rss < other.rss * (1 - 1e-12)
+
+    def _cost(self, fit: sk.Fit) -> float:
+        return sk.support_cost(self.problem, fit.support, fit.rss, self._losses(fit))
+
+    def _losses(self, fit: sk.Fit) -> sk.Array | None:
+        """Return the rise in RSS from dropping each column, where the shared rule asks for it."""
+        problem, size = self.problem, len(fit.support)
+        if problem.groups is not None or problem.alphabet is not None or not size:
+            return None
+        norms = problem.column_norms[fit.support]
+        gram = sk.correlate(fit.columns, fit.columns) / np.outer(norms, norms)
+        spreads = np.abs(np.linalg.inv(gram + 1e-12 * np.eye(size)).diagonal())
+        return np.asarray(np.abs(fit.coef * norms) ** 2 / spreads)
+
+    def without_faint(self, fit: sk.Fit) -> sk.Fit:
+        """With k unknown, drop the weakest column for as long as that lowers the cost."""
+        while self.problem.k is None and (losses := self._losses(fit)) is not None:
+            smaller = self.fit(np.delete(fit.support, losses.argmin()))
+            if not self.improves(smaller, fit):
+                break
+            fit = smaller
+        return fit
 
     def report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
         """Record an attempt. Its `votes` count if it reached the best fit without knowing it."""

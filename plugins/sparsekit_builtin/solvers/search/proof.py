@@ -41,7 +41,7 @@ def prove(findings: Findings, search: Swapping | GroupSwapping, share: float) ->
     else:
         fit, complete = _prove_columns(findings, search, k, allowance)
     # With k unknown, a proof at one size is only strong support for the answer.
-    findings.report("branch and bound", fit, votes=2 if complete else 0)
+    findings.report("branch and bound", findings.without_faint(fit), votes=2 if complete else 0)
     if complete and problem.k is not None:
         findings.verdict = sk.Status.OPTIMAL
 

@@ -38,9 +38,10 @@ class Swapping:
     def polish(self, start: sk.Indices) -> sk.Fit:
         """Return a support that no single swap improves, starting from columns of any number."""
         findings, problem = self.findings, self.findings.problem
-        if problem.X.size * problem.n_features <= _CHEAP_GRAM:
+        d = problem.n_features
+        if problem.X.size * d <= _CHEAP_GRAM or d <= min(3 * self._room(start), LARGEST_POOL):
             self.widen()
-        if len(self._pool) == problem.n_features:
+        if len(self._pool) == d:
             return findings.fit(self._settle(start))
         # Correlations with the residual take one pass over X, and find most of what is missing.
         # Weighing every swap takes k passes, so that comes last.
@@ -48,7 +49,7 @@ class Swapping:
         stop = findings.spent + findings.budget / 3
         while is_first or not (fit.exact or findings.is_late or findings.spent > stop):
             promise = self._promise(fit, thorough)
-            self._focus(fit.support, promise, 64 + 3 * self._reach(len(fit.support)))
+            self._focus(fit.support, promise, self._room(fit.support))
             found = sk.fit_support(self._relaxed, np.sort(self._settle(fit.support)))
             if is_first or self._cost(found.support, found.rss) < self._cost(fit.support, fit.rss):
                 changed = len(np.setdiff1d(found.support, fit.support))
@@ -127,14 +128,16 @@ class Swapping:
 
     def _focus(self, support: sk.Indices, promise: sk.Array, size: int) -> None:
         problem = self.findings.problem
-        self._pool, self._is_wide = np.arange(problem.n_features), True
-        if 3 * size < problem.n_features or (size < problem.n_features > LARGEST_POOL):
+        A, self._pool, self._is_wide = problem.X, np.arange(problem.n_features), False
+        if size < problem.n_features:
             self._pool = np.union1d(support, promise.argpartition(-size)[-size:])
-            self._is_wide = False
-        A = np.empty((problem.n_measurements, len(self._pool) + 1), problem.X.dtype)
-        np.divide(problem.X.take(self._pool, axis=1), problem.column_norms[self._pool], A[:, :-1])
-        A[:, -1] = problem.y
-        self._gram = A.conj().T @ A
+            A = A.take(self._pool, axis=1)
+        norms = problem.column_norms[self._pool]
+        slopes = sk.correlate(A, problem.y) / norms
+        gram = self._gram = np.empty((len(norms) + 1, len(norms) + 1), A.dtype)
+        np.divide(A.conj().T @ A, norms, out=gram[:-1, :-1])
+        gram[:-1, :-1] /= norms[:, None]
+        gram[:-1, -1], gram[-1, :-1], gram[-1, -1] = slopes, slopes.conj(), sk.energy(problem.y)
         self.findings.spent += A.size * (3 + 0.03 * A.shape[1])
 
     def _settle(self, start: sk.Indices) -> sk.Indices:
@@ -164,6 +167,10 @@ class Swapping:
                 break
             members = best
         return self._pool[best]
+
+    def _room(self, start: sk.Indices) -> int:
+        """Return how many columns to pool for a descent from `start`."""
+        return 64 + 3 * self._reach(len(start))
 
     def _reach(self, size: int) -> int:
         """Return how many columns a descent from `size` may hold."""
