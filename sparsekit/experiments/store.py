@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import logging
+import mmap
 import os
 import platform
 from collections.abc import Iterator
@@ -170,7 +171,8 @@ class RunFile:
         self._header_is_stored = True
 
     def _drop_cut_line(self) -> None:
-        if self.path.exists():
+        if self.path.exists() and self.path.stat().st_size:
             with self.path.open("r+b") as file:
-                start = file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_LINE))
-                file.truncate(start + file.read().rfind(b"\n") + 1)
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                    whole = content.rfind(b"\n") + 1
+                file.truncate(whole)

@@ -9,12 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit.experiments.locator import Locator
+from sparsekit.experiments.plan import make_plan
+from sparsekit.experiments.pools import Pool
+from sparsekit.experiments.records import Record
+from sparsekit.experiments.sandbox import Outcome
+from sparsekit.experiments.sweep import run_plan
 
 
 def overhead(trials=3000):
@@ -73,13 +79,28 @@ def short():
         print(f"{trials} trials: one worker {one:.2f} s, two {two:.2f} s, {one / two:.2f}x")
 
 
+class InstantPool(Pool):
+    """Stands in for workers, whose memory is their own, and answers every task at once."""
+
+    def load(self, plan):
+        pass
+
+    def submit(self, tasks):
+        records = [
+            Record(*task[:2], "omp", 0, "finished", True, 30, 0, 0.0, False, 1e-3) for task in tasks
+        ]
+        done = Future()
+        done.set_result(Outcome(records, []))
+        return done
+
+
 def memory():
     """The peak memory of the runner's process, as one stored sweep grows to a million trials."""
-    sizes = {"measurements": 2, "features": 2, "sparsity": 0}  # The quickest trial there is.
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "run.jsonl")
         for trials in (100_000, 1_000_000):
-            sk.compare("omp", trials=trials, jobs=1, out=out, **sizes)
+            settings = {"solvers": "omp", "measurements": 40, "trials": trials}
+            run_plan(make_plan(settings, sk.default_registry()), InstantPool(), out=out)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(f"{trials:,} trials: {peak:.1f} MiB, file {out.stat().st_size / 2**20:.0f} MiB")
         started = time.process_time()

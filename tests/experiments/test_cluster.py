@@ -18,7 +18,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    """A scheduler's address and its two workers, which can import the test plugin's module."""
+    """The address, then the scheduler and two workers, which can import the plugin's module."""
     folder = tmp_path_factory.mktemp("dask")
     path = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, path))}
@@ -37,7 +37,7 @@ def dask(tmp_path_factory):
             launch("worker", address, "--nthreads=1", "--no-nanny", f"--local-directory={folder}")
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -53,7 +53,7 @@ def test_a_worker_without_the_plugin_is_named(dask, start):
 
 
 def test_a_solver_that_kills_its_process_leaves_the_cluster_whole(dask, compare):
-    address, workers = dask
+    address, (_, *workers) = dask
     result = compare("faulty:fault=kill", scheduler=address, measurements=20, trials=4)
     assert "signal 9" in result.failures[0]
     assert result.rows[0]["trials"] == 4
@@ -61,7 +61,7 @@ def test_a_solver_that_kills_its_process_leaves_the_cluster_whole(dask, compare)
 
 
 def test_dask_gives_the_local_records_although_a_worker_is_killed(dask, compare, tmp_path):
-    address, workers = dask
+    address, (_, *workers) = dask
     settings = {"solvers": f"topk:jitter=1:pause=0.004:visits={tmp_path}", "trials": 400}
     killed_at = []
 
@@ -73,6 +73,19 @@ def test_dask_gives_the_local_records_although_a_worker_is_killed(dask, compare,
     remote = compare(scheduler=address, progress=kill_one, **settings)
     assert 0 < killed_at[0] < 800
     assert timeless(remote.records) == timeless(compare(**settings).records)
+
+
+def test_losing_the_scheduler_is_an_error_that_keeps_the_stored_trials(dask, compare, tmp_path):
+    address, (scheduler, *_) = dask
+    out = tmp_path / "run.jsonl"
+
+    def kill_it(comparison):
+        if comparison.n_done:
+            scheduler.kill()
+
+    with pytest.raises(sk.SparsekitError, match="stopped working"):
+        compare("topk:pause=0.01", trials=9999, scheduler=address, out=out, progress=kill_it)
+    assert sk.load_runs(out)[0].n_done
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(compare, monkeypatch):
