@@ -126,7 +126,14 @@ class Problem:
             problem = cls.from_bands(X, [covariance_factor(each) for each in covariances], **known)
         else:
             problem = cls(X, covariance_factor(covariances), **known)
-        return problem.replace(n_snapshots=int(n_snapshots), is_covariance=True)
+        # The factor's coefficients are mixtures of the true ones, with other signs and sizes. All
+        # that remains of an alphabet is that the coefficients share one unit.
+        return problem.replace(
+            n_snapshots=int(n_snapshots),
+            is_covariance=True,
+            amplitudes="any",
+            normalize=problem.normalize and problem.alphabet is None,
+        )
 
     @classmethod
     def from_bands(cls, X: Any, y: Any, **known: Any) -> Self:

@@ -167,3 +167,14 @@ def test_the_conformance_suite_catches_faulty_solvers():
 
     assert failed(Careless()) == {"recovers complex data"}
     assert "recovers an easy problem" in failed(answering(support=[0]))
+
+
+@pytest.mark.parametrize(("amplitudes", "values"), [("nonnegative", (0, 2)), ("ternary", (-1, 1))])
+def test_a_covariance_does_not_contradict_true_amplitudes(amplitudes, values):
+    rng = np.random.default_rng(0)
+    X, theta = rng.standard_normal((20, 30)), rng.choice(values, (3, 100))
+    Y = X[:, :3] @ theta + 0.01 * rng.standard_normal((20, 100))
+    problem = sk.Problem.from_covariance(X, Y @ Y.T / 100, 100, k=3, amplitudes=amplitudes)
+    result = sk.solve(problem, "somp")
+    assert result.status == "finished"
+    np.testing.assert_allclose(result.coef[:3], np.sqrt((theta**2).mean(axis=1)), atol=0.01)
