@@ -91,18 +91,40 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     determined = len(support) <= len(A)
     if (fit.exact and determined) or problem.amplitude_kind == "nonnegative":
         used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * energy(y) ** 0.5
-        if problem.groups is not None:
-            used = np.isin(problem.groups[support], problem.groups[support[used]])
+        used = _with_their_groups(problem, support, used)
         if not used.all():
             return fit_support(problem, support[used], None if start is None else start[used])
     if alphabet is None:
         return fit
-    starts = [fit.coef] if start is None else [start, fit.coef]
-    starts = [alphabet[np.abs(each[..., None] - alphabet).argmin(axis=-1)] for each in starts]
+    full = _rounded(fit, y, alphabet, start)
+    if y.ndim == 1 and problem.groups is None:
+        return full
+    # A chosen column may be 0 in some snapshots, and so may part of a chosen group. The extra
+    # value must gain more in likelihood than it costs to describe.
+    gapped = _rounded(fit, y, np.append(alphabet, 0), start)
+    per_row = len(support) / len(y) * (1 if problem.is_complex else 2)
+    if gapped.rss >= full.rss * (1 + 1 / len(alphabet)) ** -per_row:
+        return full
+    used = _with_their_groups(problem, support, row_sizes(gapped.coef) > 0)
+    return gapped if used.all() else fit_support(problem, support[used], gapped.coef[used])
+
+
+def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array:
+    """Extend a mask over `support` to the whole of each group that it touches."""
+    if problem.groups is None:
+        return used
+    return np.isin(problem.groups[support], problem.groups[support[used]])
+
+
+def _rounded(free: Fit, y: Array, values: Array, start: Array | None) -> Fit:
+    """Return the better of the local searches over `values` from `start` and from a free fit."""
+    starts = [free.coef] if start is None else [start, free.coef]
+    starts = [values[np.abs(each[..., None] - values).argmin(axis=-1)] for each in starts]
     if len(starts) == 2 and np.array_equal(starts[0], starts[1]):
         starts.pop()
+    A = free.columns
     fits = [
-        _fit_with(A, y, support, _on_alphabet(A, y, alphabet, each), fit.rss) for each in starts
+        _fit_with(A, y, free.support, _on_alphabet(A, y, values, each), free.rss) for each in starts
     ]
     return min(fits, key=lambda each: each.rss)
 

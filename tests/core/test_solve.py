@@ -178,3 +178,19 @@ def test_a_covariance_does_not_contradict_true_amplitudes(amplitudes, values):
     result = sk.solve(problem, "somp")
     assert result.status == "finished"
     np.testing.assert_allclose(result.coef[:3], np.sqrt((theta**2).mean(axis=1)), atol=0.01)
+
+
+@pytest.mark.parametrize(("amplitudes", "values"), [("binary", (0, 1)), ("ternary", (-1, 0, 1))])
+def test_an_alphabet_leaves_room_for_zeros_within_rows_and_groups(amplitudes, values):
+    rng = np.random.default_rng(0)
+    X, theta = rng.standard_normal((30, 40)), np.zeros((40, 8))
+    theta[:4] = rng.choice(values, (4, 8))
+    theta[:4, 0] = 1, 0, 0, 1
+    Y = X @ theta + 0.05 * rng.standard_normal((30, 8))
+    joint = sk.Problem(X, Y, k=5, amplitudes=amplitudes)
+    grouped = sk.Problem(X, Y[:, 0], k=3, amplitudes=amplitudes, groups=np.arange(40) // 2)
+    for problem, truth in ((joint, theta), (grouped, theta[:, 0])):
+        result = sk.solve(problem, answering(support=range(5)))
+        np.testing.assert_array_equal(result.coef, truth)
+        assert result.support.tolist() == [0, 1, 2, 3]
+        assert result.status != "model does not fit"
