@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.selection import columns_of
 from sparsekit.core.solve import has_nothing_to_fit, make_rng
 from sparsekit.core.standardize import Standardized
+from sparsekit.core.status import Status
 from sparsekit.facade import solve
 
 _WORK = 4e8  # Choices weighed, at effort 1: a few seconds.
@@ -48,13 +50,17 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
         seed: Fixes every random choice.
         effort: Multiplies the most work that sampling may take.
     """
-    if not 0 < effort < np.inf:
+    if not isinstance(effort, Real) or not 0 < float(effort) < np.inf:
         raise InvalidOption(f"effort is {effort!r}; it must be a positive number.")
     best = solve(problem, seed=seed)
+    if problem.noise_std == 0 and best.status is not Status.EXACT_FIT:
+        # Taken at its word, a declared 0 would have false columns explain the data's rounding.
+        problem = problem.replace(noise_std=None)
+    misfit = [f"Model does not fit. {best.status.message}"] if best.status is Status.MISFIT else []
     standard = Standardized(problem, keep_twins=True)
     work = standard.problem
     if has_nothing_to_fit(work) or (problem.k is not None and not len(best.support)):
-        return Uncertainty(np.zeros(problem.n_features), [], [])
+        return Uncertainty(np.zeros(problem.n_features), [], misfit)
 
     support = standard.columns.searchsorted(best.support)
     sampler: Sampler
@@ -71,7 +77,7 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
     return Uncertainty(
         standard.in_user_columns(np.minimum(inclusion, 1)),
         [standard.columns[columns_of(work, members)] for members in sets],
-        _notes(round(sample.inclusion.sum()), len(sets), change),
+        misfit + _notes(round(sample.inclusion.sum()), len(sets), change),
     )
 
 
