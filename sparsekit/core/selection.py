@@ -13,6 +13,7 @@ from sparsekit.core.fit import Fit, fit_support, least_squares
 from sparsekit.core.peaks import peak_scores
 from sparsekit.core.problem import Problem
 from sparsekit.core.solver import Estimate, Solver
+from sparsekit.core.status import Status
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ def _checked(estimate: Estimate, problem: Problem) -> Estimate:
                 raise ValueError(f"{name} has shape {values.shape}, not {shape}.")
             if not np.isfinite(values).all():
                 raise ValueError(f"{name} holds NaN or inf.")
+            if values.dtype.kind == "c" and not (name == "coef" and problem.is_complex):
+                raise ValueError(f"{name} must be real.")
+    if "powers" in clean and clean["powers"].min() < 0:
+        raise ValueError("powers cannot be negative.")
     if problem.n_bands > 1 and "coef" in clean:  # The core keeps one row per column.
         clean["coef"] = clean["coef"].swapaxes(0, 1)
     if estimate.support is not None:
@@ -61,6 +66,8 @@ def _checked(estimate: Estimate, problem: Problem) -> Estimate:
         clean["path"] = [_checked_support(support, d) for support in estimate.path]
     if not clean:
         raise ValueError("it gave none of support, path, scores and coef.")
+    if not isinstance(estimate.status, Status) or isinstance(estimate.notes, str):
+        raise TypeError("status must be a sparsekit.Status, and notes a list of sentences.")
     return replace(estimate, **clean)
 
 

@@ -125,6 +125,11 @@ def test_a_solver_without_groups_is_given_whole_groups():
         {"support": [0.5]},
         {"scores": np.ones(3)},
         {"coef": np.full(10, np.nan)},
+        {"coef": np.full(10, 1j)},
+        {"scores": np.full(10, 1j)},
+        {"powers": -np.ones(10)},
+        {"support": [0], "status": "time limit"},
+        {"support": [0], "notes": "One sentence."},
     ],
 )
 def test_nonsense_from_a_solver_is_refused(fields):
