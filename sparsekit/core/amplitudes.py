@@ -1,5 +1,6 @@
 """What the non-zero coefficients are declared to be."""
 
+from collections.abc import Iterator, Set
 from typing import Any, Literal, TypeAlias
 
 from sparsekit.core.arrays import as_numbers, check_finite
@@ -21,6 +22,10 @@ def checked_amplitudes(amplitudes: Any) -> Amplitudes:
                 f"the non-zero values allowed.{did_you_mean(amplitudes, _NAMES)}"
             )
         return amplitudes
+    if amplitudes is None:
+        raise InvalidProblem("amplitudes is None; use 'any' when nothing is known about them.")
+    if isinstance(amplitudes, Set | Iterator):
+        amplitudes = list(amplitudes)
     values = as_numbers("amplitudes", amplitudes).ravel()
     check_finite("amplitudes", values)
     alphabet = sorted(set(values[values != 0].tolist()), key=lambda a: (a.real, a.imag))

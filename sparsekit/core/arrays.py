@@ -14,7 +14,7 @@ Indices: TypeAlias = NDArray[np.intp]
 MAX_ENTRIES = 2**31
 """The largest array held in dense form: 16 GiB of float64."""
 
-_LARGEST = 1e140  # Sums of squares of larger numbers overflow, and of smaller ones vanish.
+LARGEST = 1e140  # Sums of squares of larger numbers overflow, and of smaller ones vanish.
 
 
 def check_size(what: str, shape: tuple[int, ...]) -> None:
@@ -92,13 +92,13 @@ def checked_column_norms(what: str, array: Array) -> Array:
     """Return the column norms, which also show in the same pass whether all entries are usable."""
     matrix = array.reshape(len(array), -1)
     norms = column_norms(matrix)
-    if np.count_nonzero((norms < _LARGEST) & (norms > 1 / _LARGEST)) == len(norms):
+    if np.count_nonzero((norms < LARGEST) & (norms > 1 / LARGEST)) == len(norms):
         return norms
-    if not norms.max() < _LARGEST:
+    if not norms.max() < LARGEST:
         check_finite(what, array)
-        raise InvalidProblem(f"{what} has entries near or above {_LARGEST:g}. Rescale it.")
-    if matrix[:, norms < 1 / _LARGEST].any():
-        raise InvalidProblem(f"{what} has a column of size below {1 / _LARGEST:g}. Rescale it.")
+        raise InvalidProblem(f"{what} has entries near or above {LARGEST:g}. Rescale it.")
+    if matrix[:, norms < 1 / LARGEST].any():
+        raise InvalidProblem(f"{what} has a column of size below {1 / LARGEST:g}. Rescale it.")
     return norms
 
 

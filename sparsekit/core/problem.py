@@ -1,5 +1,6 @@
 """A support recovery problem: the data, and what is known about the answer."""
 
+import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any, Self
@@ -8,6 +9,7 @@ import numpy as np
 
 from sparsekit.core.amplitudes import NAMED_ALPHABETS, AmplitudeKind, Amplitudes, checked_amplitudes
 from sparsekit.core.arrays import (
+    LARGEST,
     Array,
     Indices,
     as_numbers,
@@ -230,9 +232,9 @@ class Problem:
         """Return `k` as an integer, or say which bound of this problem it breaks."""
         if k is None:
             return None
-        if isinstance(k, bool) or not isinstance(k, Real) or not float(k).is_integer():
+        if isinstance(k, bool) or not isinstance(k, Real) or k % 1:
             raise InvalidProblem(f"k is {k!r}; it must be a whole number.")
-        count = int(float(k))
+        count = math.floor(k)
         if count < 0:
             raise InvalidProblem(f"k is {count}; it cannot be negative.")
         if count > self.n_candidates:
@@ -293,12 +295,14 @@ def _check_shapes(X: Array, y: Array) -> None:
 def _checked_noise(noise_std: Any) -> float | None:
     if noise_std is None:
         return None
-    if not isinstance(noise_std, Real) or not 0 <= float(noise_std) < np.inf:
-        raise InvalidProblem(f"noise_std is {noise_std!r}; it must be a finite number, 0 or more.")
+    if not isinstance(noise_std, Real) or not 0 <= float(noise_std) < LARGEST:
+        raise InvalidProblem(f"noise_std is {noise_std!r}; use a number from 0 to {LARGEST:g}.")
     return float(noise_std)
 
 
 def _checked_names(names: Iterable[Any], n_features: int) -> tuple[str, ...]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InvalidProblem(f"names is {names!r}; it must be a list with one name per column.")
     texts = tuple(name.decode() if isinstance(name, bytes) else str(name) for name in names)
     if len(texts) != n_features:
         raise InvalidProblem(f"names has {len(texts)} entries, but X has {n_features} columns.")

@@ -199,3 +199,15 @@ def test_an_alphabet_leaves_room_for_zeros_within_rows_and_groups(amplitudes, va
         np.testing.assert_array_equal(result.coef, truth)
         assert result.support.tolist() == [0, 1, 2, 3]
         assert result.status != "model does not fit"
+
+
+@pytest.mark.parametrize(
+    "known", [{"k": 10**400}, {"noise_std": 1e200}, {"names": 3}, {"amplitudes": None}]
+)
+def test_a_strange_declaration_is_refused_by_name(known):
+    with pytest.raises(sk.InvalidProblem, match=f"^{next(iter(known))} is"):
+        sk.Problem(np.eye(3), np.ones(3), **known)
+
+
+def test_an_alphabet_may_be_a_set():
+    assert sk.Problem(np.eye(3), np.ones(3), amplitudes={2, 0, 1}).amplitudes == (1, 2)
