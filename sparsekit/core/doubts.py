@@ -12,6 +12,7 @@ from sparsekit.core.problem import Problem
 
 _ABOUT_AS_WELL = 2 * math.log(20)  # In noise variances of RSS: a likelihood ratio within 20.
 _MOST_SUBSTITUTES = 5
+_MOST_FREED = 12
 
 
 def noise_level(problem: Problem, fit: Fit) -> float | None:
@@ -104,25 +105,37 @@ def chance_of_misfit(problem: Problem, fit: Fit) -> float:
     """Return the p-value (F-test) of the gain in fit from lifting the amplitude constraint."""
     if problem.amplitude_kind == "any" or fit.exact or problem.n_bands > 1:
         return 1.0
-    from scipy.special import fdtrc
-
-    free, n_freed, n_looks = fit.support, len(fit.support), 1
-    if problem.amplitude_kind == "nonnegative" or not n_freed:
-        # The column that the residual points to most shows a sign or size that was ruled out.
-        slopes = correlate(problem.X, fit.residual).reshape(problem.n_features, -1)
-        if problem.amplitude_kind == "nonnegative":
+    size = len(fit.support)
+    if size and fit.free_rss is not None:
+        return _chance_of_gain(problem, fit.rss, fit.free_rss, size, size)
+    # The column that the residual points to most shows a sign or size that was ruled out. An empty
+    # support may leave several such columns, each of which hides the others, so more are freed.
+    free, residual, chance = fit.support, fit.residual, 1.0
+    for n_freed in range(1, 2 if size else _MOST_FREED + 1):
+        slopes = correlate(problem.X, residual).reshape(problem.n_features, -1)
+        if problem.amplitude_kind == "nonnegative" and n_freed == 1:
             slopes = np.minimum(slopes.real, 0)
         pulls = column_norms(slopes.T) / problem.column_norms
         if not pulls.any():
-            return 1.0
-        free, n_freed, n_looks = np.union1d(free, [pulls.argmax()]), 1, problem.n_features
-    spare = problem.n_measurements - len(free)
+            break
+        free = np.union1d(free, [pulls.argmax()])
+        A = problem.X[:, free]
+        residual = problem.y - A @ least_squares(A, problem.y)
+        n_looks = max(1, math.comb(problem.n_features, n_freed))
+        gain = _chance_of_gain(problem, fit.rss, energy(residual), n_freed, len(free))
+        chance = min(chance, gain * n_looks)
+    return chance
+
+
+def _chance_of_gain(
+    problem: Problem, rss: float, free_rss: float, n_freed: int, size: int
+) -> float:
+    """Return the chance that noise gains as much when `n_freed` of `size` columns are set free."""
+    from scipy.special import fdtrc
+
+    spare = problem.n_measurements - size
     if spare < 1:
         return 1.0
-    free_rss = fit.free_rss
-    if free_rss is None or len(free) > len(fit.support):
-        A = problem.X[:, free]
-        free_rss = energy(problem.y - A @ least_squares(A, problem.y))
-    ratio = (fit.rss - free_rss) / n_freed / max(free_rss / spare, EXACT**2 * fit.rss)
+    ratio = (rss - free_rss) / n_freed / max(free_rss / spare, EXACT**2 * rss)
     copies = problem.snapshots.shape[1] * (2 if problem.is_complex else 1)
-    return float(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)) * n_looks)
+    return float(fdtrc(n_freed * copies, spare * copies, max(ratio, 0)))

@@ -211,3 +211,12 @@ def test_a_strange_declaration_is_refused_by_name(known):
 
 def test_an_alphabet_may_be_a_set():
     assert sk.Problem(np.eye(3), np.ones(3), amplitudes={2, 0, 1}).amplitudes == (1, 2)
+
+
+@pytest.mark.parametrize("amplitudes", ["ternary", "nonnegative"])
+def test_an_empty_answer_says_when_the_amplitudes_ruled_out_a_good_fit(amplitudes):
+    X, y, _ = planted(40, 60, 4, 1e-4, seed=0, values=(-0.01,))
+    noise = planted(40, 60, 0, 0.01, seed=1)[1]
+    for data, misfit in ((y, True), (noise, False)):
+        result = sk.solve(sk.Problem(X, data, k=4, amplitudes=amplitudes), answering(support=[]))
+        assert (result.status == "model does not fit") == misfit
