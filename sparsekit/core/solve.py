@@ -26,6 +26,11 @@ from sparsekit.core.solver import Estimate, Solver
 from sparsekit.core.standardize import Standardized
 from sparsekit.core.status import Status
 
+_SATURATED = (
+    "The support uses up all of the measurements, so other columns would fit just as exactly. "
+    "Lower k, or declare amplitudes."
+)
+
 
 def make_rng(seed: Any) -> np.random.Generator:
     """Return the generator that a solver draws from."""
@@ -143,11 +148,17 @@ def _result(
             for column, others in substitutes.items()
             if columns[column] not in twins
         },
-        remarks=estimate.notes,
+        remarks=[*estimate.notes, _SATURATED] if _is_saturated(problem, fit) else estimate.notes,
         feature_names=original.names,
         stats=dict(estimate.stats),
         seconds=perf_counter() - started,
     )
+
+
+def _is_saturated(problem: Problem, fit: Fit) -> bool:
+    """Say whether free values on this many columns would fit any one vector."""
+    fills_the_rows = 0 < problem.n_measurements <= len(fit.support) < problem.n_features
+    return fills_the_rows and problem.amplitudes == "any" and not problem.is_joint
 
 
 def _k_rule(original: Problem, estimate: Estimate, tried: Sequence[SizeTried]) -> str:

@@ -220,3 +220,10 @@ def test_an_empty_answer_says_when_the_amplitudes_ruled_out_a_good_fit(amplitude
     for data, misfit in ((y, True), (noise, False)):
         result = sk.solve(sk.Problem(X, data, k=4, amplitudes=amplitudes), answering(support=[]))
         assert (result.status == "model does not fit") == misfit
+
+
+def test_a_fit_that_any_columns_would_reach_says_so():
+    X, y, _ = planted(5, 20, 2, 0.1, seed=0)
+    for k, intercept, expected in ((5, False, True), (4, True, True), (4, False, False)):
+        result = sk.solve(sk.Problem(X, y, k=k, intercept=intercept), answering(support=range(k)))
+        assert any("other columns would fit" in note for note in result.notes) == expected
