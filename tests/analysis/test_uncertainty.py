@@ -128,7 +128,9 @@ def test_pure_noise_and_zero_give_no_sets():
 def test_rounded_data_declared_noiseless_give_no_false_sets():
     X, y, theta = planted(30, 40, 3, 0, seed=0)
     found = sk.uncertainty(sk.Problem(X, y.round(2), noise_std=0), effort=0.05)
-    assert sorted(members.tolist() for members in found.credible_sets) == np.argwhere(theta).tolist()
+    assert (
+        sorted(members.tolist() for members in found.credible_sets) == np.argwhere(theta).tolist()
+    )
 
 
 def test_amplitudes_that_do_not_fit_are_named():
