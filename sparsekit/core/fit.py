@@ -97,7 +97,7 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     if alphabet is None:
         return fit
     full = _rounded(fit, y, alphabet, start)
-    if y.ndim == 1 and problem.groups is None:
+    if not A.size or (y.ndim == 1 and problem.groups is None):
         return full
     # A chosen column may be 0 in some snapshots, and so may part of a chosen group. The extra
     # value must gain more in likelihood than it costs to describe.

@@ -1,9 +1,8 @@
 """A support recovery problem: the data, and what is known about the answer."""
 
-import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -234,7 +233,7 @@ class Problem:
             return None
         if isinstance(k, bool) or not isinstance(k, Real) or k % 1:
             raise InvalidProblem(f"k is {k!r}; it must be a whole number.")
-        count = math.floor(k)
+        count = int(cast(float, k))
         if count < 0:
             raise InvalidProblem(f"k is {count}; it cannot be negative.")
         if count > self.n_candidates:
