@@ -137,3 +137,13 @@ def test_amplitudes_that_do_not_fit_are_named():
     X, y, _ = planted(30, 10, 2, 0.01, seed=0)
     found = sk.uncertainty(sk.Problem(X, 3 * y, k=2, amplitudes="ternary"), effort=0.01)
     assert "does not fit" in found.notes[0]
+
+
+def test_one_nonnegative_column_agrees_with_integration():
+    X, y, _ = planted(6, 7, 1, 2.0, seed=0)
+    problem = sk.Problem(X, y, k=1, noise_std=2.0, amplitudes="nonnegative")
+    sampler = SlabSampler(problem)
+    start, values = sampler.choices(np.array([0]), None), np.linspace(0, 20, 20_001)
+    misfits = ((y[:, None, None] - X[..., None] * values) ** 2).sum(axis=0)
+    masses = np.trapezoid(np.exp(-(misfits + values**2 / sampler.ratio) / 2 / 2.0**2))
+    np.testing.assert_allclose(sampled(problem, sampler, start), masses / masses.sum(), atol=1e-4)
