@@ -16,8 +16,9 @@ def test_an_exchange_keeps_the_fit_and_the_signs(seed):
     assert appended == [True] * n + [False]
 
     coef, side = before.copy(), np.where(before < 0, -1.0, 1.0)
+    side[n] = side[0] * np.sign(np.linalg.solve(X[:, :n], X[:, n])[0])  # So column 0 can run out.
     size = _exchange(gram, -bounds, bounds, coef, side, order, factor, half, work, n, n, 0.0)
     np.testing.assert_allclose(X @ coef, X @ before, atol=1e-10)
-    assert coef[n] > 0
+    assert coef[n] * side[n] > 0
     assert (coef * before >= 0).all()
     assert sorted(order[:size]) == coef.nonzero()[0].tolist()

@@ -1,0 +1,37 @@
+"""Steps whose faults only weaken a search, so that its answers rarely show them."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from planted import planted
+from sparsekit_builtin._kernels import swaps, tree
+
+
+def test_the_sign_check_of_a_swap_agrees_with_a_refit():
+    X, y, _ = planted(8, 40, 4, 1.0, seed=0, values=(1.0,))
+    data, members = np.c_[(X + 1) / np.linalg.norm(X + 1, axis=0), y + 4], np.arange(4)
+    tableau = swaps.Tableau.empty(data.T @ data, capacity=5, positive=True)
+    swaps.load(tableau, members)
+    expected, found = [], []
+    for leaving, entering in product(range(-1, 4), range(4, 40)):
+        columns = [*members[members != leaving], entering]
+        expected.append((np.linalg.lstsq(data[:, columns], data[:, -1])[0][:-1] > 0).all())
+        found.append(swaps._keeps_signs(tableau, leaving, entering))
+    assert 0.1 < np.mean(expected) < 0.9
+    assert found == expected
+
+
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_the_tree_is_ordered_by_a_pivoted_cholesky_factor(imaginary):
+    rng = np.random.default_rng(0)
+    root = rng.standard_normal((6, 9)) + imaginary * rng.standard_normal((6, 9))
+    covariance = root @ root.conj().T
+    order, factor = np.arange(6), np.empty_like(covariance)
+    tree.order_by_certainty(covariance.copy(), order, factor)
+    expected = np.linalg.cholesky(covariance[np.ix_(order, order)], upper=True)
+    np.testing.assert_allclose(np.triu(factor[:, order]), expected, atol=1e-10)
+    for level in range(6):
+        variances = (np.abs(expected[level:, level:]) ** 2).sum(axis=0)
+        assert variances.argmin() == 0
