@@ -158,12 +158,12 @@ def run_plan(
         n_tasks = sum(1 for _ in missing()) if resumed else plan.trials * len(runnable)
         try:
             for batch in run_tasks(plan, missing(), n_tasks, pool):
+                for record in batch:  # First, so that Ctrl-C shows all that the file holds.
+                    comparison.add(record)
                 if file is not None:
                     file.append(batch)
                 elif keep_records:
                     kept += batch
-                for record in batch:
-                    comparison.add(record)
                 if progress is not None:
                     progress(comparison)
         except KeyboardInterrupt:

@@ -58,7 +58,7 @@ class Subsets(NamedTuple):
         else:
             unsolved = np.zeros(len(self.drawn), bool)
             dropped = self.drawn_are_dropped
-            means = mean_row_weights(gram(), y, self.drawn, self.counts, dropped, unsolved).dot(X)
+            means = mean_row_weights(gram(), y, self.drawn, self.counts, dropped, unsolved) @ X
         for subset in unsolved.nonzero()[0].tolist():
             rows = self.rows(subset)
             means[subset // self.per_size] += _minimum_norm(X[rows], y[rows]) / self.per_size

@@ -30,21 +30,18 @@ class PeeledSystem:
         self._stalled = False
         self._sign = problem.sign
         self._one_size = alphabet is not None and bool((np.abs(alphabet) == 1).all())
+        self.X: sk.Array = self._columns.T
+        """The columns that are left."""
         self.y = problem.y.copy()
         self.support: list[int] = []
         self.entries_left = problem.k
-
-    @property
-    def X(self) -> sk.Array:
-        """The columns that are left."""
-        return self._columns.T[self._rows_used :]
 
     def gram(self) -> sk.Array:
         """Return X·Xᵀ, which must not be changed."""
         X = self.X
         if X.shape[1] < _UPDATE_FROM:
             self._gram = None
-            return np.asarray(X @ X.T)
+            return np.asarray(X.dot(X.T))
         if self._gram is None or self._gram.trace() < self._stale_below:
             self._gram = X @ X.T
             self._stale_below = self._gram.trace() / 2  # Updates lose digits as it shrinks.
@@ -84,13 +81,14 @@ class PeeledSystem:
             self._project_out(column)
         elif self._one_size:
             value = self._coef[index] = self._sign or math.copysign(1, evidence)
-            self.y -= value * column
+            self.y = self.y - column if value > 0 else self.y + column
         else:  # A shrunken average does not show the size, so all values so far are refitted.
             fit = sk.fit_support(self._problem, np.array(self.support))
             self._coef[fit.support], self.y = fit.coef, fit.residual
         self._columns[position], self._indices[position] = self._columns[-1], self._indices[-1]
         self._columns = self._columns[:-1]
         self._indices.pop()
+        self.X = self._columns.T[self._rows_used :]
 
     def _project_out(self, column: sk.Array) -> None:
         """Reflect `column` onto the first row and drop that row, which keeps the noise white."""
