@@ -234,3 +234,19 @@ def test_more_steps_never_fit_worse():
     residuals = [np.linalg.norm(y - X @ coef) for coef, _ in runs]
     assert [optimal for _, optimal in runs] == [False, False, False, True]
     assert 1 > residuals[0] > residuals[1] > residuals[2] > residuals[3]
+
+
+def test_a_failure_of_cvxpy_is_not_reported_with_an_earlier_status(monkeypatch):
+    import cvxpy
+
+    solve = cvxpy.Problem.solve
+
+    def fails_the_second_time(self, *args, **settings):
+        if self.status is not None:
+            raise cvxpy.SolverError
+        return solve(self, *args, **settings)
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", fails_the_second_time)
+    X = np.random.default_rng(0).standard_normal((10, 15))
+    with pytest.raises(sk.SolverError, match="solver_error"):
+        sk.solve(sk.Problem(X, X[:, :2].sum(axis=1), k=2, noise_std=0.1), "irl1:engine=cvxpy")

@@ -37,6 +37,7 @@ class _Program:
         (n, d), is_complex = A.shape, A.dtype.kind == "c"
         self.weights, self.tilt = cp.Parameter(d), cp.Parameter(d, complex=is_complex)
         self.nonnegative = nonnegative
+        self.status: str | None = None
         dual, self.slopes = cp.Variable(n, complex=is_complex), cp.Variable(d, complex=is_complex)
         self.link = A.conj().T @ dual + self.tilt == self.slopes
         if is_complex:
@@ -55,9 +56,10 @@ class _Program:
             warnings.filterwarnings("ignore", "Solution may be inaccurate")  # See the status.
             try:
                 self.problem.solve(cp.CLARABEL, enforce_dpp=True, **_SETTINGS, **settings)
-            except cp.SolverError:
-                return None
-        if self.problem.status not in cp.settings.SOLUTION_PRESENT:
+                self.status = self.problem.status
+            except cp.SolverError:  # cvxpy then keeps the status of the solve before.
+                self.status = cp.SOLVER_ERROR
+        if self.status not in cp.settings.SOLUTION_PRESENT:
             return None
         # An interior point has no zeros. Of each entry and its slack, the smaller stands for one.
         coef, slopes = np.reshape(self.link.dual_value, -1), self.slopes.value
@@ -94,7 +96,7 @@ class CvxpyEngine(Engine):
         if coef is None:
             raise sk.SolverError(
                 "cvxpy found no solution to a problem that has one (its status: "
-                f"{self._penalised.problem.status}). Try engine=fast, or a larger penalty."
+                f"{self._penalised.status}). Try engine=fast, or a larger penalty."
             )
         return coef
 
@@ -113,5 +115,5 @@ class CvxpyEngine(Engine):
     def _run(self, program: _Program, weights: sk.Array, tilt: sk.Array | float) -> sk.Array | None:
         cap = {} if self.limit is None else {"max_iter": self.limit}
         coef = program.solve(weights, np.zeros(len(weights), self.X.dtype) + tilt, **cap)
-        self.finished &= program.problem.status != cp.USER_LIMIT
+        self.finished &= program.status != cp.USER_LIMIT
         return coef
