@@ -118,15 +118,21 @@ def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array
 
 def _rounded(free: Fit, y: Array, values: Array, start: Array | None) -> Fit:
     """Return the better of the local searches over `values` from `start` and from a free fit."""
-    starts = [free.coef] if start is None else [start, free.coef]
-    starts = [values[np.abs(each[..., None] - values).argmin(axis=-1)] for each in starts]
-    if len(starts) == 2 and np.array_equal(starts[0], starts[1]):
-        starts.pop()
+    starts = [_nearest(values, free.coef if start is None else start)]
+    # A start that needs no rounding comes from a search over the values, and is trusted alone.
+    if start is not None and np.count_nonzero(starts[0] != start):
+        other = _nearest(values, free.coef)
+        if np.count_nonzero(other != starts[0]):
+            starts.append(other)
     A = free.columns
     fits = [
         _fit_with(A, y, free.support, _on_alphabet(A, y, values, each), free.rss) for each in starts
     ]
     return min(fits, key=lambda each: each.rss)
+
+
+def _nearest(values: Array, coef: Array) -> Array:
+    return np.asarray(values[np.abs(coef[..., None] - values).argmin(axis=-1)])
 
 
 def _fit_with(
