@@ -34,6 +34,9 @@ def beats_truth(instance: Instance, result: Result, exact: bool) -> bool | None:
         truth = _covariance_cost(instance, instance.support)
         return _covariance_cost(instance, result.support) < truth - _TIE * (1 + abs(truth))
 
+    if problem.alphabet is not None and not result.values.all():
+        return False  # A refit may leave zeros in a chosen row, which no planted signal has.
+
     total = energy(problem.y)
     rss = energy(problem.y - problem.X @ result.coef) * (1 + _TIE) + EXACT**2 * total
     if problem.k is not None and rss >= energy(problem.y - problem.X @ instance.coef):

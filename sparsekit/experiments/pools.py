@@ -71,6 +71,7 @@ class InlinePool(Pool):
         self._job = Job(plan.scenario, plan.solvers, None)
 
     def __enter__(self) -> Self:
+        import scipy.linalg  # noqa: F401  (Only a BLAS that is loaded can be limited.)
         from threadpoolctl import threadpool_limits
 
         self._stack = ExitStack()
