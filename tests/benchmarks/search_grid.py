@@ -72,9 +72,11 @@ def main():
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--cells", type=int, nargs="*", default=range(len(CELLS)))
     parser.add_argument("--without", nargs="*", default=[], help="Solvers to leave out.")
+    parser.add_argument("--only", nargs="*", help="The only solvers to set beside auto.")
     given = parser.parse_args()
     logging.disable(logging.WARNING)  # Each solver that cannot take a cell would say so.
-    others = [each for each in rivals() if getattr(each, "name", each) not in given.without]
+    named = {getattr(each, "name", each).partition(":")[0]: each for each in rivals()}
+    others = [named[name] for name in given.only or named if name not in given.without]
     print("| # | design | signal | n | d | k | noise | L | hidden | auto | ms | best other | gap |")
     print("|---" * 13 + "|")
     for number in given.cells:
