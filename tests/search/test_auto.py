@@ -112,3 +112,9 @@ def test_snapshots_go_to_covariance_fitting():
     result = sk.solve(sk.Problem(X, y, k=14))
     assert result.support.tolist() == list(range(14))
     assert result.stats["ran"] == ["cov-ml"]
+
+
+def test_few_snapshots_with_k_and_noise_unknown():
+    settings = {"measurements": 20, "features": 60, "sparsity": 8, "noise": 0.7, "snapshots": 8}
+    [row] = sk.compare("auto", signal="gaussian", hide="k,noise", trials=10, jobs=0, **settings)
+    assert row["exact_rate"] >= 0.7

@@ -8,6 +8,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
+from sparsekit_builtin.solvers.joint.msbl import MSBL
 from sparsekit_builtin.solvers.search.attempts import FIRST_WIDTH, Attempts
 from sparsekit_builtin.solvers.search.findings import Findings, Search
 from sparsekit_builtin.solvers.search.slabs import SHAPES
@@ -48,8 +49,24 @@ class Auto(Search):
         self, problem: sk.Problem, rng: np.random.Generator, ran: list[str]
     ) -> sk.Estimate:
         estimate = CovML(max_iter=math.ceil(self.effort * CovML.max_iter)).run(problem, rng)
-        stats = {**estimate.stats, "ran": [*ran, "cov-ml"], "found_by": "cov-ml"}
-        return replace(estimate, stats=stats)
+        support = np.asarray(estimate.support)
+        if not _needs_second_opinion(problem, support):
+            stats = {**estimate.stats, "ran": [*ran, "cov-ml"], "found_by": "cov-ml"}
+            return replace(estimate, stats=stats)
+        second = MSBL().run(problem, rng)
+        assert second.scores is not None
+        order = sk.ranking(problem, second.scores)[: problem.n_measurements - 1]
+        path = [support, *(order[: size + 1] for size in range(len(order)))]
+        stats = {"ran": ["cov-ml", "msbl"], "found_by": "the rule for unknown k"}
+        return replace(second, path=path, noise_std=None, status=estimate.status, stats=stats)
+
+
+def _needs_second_opinion(problem: sk.Problem, support: sk.Indices) -> bool:
+    """With k and the noise unknown, tests on few snapshots can take most sources for noise."""
+    is_plain = problem.coordinates is None and problem.groups is None and problem.n_bands == 1
+    is_open = problem.k is None and problem.noise_std is None and problem.is_joint
+    n = problem.n_measurements
+    return is_plain and is_open and problem.n_snapshots < 2 * n and len(support) < 0.75 * n
 
 
 def _search_continuous(attempts: Attempts) -> None:
