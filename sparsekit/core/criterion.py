@@ -72,16 +72,19 @@ def support_cost(
         values = 2 * size * problem.n_snapshots * math.log(len(alphabet))
         return prior + values + copies * (n * math.log(rss) if variance is None else rss / variance)
 
-    noise = variance or (rss / (n - size) if size < n else math.inf)
+    spare = n - size
+    if problem.noise_std == 0 and not spare and len(support) == problem.n_features:
+        spare = 1  # A square system with no noise has one solution, however dense.
+    noise = variance or (rss / spare if spare > 0 else math.inf)
     signal = (total - rss) / size if size else 0.0
     if signal <= noise:  # The best g is 0: the support explains no more than any other would.
         return prior + copies * (total / variance if variance else n * math.log(total / n))
     if variance:
         misfit = rss / variance + size * (1 + math.log(signal / variance))
     else:
-        misfit = size * math.log(signal) + (n - size) * math.log(noise)
+        misfit = (n - spare) * math.log(signal) + spare * math.log(noise)
     if losses is not None and not problem.is_joint:
-        strengths = losses / variance if variance else (n - size) * np.log1p(losses / rss)
+        strengths = losses / variance if variance else spare * np.log1p(losses / rss)
         average = copies * float(losses.sum()) / size / noise
         prior += _faint_credit(copies * strengths, average, candidates - k)
     return prior + copies * misfit

@@ -101,3 +101,11 @@ def test_the_path_holds_the_answer_at_its_lowest_cost(solver, amplitudes):
     assert result.path[-1].k > 5
     assert "most probable" in result.k_rule
     assert result.noise_std == pytest.approx(0.3, rel=0.3)
+
+
+@pytest.mark.parametrize("solver", ["auto", "best-subset", "omp"])
+@pytest.mark.parametrize("theta", [[2.0], [1.0, 2, 3, 4], [1.0, 0, 3, 0]])
+def test_a_square_system_with_no_noise_gives_its_one_solution(solver, theta):
+    X = np.random.default_rng(0).standard_normal((len(theta), len(theta)))
+    result = sk.solve(sk.Problem(X, X @ theta, noise_std=0), solver)
+    np.testing.assert_array_equal(result.support, np.flatnonzero(theta))
