@@ -61,6 +61,14 @@ def solve_for_unknown_k(
     return search.outcome()
 
 
+def cost_of_fit(problem: Problem, support: Indices, rss: float) -> float:
+    """Return the cost by which the rule ranks a fitted support."""
+    losses = None
+    if problem.amplitude_kind != "alphabet":
+        losses = next((step.losses for step in eliminate(problem, support)), None)
+    return support_cost(problem, support, rss, losses)
+
+
 def _weigh_path(search: "_Search", estimate: Estimate) -> None:
     problem = search.problem
     whole = (whole_groups(problem, np.asarray(each)) for each in estimate.path or ())
@@ -123,10 +131,7 @@ class _Search:
         fit = fit_support(
             problem, support, None if estimate.coef is None else estimate.coef[support]
         )
-        losses = None
-        if self._continuous:
-            losses = next((step.losses for step in eliminate(problem, fit.support)), None)
-        cost = support_cost(problem, fit.support, fit.rss, losses)
+        cost = cost_of_fit(problem, fit.support, fit.rss)
         seen = SizeTried(count_chosen(problem, fit.support), cost, fit.support)
         if cost < self._best.cost:
             self.best, self._best = Answer(estimate, fit), seen

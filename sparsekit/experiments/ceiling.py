@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sparsekit.core.arrays import Indices, energy
-from sparsekit.core.criterion import support_cost
 from sparsekit.core.fit import EXACT, fit_support
 from sparsekit.core.result import Result
+from sparsekit.core.sizing import cost_of_fit
 from sparsekit.experiments.scenario import Instance
 
 _TIE = 1e-9  # Fits this close, as a share of the data's energy or of a log-likelihood, are equal.
@@ -17,7 +17,7 @@ _NOISE_FLOOR = 1e-8  # As a share of the data's variance: keeps a noiseless cova
 def beats_truth(instance: Instance, result: Result, exact: bool) -> bool | None:
     """Say whether maximum likelihood would prefer the result's support to the true one.
 
-    Both are fitted under the declared amplitudes and compared by residual, or by `support_cost`
+    Both are fitted under the declared amplitudes and compared by residual, or by `cost_of_fit`
     when k is hidden, since a larger support always leaves less. Snapshots with free amplitudes
     are compared by Gaussian likelihood, since any n columns fit them exactly; that has no rule
     for a hidden k, and the answer is then None.
@@ -42,10 +42,9 @@ def beats_truth(instance: Instance, result: Result, exact: bool) -> bool | None:
     if problem.k is not None and rss >= energy(problem.y - problem.X @ instance.coef):
         return False  # Even the planted coefficients do as well, which spares most fits.
     fit = fit_support(problem, instance.support, instance.coef[instance.support])
-    if problem.k is not None:
+    if problem.k is not None or len(result.support) == len(instance.support):
         return rss < fit.rss
-    cost = support_cost(problem, result.support, rss)
-    return cost < support_cost(problem, instance.support, fit.rss)
+    return cost_of_fit(problem, result.support, rss) < cost_of_fit(problem, fit.support, fit.rss)
 
 
 def _covariance_cost(instance: Instance, support: Indices) -> float:

@@ -222,3 +222,9 @@ def test_the_multiplicative_update_refuses_a_huge_program():
     X, Y, _ = planted(4, 5001, 1, 3, 0.1, seed=0)
     with pytest.raises(sk.InvalidOption, match="at most 5000"):
         solve(X, Y, "cov-ml:update=multiplicative", k=1)
+
+
+def test_fewer_snapshots_than_rows_with_k_and_noise_unknown():
+    shape = {"measurements": 20, "features": 60, "sparsity": 8, "snapshots": 12, "noise": 0.7}
+    found = sk.compare("cov-ml", signal="gaussian", hide="k,noise", trials=10, jobs=0, **shape)
+    assert found.rows[0]["exact_rate"] >= 0.8

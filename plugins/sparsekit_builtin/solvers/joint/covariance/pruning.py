@@ -52,13 +52,15 @@ def _overdispersion(point: Likelihood) -> float:
     correlated, any further source gains this much more.
     """
     model, ideal = point.model, 0.0
+    n, is_complex = model.bands[0].n_rows, model.bands[0].atoms.dtype.kind == "c"
+    if model.evidence <= n * (2 if is_complex else 1):
+        return 1.0  # With no more snapshots than rows, even the true model is far from R.
     for band, noise in zip(model.bands, point.noise, strict=True):
         seen = np.zeros(band.n_rows)
         seen[: band.factor.shape[1]] = np.linalg.svd(band.factor, compute_uv=False) ** 2
         fitted = np.maximum(seen, noise)
         ideal += (np.log(fitted) + seen / fitted).sum()
         ideal += band.spare_rows * np.log(noise) + band.spare_energy / noise
-    n, is_complex = model.bands[0].n_rows, model.bands[0].atoms.dtype.kind == "c"
     freedom = max(
         len(model.bands) * (n * n if is_complex else n * (n + 1) / 2) - len(point.active), 1
     )
