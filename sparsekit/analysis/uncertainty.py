@@ -21,7 +21,7 @@ from sparsekit.core.standardize import Standardized
 from sparsekit.core.status import Status
 from sparsekit.facade import solve
 
-_WORK = 4e8  # Choices weighed, at effort 1: a few seconds.
+_WORK = 4e8  # Choices weighed, at effort 1: a few seconds. Unsettled runs take up to four times that.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
 _SETTLED, _UNSETTLED = 0.03, 0.3  # The largest change in a probability between two stages.
 
@@ -97,12 +97,13 @@ def _sample(
         supports = ladder.run(n_sweeps // 4 + 1).supports
         sampler.learn(supports[:: len(supports) // 10 + 1])
     later = ladder.run(n_sweeps)
-    for doubling in (2, 4, 8):
+    for doubling in (2, 4, 8, 16, 32):
         earlier, later = later, ladder.run(doubling * n_sweeps)
         change = float(np.abs(later.inclusion - earlier.inclusion).max())
         # Agreement proves little while heat melts the support: a rival may not have been met yet.
         held = np.isin(start % problem.n_candidates, ladder.hottest).sum()
-        if change < _SETTLED and held >= 0.8 * len(start):
+        is_clear = change < _SETTLED and held >= 0.8 * len(start)
+        if is_clear or (doubling >= 8 and change < _UNSETTLED / 2):
             break
     supports = np.concatenate([earlier.supports, later.supports])
     return Sample(supports, (earlier.inclusion + 2 * later.inclusion) / 3), change

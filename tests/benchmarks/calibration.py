@@ -41,17 +41,22 @@ def calibrate(name, trials):
         claims.append(found.probabilities)
         truths.append(np.isin(np.arange(d), support))
         covered += [np.isin(members, support).any() for members in found.credible_sets]
-    claims, truths = np.concatenate(claims), np.concatenate(truths)
+    outcome = np.concatenate(claims), np.concatenate(truths), np.array(covered)
+    summarise(name, *outcome, note=f"{(time.process_time() - started) / trials:.1f} s each")
+    return outcome
+
+
+def summarise(name, claims, truths, covered, note=""):
     bins = [np.digitize(claims, EDGES) == each for each in range(1, len(EDGES))]
     cells = [f"{claims[b].mean():.2f}:{truths[b].mean():.2f}({b.sum()})" for b in bins if b.any()]
-    worst = max(abs(claims[b].mean() - truths[b].mean()) for b in bins if b.any())
     print(
-        f"{name:<12} worst gap {worst:.2f}  sets cover {np.mean(covered):.3f} of {len(covered)}  "
-        f"{(time.process_time() - started) / trials:.2f} s  claimed:true(count) {' '.join(cells)}",
+        f"{name:<12} sets cover {covered.mean():.3f} of {len(covered)}  "
+        f"claimed:true(count) {' '.join(cells)}  {note}",
         flush=True,
     )
 
 
 if __name__ == "__main__":
-    for case in sys.argv[2:] or CASES:
-        calibrate(case, int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    n_trials = int(sys.argv[1]) if len(sys.argv) > 1 else 30
+    outcomes = [calibrate(case, n_trials) for case in sys.argv[2:] or CASES]
+    summarise("all", *map(np.concatenate, zip(*outcomes, strict=True)))

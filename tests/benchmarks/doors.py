@@ -112,7 +112,7 @@ def peers_for(solver, case):
     X = np.asfortranarray(case.X / np.sqrt(n).astype(case.X.dtype))
     y = case.y / np.sqrt(n).astype(case.X.dtype)
     column, wide_X, wide_y = np.asfortranarray(y[:, None]), X.astype(float), y.astype(float)
-    penalty = PENALTY * np.abs(y @ X.conj()).max()
+    penalty = PENALTY * float(np.abs(y @ X.conj()).max())
     spec, changes, refit = solver, {}, True
 
     def loss(coef):
@@ -145,12 +145,13 @@ def peers_for(solver, case):
         spec, changes, refit = "nnls:prune=false", {"k": None}, False
         peers = {"scipy": lambda: nnls(case.X, case.y)[0]}
     elif solver == "lasso":
+        homotopy = partial(spams.lasso, lambda1=penalty, numThreads=1)
         spec, changes, refit = f"lasso:penalty={PENALTY}", {"k": None}, False
         peers = {
             "scikit-learn": partial(lasso, linear_model.Lasso, tol=1e-6, max_iter=10**5),
             "celer": partial(lasso, celer.Lasso, tol=1e-6),
             "skglm": partial(lasso, skglm.Lasso, tol=1e-4 * penalty / n),
-            "spams": lambda: spams.lasso(column, X, lambda1=penalty, numThreads=1).toarray()[:, 0],
+            "spams": lambda: homotopy(np.asfortranarray(wide_y[:, None]), wide_X).toarray()[:, 0],
         }
         residual_loss = loss
 
