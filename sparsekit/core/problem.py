@@ -14,6 +14,7 @@ from sparsekit.core.arrays import (
     as_numbers,
     check_finite,
     checked_column_norms,
+    energy,
     frozen,
 )
 from sparsekit.core.errors import InvalidProblem
@@ -87,7 +88,8 @@ class Problem:
         _check_shapes(X, y)
         if y.ndim == 2 and y.shape[1] == 1:
             y = y[:, 0]
-        checked_column_norms("y", y)
+        if y.ndim == 2 or not LARGEST**-2 < energy(y) < LARGEST**2:
+            checked_column_norms("y", y)
         if weights is not None and noise_cov is not None:
             raise InvalidProblem("Give weights or noise_cov, not both: each describes the noise.")
         n, d = X.shape

@@ -1,7 +1,7 @@
 """Turn whatever a solver returned into a fitted support of the right size."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ def _checked(estimate: Estimate, problem: Problem) -> Estimate:
         raise ValueError("it gave none of support, path, scores and coef.")
     if not isinstance(estimate.status, Status) or isinstance(estimate.notes, str):
         raise TypeError("status must be a sparsekit.Status, and notes a list of sentences.")
-    return replace(estimate, **clean)
+    return Estimate(**vars(estimate) | clean)
 
 
 def _checked_support(support: Any, n_features: int) -> Indices:

@@ -74,8 +74,8 @@ def _rivals(slopes: sk.Array, outside: sk.Array, k: int) -> sk.Indices | None:
         return None
     gains = np.abs(slopes) ** 2 / np.maximum(outside, sk.EXACT)
     near_span = outside.argpartition(4 * k)[: 4 * k]
-    near_span = near_span[outside[near_span] < outside.mean() / 2]
-    return np.union1d(near_span, gains.argpartition(-_ALWAYS_RIVALS)[-_ALWAYS_RIVALS:])
+    near_span = near_span[outside[near_span] < outside.sum() / (2 * len(outside))]
+    return np.concatenate([near_span, gains.argpartition(-_ALWAYS_RIVALS)[-_ALWAYS_RIVALS:]])
 
 
 def _without_padding(
