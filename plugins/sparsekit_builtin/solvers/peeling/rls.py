@@ -5,7 +5,6 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.peeling.subsets import Subsets
 from sparsekit_builtin.solvers.peeling.system import PeeledSystem
 
 SubsetCount = Annotated[
@@ -46,6 +45,8 @@ class RLS(sk.Solver):
             )
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+        from sparsekit_builtin.solvers.peeling.subsets import Subsets
+
         system, fractions = PeeledSystem(problem), self._fractions()
         while not system.finished:
             X = system.X

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 import sparsekit as sk
+from sparsekit_builtin._kernels.subsets import DEPENDENT, mean_row_weights, shuffle_rows
 
 _TALL = 8  # Past this many rows per column, an n×n Gram matrix would dwarf X.
 
@@ -26,8 +28,6 @@ class Subsets(NamedTuple):
         cls, n_rows: int, sizes: list[int], n_subsets: int, rng: np.random.Generator
     ) -> "Subsets":
         """Draw `n_subsets` subsets of each size."""
-        from sparsekit_builtin._kernels.subsets import shuffle_rows
-
         dropped = 2 * max(sizes) > n_rows
         counts = [n_rows - size for size in sizes] if dropped else sizes
         shape = len(sizes) * n_subsets, (max(counts) + 1) // 2
@@ -50,8 +50,6 @@ class Subsets(NamedTuple):
 
         `gram` returns X·Xᵀ, and is not called when X is tall.
         """
-        from sparsekit_builtin._kernels.subsets import mean_row_weights
-
         n, d = X.shape
         if n > _TALL * d:
             unsolved, means = np.ones(len(self.drawn), bool), np.zeros((len(self.counts), d))
@@ -66,10 +64,6 @@ class Subsets(NamedTuple):
 
 
 def _minimum_norm(A: sk.Array, y: sk.Array) -> sk.Array:
-    from scipy.linalg import lapack
-
-    from sparsekit_builtin._kernels.subsets import DEPENDENT
-
     gram = A @ A.T
     factor, weights, failed = lapack.dposv(gram, y)
     if failed or (factor.diagonal() ** 2 < DEPENDENT * gram.diagonal()).any():
