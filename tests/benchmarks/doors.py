@@ -212,7 +212,8 @@ def time_doors(solver, name="correlated"):
     }
     if solver not in JOINT:
         doors["solve_each, each"] = (lambda: sk.solve_each(many.problem(), solver), N_VECTORS)
-    sk.solve(case.problem(), solver)
+    for run, _ in doors.values():
+        run()
     with tempfile.TemporaryDirectory() as folder:
         doors["command"] = (command(solver, case, folder), 1)
         cells = [
