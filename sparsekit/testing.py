@@ -102,6 +102,14 @@ def _repeats_itself_for_one_seed(solver: Solver) -> None:
     _require(np.array_equal(first.coef, second.coef), "two runs differ: draw only from `rng`")
 
 
+@_check(lambda able: not able.randomized)
+def _ignores_the_seed(solver: Solver) -> None:
+    bench = _Bench(solver)
+    noisy = bench.problem(y=bench.clean + 300 * bench.noise, noise_std=3.0)
+    first, second = (solve(noisy, solver, seed=seed, refit=False) for seed in (1, 2))
+    _require(np.array_equal(first.scores, second.scores), "it is random: declare `randomized`")
+
+
 @_check()
 def _ignores_overall_units(solver: Solver) -> None:
     bench = _Bench(solver)
