@@ -21,7 +21,7 @@ from sparsekit.core.standardize import Standardized
 from sparsekit.core.status import Status
 from sparsekit.facade import solve
 
-_WORK = 4e8  # Choices weighed, at effort 1: a few seconds. Unsettled runs take up to four times that.
+_WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
 _SETTLED, _UNSETTLED = 0.03, 0.3  # The largest change in a probability between two stages.
 

@@ -192,7 +192,6 @@ class Findings:
             scores=scores,
             status=status,
             rivals=self.rivals(best)[0] if screened and not best.exact else None,
-            notes=() if self.verdict else ("A larger `effort` may find a better support.",),
             stats={"ran": self.ran, "found_by": self._found_by, "budget_used": float(used)},
         )
 
