@@ -30,7 +30,7 @@ _MESSAGES = {
     Status.NOTHING_TO_FIT: "k is 0, y is 0, or no column can improve the fit.",
     Status.STALLED: "The solver found fewer than k columns that improve the fit.",
     Status.ITERATION_LIMIT: "This is the best answer so far. Raise `effort` or the iteration cap.",
-    Status.TIME_LIMIT: "This is the best answer so far. Allow the solver more `seconds`.",
+    Status.TIME_LIMIT: "This is the best answer so far. Raise `seconds`, then `effort`.",
     Status.MISFIT: (
         "These columns fit far better without the declared amplitudes, so either those or the "
         "support are wrong. Try amplitudes='any', or the solver 'auto'."
