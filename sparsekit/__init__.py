@@ -19,7 +19,7 @@ from sparsekit.core.generators import Design, Signal
 from sparsekit.core.options import Option
 from sparsekit.core.problem import Problem
 from sparsekit.core.result import BatchResult, Result
-from sparsekit.core.selection import ranking
+from sparsekit.core.selection import contributions, ranking
 from sparsekit.core.solver import BatchEstimate, Capabilities, Estimate, Solver
 from sparsekit.core.standardize import Standardized
 from sparsekit.core.status import Status
@@ -85,6 +85,7 @@ __all__ = [
     "Verdict",
     "column_norms",
     "compare",
+    "contributions",
     "correlate",
     "default_registry",
     "diagnose",

@@ -10,7 +10,9 @@ from sparsekit.core.arrays import Array, column_norms, correlate, energy
 from sparsekit.core.fit import EXACT, Fit, least_squares
 from sparsekit.core.problem import Problem
 
-_ABOUT_AS_WELL = 2 * math.log(20)  # In noise variances of RSS: a likelihood ratio within 20.
+ABOUT_AS_LIKELY = 2 * math.log(20)
+"""Odds within 20 to 1, as a difference in cost or in noise variances of RSS."""
+
 _MOST_SUBSTITUTES = 5
 _MOST_FREED = 12
 
@@ -38,7 +40,7 @@ def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> di
     else:
         others = np.array(sorted(set(np.asarray(rivals).tolist()) - set(support.tolist())), np.intp)
         losses = swap_losses(problem, fit, others)
-    margin = _ABOUT_AS_WELL * noise**2 / (2 if problem.is_complex else 1)
+    margin = ABOUT_AS_LIKELY * noise**2 / (2 if problem.is_complex else 1)
     near = losses <= max(margin, 1e-13 * energy(problem.y))
     if not np.count_nonzero(near):
         return {}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
+from sparsekit.core.doubts import ABOUT_AS_LIKELY
 from sparsekit.core.sizing import SizeTried
 from sparsekit.core.status import Status
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
@@ -17,7 +18,6 @@ from sparsekit.core.text import counted, html_table, listed, plain_table, printa
 _MOST_ROWS = 20  # In a repr.
 _MOST_NAMED = 5  # In a note.
 _MOST_SNAPSHOTS = 6  # Side by side in a table.
-_ABOUT_AS_LIKELY = 2 * math.log(20)
 
 
 def column_name(feature_names: Sequence[str] | None, column: int) -> str:
@@ -100,7 +100,7 @@ class Result:
                 f"about as well ({_some(swaps)})."
             )
         lowest = min((each.cost for each in self.path), default=0)
-        sizes = [str(each.k) for each in self.path if each.cost - lowest < _ABOUT_AS_LIKELY]
+        sizes = [str(each.k) for each in self.path if each.cost - lowest < ABOUT_AS_LIKELY]
         if len(sizes) > 2:
             notes.append(
                 f"k is uncertain: {listed(sizes)} are all plausible (odds within 20 to 1)."

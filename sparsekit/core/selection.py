@@ -91,15 +91,19 @@ def scores_of(problem: Problem, estimate: Estimate) -> Array | None:
         return np.asarray(np.sqrt(estimate.powers) * problem.column_norms)
     if estimate.coef is None:
         return None
-    return contributions(problem, np.arange(problem.n_features), estimate.coef)
+    return contributions(problem, estimate.coef)
 
 
-def contributions(problem: Problem, support: Indices, coef: Array) -> Array:
-    """Return how strong each coefficient is, in a way that respects `normalize`."""
+def contributions(problem: Problem, coef: Array, support: Indices | None = None) -> Array:
+    """Return how strong each coefficient is, in a way that respects `normalize`.
+
+    `coef` has one row for each column in `support`, or by default for every column.
+    """
     if problem.amplitude_kind == "nonnegative":
         coef = np.maximum(coef.real, 0)
-    sizes = row_sizes(coef.reshape(len(coef), math.prod(coef.shape[1:])))
-    return sizes * problem.column_norms[support] if problem.normalize else sizes
+    sizes = row_sizes(coef.reshape(len(coef), math.prod(coef.shape[1:])) if coef.ndim > 2 else coef)
+    norms = problem.column_norms if support is None else problem.column_norms[support]
+    return sizes * norms if problem.normalize else sizes
 
 
 def ranking(problem: Problem, scores: Array) -> Indices:
@@ -154,7 +158,7 @@ def _at_most_k(problem: Problem, support: Indices, estimate: Estimate | None) ->
     scores = np.zeros(problem.n_features)
     if given is None:
         coef = least_squares(problem.X[:, support], problem.y)
-        scores[support] = contributions(problem, support, coef)
+        scores[support] = contributions(problem, coef, support)
     else:
         scores[support] = given[support] - min(given.min(), 0)
     return columns_of(problem, ranking(problem, scores)[: problem.k])

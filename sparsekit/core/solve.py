@@ -171,7 +171,7 @@ def _scores(problem: Problem, estimate: Estimate, fit: Fit) -> Array:
     scores = scores_of(problem, estimate)
     if scores is None:
         scores = np.zeros(problem.n_features)
-        scores[fit.support] = contributions(problem, fit.support, fit.coef)
+        scores[fit.support] = contributions(problem, fit.coef, fit.support)
     return scores
 
 

@@ -5,12 +5,6 @@ import numpy as np
 import sparsekit as sk
 
 
-def sizes_of(problem: sk.Problem, coef: sk.Array) -> sk.Array:
-    """Return how strong each coefficient is, in a way that respects `normalize`."""
-    sizes = np.maximum(coef.real, 0) if problem.amplitude_kind == "nonnegative" else np.abs(coef)
-    return np.asarray(sizes * problem.column_norms if problem.normalize else sizes)
-
-
 def typical_size(coef: sk.Array) -> float:
     """Return Σθ² / Σ|θ|: the size of the entries that matter, however many small ones there are."""
     return sk.energy(coef) / (float(np.abs(coef).sum()) or 1.0)
@@ -60,7 +54,7 @@ class Contest:
     def enter(self, coef: sk.Array, setting: float) -> None:
         """Judge one answer. Ties go to the earlier."""
         problem = self._problem
-        order = sk.ranking(problem, sizes_of(problem, coef))
+        order = sk.ranking(problem, sk.contributions(problem, coef))
         if problem.k is None:
             support, cost, rss = _cheapest_prefix(problem, order)
         else:

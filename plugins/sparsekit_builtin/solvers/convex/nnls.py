@@ -10,7 +10,6 @@ import numpy as np
 import sparsekit as sk
 from sparsekit_builtin.solvers.convex.engine import NO_RESIDUAL
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver
-from sparsekit_builtin.solvers.tuning import sizes_of
 
 _NEAR_DUPLICATE = 0.98  # The cosine above which one column can stand in for another.
 _LEADERS = 5  # How many of the strongest columns are examined for near-duplicates.
@@ -124,7 +123,7 @@ class NNLS(ConvexSolver):
             return self.prune
         if problem.noise_std is not None:
             return True
-        leaders = sk.ranking(problem, sizes_of(problem, coef))[:_LEADERS].tolist()
+        leaders = sk.ranking(problem, sk.contributions(problem, coef))[:_LEADERS].tolist()
         return 2 * sum(map(has_duplicate, leaders)) <= len(leaders)
 
 
@@ -136,7 +135,7 @@ def _largest(
     if problem.k is None or not len(support):
         status = sk.Status.CONVERGED if len(support) else sk.Status.NOTHING_TO_FIT
         return support, coef[support], status
-    support = np.sort(sk.ranking(problem, sizes_of(problem, coef))[: problem.k])
+    support = np.sort(sk.ranking(problem, sk.contributions(problem, coef))[: problem.k])
     fit = sk.fit_support(problem.replace(amplitudes="nonnegative"), support)
     status = sk.Status.CONVERGED
     if len(fit.support) < problem.k:

@@ -5,7 +5,6 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.tuning import sizes_of
 
 _PATIENCE = 10  # The residual does not fall steadily, so a few worse rounds prove nothing.
 
@@ -35,12 +34,12 @@ class CoSaMP(sk.Solver):
         tried: set[bytes] = set()
         best, idle, status = (np.inf, support), 0, sk.Status.ITERATION_LIMIT
         for _ in range(self.max_iterations):
-            pulls = sizes_of(problem, sk.correlate(X, residual) / problem.column_norms**2)
+            pulls = sk.contributions(problem, sk.correlate(X, residual) / problem.column_norms**2)
             pulls[support] = 0
             merged = np.union1d(support, sk.ranking(problem, pulls)[: max(width, k - len(support))])
             coef = np.zeros(problem.n_features, X.dtype)
             coef[merged] = sk.least_squares(X[:, merged], y)
-            support = np.sort(sk.ranking(problem, sizes_of(problem, coef))[:k])
+            support = np.sort(sk.ranking(problem, sk.contributions(problem, coef))[:k])
             residual = y - X[:, support] @ sk.least_squares(X[:, support], y)
 
             rss, idle = sk.energy(residual), idle + 1
