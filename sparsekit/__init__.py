@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
-from sparsekit.core.criterion import beyond_chance, is_noise, largest_k, support_cost
 from sparsekit.core.errors import (
     IncompatibleSolver,
     InvalidOption,
@@ -13,18 +11,15 @@ from sparsekit.core.errors import (
     SolverError,
     SparsekitError,
 )
-from sparsekit.core.fit import EXACT, Fit, fit_support
 from sparsekit.core.generators import Design, Signal
-from sparsekit.core.least_squares import least_squares
-from sparsekit.core.misfit import is_misfit
+from sparsekit.core.model.criterion import support_cost
 from sparsekit.core.options import Option
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import BatchResult, Result
-from sparsekit.core.selection import contributions, ranking
-from sparsekit.core.solver import BatchEstimate, Capabilities, Estimate, Solver
-from sparsekit.core.standardize import Standardized
-from sparsekit.core.status import Status
-from sparsekit.core.substitutes import possible_rivals, swap_losses
+from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.solver import BatchEstimate, Capabilities, Estimate, Solver
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.fit import fit_support
+from sparsekit.core.subsets.substitutes import possible_rivals
 from sparsekit.facade import solve, solve_each
 from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
@@ -58,8 +53,6 @@ _LAZY = {
 }
 
 __all__ = [
-    "EXACT",
-    "Array",
     "BatchEstimate",
     "BatchResult",
     "Capabilities",
@@ -67,9 +60,7 @@ __all__ = [
     "Design",
     "Diagnosis",
     "Estimate",
-    "Fit",
     "IncompatibleSolver",
-    "Indices",
     "InvalidOption",
     "InvalidProblem",
     "Option",
@@ -81,35 +72,23 @@ __all__ = [
     "Solver",
     "SolverError",
     "SparsekitError",
-    "Standardized",
     "Status",
     "Uncertainty",
     "Verdict",
-    "beyond_chance",
-    "column_norms",
     "compare",
-    "contributions",
-    "correlate",
     "default_registry",
     "diagnose",
-    "energy",
     "fit_support",
     "hookimpl",
-    "is_misfit",
-    "is_noise",
     "is_unique_nonnegative",
     "kernel",
-    "largest_k",
-    "least_squares",
     "load_runs",
     "possible_rivals",
-    "ranking",
     "read_array",
     "sign_condition",
     "solve",
     "solve_each",
     "support_cost",
-    "swap_losses",
     "threshold",
     "uncertainty",
 ]
@@ -121,3 +100,7 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module 'sparsekit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

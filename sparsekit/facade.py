@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from sparsekit.core.batch import first_vector, solve_each_with
 from sparsekit.core.errors import IncompatibleSolver, InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import BatchResult, Result
-from sparsekit.core.solve import solve_with
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.batch import first_vector, solve_each_with
+from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.solve import solve_with
+from sparsekit.core.solving.solver import Solver
 from sparsekit.registry import Registry, default_registry
 
 

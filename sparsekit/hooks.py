@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pluggy
 
 from sparsekit.core.generators import Design, Signal
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.solver import Solver
 
 PROJECT = "sparsekit"
 """The pluggy project, and the entry-point group."""

@@ -13,7 +13,7 @@ from sparsekit import hooks
 from sparsekit.core.errors import InvalidOption, PluginWarning, did_you_mean
 from sparsekit.core.generators import Design, Signal
 from sparsekit.core.options import Component
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import parse_spec
 
 DISTRIBUTION = "sparsekit-recovery"

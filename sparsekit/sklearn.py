@@ -6,10 +6,10 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.matrix.whitening import checked_weights
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import BatchResult, Result
-from sparsekit.core.solver import Capabilities, Solver
-from sparsekit.core.whitening import checked_weights
+from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.solver import Capabilities, Solver
 from sparsekit.facade import solve, solve_each
 from sparsekit.registry import default_registry
 

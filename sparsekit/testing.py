@@ -9,8 +9,8 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import IncompatibleSolver
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import Result
-from sparsekit.core.solver import Capabilities, Solver
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.solver import Capabilities, Solver
 from sparsekit.facade import solve, solve_each
 from sparsekit.registry import Registry, default_registry
 

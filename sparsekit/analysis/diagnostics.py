@@ -10,9 +10,9 @@ import numpy as np
 from sparsekit.analysis.columns import ROUNDING, balanced, checked_design, unit_columns
 from sparsekit.core.arrays import Array, column_norms
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.result import column_name
+from sparsekit.core.matrix.twins import find_twins
+from sparsekit.core.solving.result import column_name
 from sparsekit.core.text import counted, listed
-from sparsekit.core.twins import find_twins
 
 WORK = 2e11
 """The multiplications spent on the coherence. Past this, a lower bound is reported."""

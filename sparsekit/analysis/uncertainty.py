@@ -12,13 +12,13 @@ from sparsekit.analysis.posterior.credible_sets import COVERAGE, credible_sets
 from sparsekit.analysis.posterior.slab import SlabSampler
 from sparsekit.analysis.posterior.tempering import HEATS, Ladder, Sample, Sampler
 from sparsekit.core.arrays import Array, Indices
-from sparsekit.core.criterion import largest_k
 from sparsekit.core.errors import InvalidOption
+from sparsekit.core.model.criterion import largest_k
 from sparsekit.core.problem import Problem
-from sparsekit.core.selection import columns_of
-from sparsekit.core.solve import has_nothing_to_fit, make_rng
-from sparsekit.core.standardize import Standardized
-from sparsekit.core.status import Status
+from sparsekit.core.solving.selection import columns_of
+from sparsekit.core.solving.solve import has_nothing_to_fit, make_rng
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.status import Status
 from sparsekit.facade import solve
 
 _WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.

@@ -14,7 +14,7 @@ from sparsekit.analysis import circuits
 from sparsekit.analysis.columns import ROUNDING, checked_design, real_equations, unit_columns
 from sparsekit.core.arrays import Array, Indices, as_numbers, check_finite, column_norms
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.twins import find_twins
+from sparsekit.core.matrix.twins import find_twins
 
 _PROGRAM_IN_SUBSETS = 10  # One cone test costs about as much as this many subsets' circuits.
 _HOPELESS = 10**7  # Past this many subsets, most of the time goes to the hunt for a witness.

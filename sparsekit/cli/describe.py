@@ -7,7 +7,7 @@ import typer
 
 from sparsekit.cli.console import stdout, table
 from sparsekit.core.errors import InvalidOption, did_you_mean
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.solver import Solver
 from sparsekit.registry import default_registry
 
 

@@ -9,7 +9,7 @@ import typer
 import sparsekit as sk
 from sparsekit.cli import layout_options as layout
 from sparsekit.cli.console import Format, stdout, table
-from sparsekit.core.result import column_name
+from sparsekit.core.solving.result import column_name
 from sparsekit.core.text import listed
 
 _WORDS = {True: "holds", False: "fails", None: "undecided"}

@@ -7,7 +7,7 @@ import typer
 
 from sparsekit.cli import layout_options as layout
 from sparsekit.cli.console import Format
-from sparsekit.core.amplitudes import checked_amplitudes
+from sparsekit.core.problem.amplitudes import checked_amplitudes
 
 
 def _panel(title: str) -> Any:

@@ -8,12 +8,12 @@ from rich.table import Table
 
 from sparsekit.cli.console import table
 from sparsekit.core.arrays import column_norms
-from sparsekit.core.criterion import count_chosen
+from sparsekit.core.matrix.whitening import Whitener
+from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import Result, column_name
-from sparsekit.core.status import Status
+from sparsekit.core.solving.result import Result, column_name
+from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, listed, shown
-from sparsekit.core.whitening import Whitener
 from sparsekit.io.dataset import Dataset
 from sparsekit.io.results import LIKELY, Answers, SeparateAnswers
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparsekit.core.amplitudes import Amplitudes
 from sparsekit.core.arrays import Array
 from sparsekit.core.options import Component
+from sparsekit.core.problem.amplitudes import Amplitudes
 
 
 class Design(Component):

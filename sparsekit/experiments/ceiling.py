@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sparsekit.core.arrays import Indices, energy
-from sparsekit.core.fit import EXACT, fit_support
-from sparsekit.core.result import Result
-from sparsekit.core.sizing import cost_of_fit
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.sizing import cost_of_fit
+from sparsekit.core.subsets.fit import EXACT, fit_support
 from sparsekit.experiments.scenario import Instance
 
 _TIE = 1e-9  # Fits this close, as a share of the data's energy or of a log-likelihood, are equal.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparsekit.core.errors import InvalidOption, did_you_mean
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import split_specs
 from sparsekit.experiments.axes import AXES, MAX_CELLS, Cell
 from sparsekit.experiments.scenario import HIDEABLE, Scenario

@@ -10,9 +10,9 @@ from typing import TypeAlias
 from sparsekit.core.arrays import energy
 from sparsekit.core.errors import IncompatibleSolver
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import Result
-from sparsekit.core.solve import solve_with
-from sparsekit.core.solver import Solver
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.solve import solve_with
+from sparsekit.core.solving.solver import Solver
 from sparsekit.experiments.axes import Cell
 from sparsekit.experiments.ceiling import beats_truth
 from sparsekit.experiments.records import SKIPPED, Record, Task

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.result import column_name
+from sparsekit.core.solving.result import column_name
 from sparsekit.core.text import counted, listed
 from sparsekit.io import note, targets
 from sparsekit.io.archives import Archive

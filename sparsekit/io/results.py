@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.result import BatchResult, Result, column_name
+from sparsekit.core.solving.result import BatchResult, Result, column_name
 from sparsekit.io.output import atomic_write, to_csv, to_json, write_text
 
 SUFFIXES = (".json", ".csv", ".npz")

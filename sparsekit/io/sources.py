@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
-from sparsekit.core.result import column_name
+from sparsekit.core.solving.result import column_name
 from sparsekit.io import note
 from sparsekit.io.archives import Archive, open_mtx, open_npy, open_npz
 from sparsekit.io.cells import tidy

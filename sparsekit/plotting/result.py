@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.result import BatchResult, Result, column_name
+from sparsekit.core.solving.result import BatchResult, Result, column_name
 from sparsekit.io.results import LIKELY
 from sparsekit.plotting.style import COLORS, new_figure, plain, tidy
 

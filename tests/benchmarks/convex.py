@@ -25,6 +25,7 @@ from skglm.solvers import AndersonCD
 from sklearn import linear_model
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin import lasso_path
 from sparsekit_builtin.generators.designs import Toeplitz
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
@@ -136,7 +137,7 @@ def nonnegative(name, X, y):
 
     def error(coef):
         assert coef.min() >= 0
-        return (sk.energy(y - X @ coef) - least) / (y @ y)
+        return (tk.energy(y - X @ coef) - least) / (y @ y)
 
     def engine():
         program = Subproblem(problem, "fast", nonnegative=True)

@@ -15,7 +15,7 @@ from celer.homotopy import mtl_path
 from scipy.optimize import nnls
 from sklearn import linear_model
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 
 PENALTY = 0.05
 
@@ -36,12 +36,12 @@ def prepared(case, job):
     """Return X and y as the peers want them: by column, and scaled if they do not scale."""
     X = case.X
     if job.needs_unit_columns:
-        X = X / sk.column_norms(X)
+        X = X / tk.column_norms(X)
     return np.asfortranarray(X), case.y
 
 
 def rss(X, y, coef):
-    return sk.energy(y - X @ coef)
+    return tk.energy(y - X @ coef)
 
 
 def greedy(solver, case):
@@ -83,7 +83,7 @@ def nonnegative(solver, case):
 
 def lasso(solver, case):
     n = len(case.y)
-    penalty = PENALTY * float(np.abs(case.y @ case.X / sk.column_norms(case.X)).max())
+    penalty = PENALTY * float(np.abs(case.y @ case.X / tk.column_norms(case.X)).max())
 
     def fitted(model, X, y, **settings):
         return model(penalty / n, fit_intercept=False, **settings).fit(X, y).coef_
@@ -115,7 +115,7 @@ def reweighted(solver, case):
 
 
 def rss_of_strongest(k, X, y, coef):
-    A = X[:, np.argsort(-sk.column_norms(coef.reshape(len(coef), -1).T))[:k]]
+    A = X[:, np.argsort(-tk.column_norms(coef.reshape(len(coef), -1).T))[:k]]
     return rss(A, y, np.linalg.lstsq(A, y)[0])
 
 
@@ -130,8 +130,8 @@ def simultaneous(solver, case):
 
 def multi_task(solver, case):
     """The peers' k strongest rows count as their support, so they may stop early."""
-    k, norms = case.known["k"], sk.column_norms(case.X)
-    alpha = 0.3 * float((sk.column_norms(case.y.T @ case.X) / norms).max()) / len(case.y)
+    k, norms = case.known["k"], tk.column_norms(case.X)
+    alpha = 0.3 * float((tk.column_norms(case.y.T @ case.X) / norms).max()) / len(case.y)
 
     def fitted(model, X, y, tol):
         return model(alpha, fit_intercept=False, tol=tol).fit(X, y).coef_.T

@@ -28,6 +28,7 @@ import numpy as np
 from door_cases import INPUTS, JOINT, N_SNAPSHOTS, NOISE, REGISTRY, SIGNALS, accepts, make_case
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit.sklearn import SparseRegressor
 
 MOST_PROBLEMS = 16  # In one call of `solve_each` or `compare`.
@@ -81,9 +82,9 @@ def beside_peers(job, case):
         contenders[name, "raw"] = lambda peer=peer: peer(*prepared(case, job))
     times, answers = race(contenders, rounds=7, seconds=2)
 
-    units = sk.column_norms(case.X) / sk.column_norms(X)
+    units = tk.column_norms(case.X) / tk.column_norms(X)
     our_loss = job.loss(X, y, (answers["ours"].coef.T * units).T)
-    behind = {name: (job.loss(X, y, answers[name]) - our_loss) / sk.energy(y) for name in job.peers}
+    behind = {name: (job.loss(X, y, answers[name]) - our_loss) / tk.energy(y) for name in job.peers}
     # A peer that fits worse does not count, unless all do.
     counted = [name for name in behind if behind[name] < 1e-5] or list(behind)
     fastest = min(counted, key=times.get)

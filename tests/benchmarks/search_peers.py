@@ -5,6 +5,7 @@ import fastsparsegams
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 
 class Abess(sk.Solver):
@@ -30,7 +31,7 @@ class L0Learn(sk.Solver):
     capabilities = sk.Capabilities(unknown_k=True)
 
     def run(self, problem, rng):
-        k = problem.k or sk.largest_k(problem)
+        k = problem.k or tk.largest_k(problem)
         model = fastsparsegams.fit(
             np.asfortranarray(problem.X).copy(order="F"),
             np.array(problem.y),

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import sparsekit as sk
 from planted import planted
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy import pursuit
 
 
@@ -49,7 +50,7 @@ def test_possible_rivals_miss_no_swap_on_an_alphabet(seed, margin):
     X[:, ::5] += 3 * X[:, theta.nonzero()[0][:1]]
     problem = sk.Problem(X, y, amplitudes="ternary")
     fit = sk.fit_support(problem, theta.nonzero()[0])
-    near = np.flatnonzero(sk.swap_losses(problem, fit).min(axis=0) <= margin)
+    near = np.flatnonzero(tk.swap_losses(problem, fit).min(axis=0) <= margin)
     assert set(near) <= {*sk.possible_rivals(problem, fit, margin=margin), *fit.support}
 
 
@@ -98,4 +99,4 @@ def test_least_squares_keeps_the_residual_of_lstsq_at_any_conditioning(seed, dec
     left, _, right = np.linalg.svd(rng.standard_normal(shape), full_matrices=False)
     A = left * np.logspace(0, -decay, 8) @ right
     y = A @ rng.standard_normal(shape[1])
-    assert np.linalg.norm(y - A @ sk.least_squares(A, y)) <= 1e-12 * np.linalg.norm(y)
+    assert np.linalg.norm(y - A @ tk.least_squares(A, y)) <= 1e-12 * np.linalg.norm(y)

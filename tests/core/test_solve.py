@@ -11,6 +11,7 @@ from scipy.optimize import nnls
 
 import sparsekit as sk
 from planted import planted
+from sparsekit import toolkit as tk
 from sparsekit.testing import run_checks
 
 
@@ -79,7 +80,7 @@ def test_swap_losses_equal_a_refit_of_each_swap(amplitudes, imaginary):
     X = X + imaginary * planted(15, 9, 3, 1.0, seed=3)[0]
     problem = sk.Problem(X, y + 0 * imaginary, amplitudes=amplitudes)
     fit = sk.fit_support(problem, np.array([0, 1, 2]))
-    losses = sk.swap_losses(problem, fit)
+    losses = tk.swap_losses(problem, fit)
     for leaving, entering in product(range(3), range(3, 9)):
         A = X[:, np.where(fit.support == leaving, entering, fit.support)]
         options = [np.where(fit.support == leaving, sign, fit.coef) for sign in (-1, 1)]

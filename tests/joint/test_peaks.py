@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter
 from scipy.spatial.transform import Rotation
 
-from sparsekit.core.peaks import peak_scores
+from sparsekit.core.solving.peaks import peak_scores
 
 
 def peaks(scores, points):

@@ -7,6 +7,7 @@ import pytest
 
 import sparsekit as sk
 from plain_covariance import plain_pursuit, planted
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.descent import minimize
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.matching import Matching
@@ -18,7 +19,7 @@ EARLY = "cov-ml:early_stop=true"
 
 
 def decisive(X, Y, **known):
-    return decisive_fit(sk.Standardized(sk.Problem(X, Y, **known)).problem, 0.01)
+    return decisive_fit(tk.Standardized(sk.Problem(X, Y, **known)).problem, 0.01)
 
 
 @pytest.mark.parametrize("hidden", [(), ("k",), ("noise_std",), ("k", "noise_std")])
@@ -60,7 +61,7 @@ def test_a_column_that_noise_explains_is_not_decisive():
 @pytest.mark.parametrize("noise", [1e-5, 0.3])
 def test_slopes_in_single_precision_keep_their_digits(noise, complex_data):
     X, Y, support = planted(80, 4000, 6, 20, noise, seed=4, complex_data=complex_data)
-    model = Model.of(sk.Standardized(sk.Problem(X, Y)).problem, allows_single=True)
+    model = Model.of(tk.Standardized(sk.Problem(X, Y)).problem, allows_single=True)
     params = np.append(np.bincount(support, minlength=4000) / 6, noise**2 / 480)
     quick = Likelihood(model, params)
     W, V = Likelihood(replace(model, allows_single=False), params).white[0]
@@ -71,7 +72,7 @@ def test_slopes_in_single_precision_keep_their_digits(noise, complex_data):
 @pytest.mark.parametrize("noise", [0.5, None])
 def test_a_large_covariance_match_is_optimal_to_double_precision(noise):
     X, Y, _ = planted(70, 900, 8, 20, 0.5, seed=5)
-    problem = sk.Standardized(sk.Problem(X, Y, noise_std=noise)).problem
+    problem = tk.Standardized(sk.Problem(X, Y, noise_std=noise)).problem
     model, X, Y = Model.of(problem), problem.X, problem.y
     point = minimize(Matching(model, model.lower, 0), 1e-9, 100).point
     miss = X * point.powers @ X.T + point.noise * np.eye(70) - Y @ Y.T / 20
@@ -107,7 +108,7 @@ def test_somp_on_a_large_design_equals_a_plain_pursuit(rho, phase):
 def test_a_tall_design_keeps_its_likelihood(closeness):
     X, Y, _ = planted(40, 6, 6, 15, 0.5, seed=7, complex_data=True)
     X[:, 1] = X[:, 0] + closeness * X[:, 1]
-    problem = sk.Standardized(sk.Problem(X, Y)).problem
+    problem = tk.Standardized(sk.Problem(X, Y)).problem
     covariance = 0.1 * problem.X @ problem.X.conj().T + 1e-3 * np.eye(40)
     wanted = np.vdot(problem.y, np.linalg.solve(covariance, problem.y)).real / 15
     wanted += np.linalg.slogdet(covariance)[1]

@@ -8,6 +8,7 @@ from sklearn.linear_model import orthogonal_mp
 
 import sparsekit as sk
 from planted import planted
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
 from sparsekit_builtin.solvers.nonconvex.stg import gate_moments
 
@@ -116,7 +117,7 @@ def test_randomp_equals_separate_runs_on_the_same_draws(n, d, kind):
     for draws in np.random.default_rng(1).random((6, 20)).T:
         chosen, residual = [], y
         for draw in draws:
-            variance = sk.energy(residual) / (n - len(chosen))
+            variance = tk.energy(residual) / (n - len(chosen))
             odds = np.exp(np.abs(X.conj().T @ residual) ** 2 / (2 * 0.5 * variance))
             odds[chosen] = 0
             chosen.append(odds.cumsum().searchsorted(draw * odds.sum()))

@@ -8,6 +8,7 @@ from scipy.stats import norm
 
 import sparsekit as sk
 from planted import planted
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search import cavities
 from sparsekit_builtin.solvers.search.findings import Findings
 from sparsekit_builtin.solvers.search.propagation import Propagation
@@ -78,7 +79,7 @@ def test_probabilities_are_near_the_exact_posterior():
     vectors = np.array([v for v in product((0, -1, 1), repeat=9) if np.count_nonzero(v) == 3])
     weights = np.exp(-((y - vectors @ X.T) ** 2).sum(axis=1) / (2 * 3.0**2))
     exact = weights @ (vectors != 0) / weights.sum()
-    problem = sk.Standardized(sk.Problem(X, y, k=3, noise_std=3.0, amplitudes="ternary")).problem
+    problem = tk.Standardized(sk.Problem(X, y, k=3, noise_std=3.0, amplitudes="ternary")).problem
     beliefs = Propagation(Findings(problem, 1, None)).run()
     assert ((exact > 0.1) & (exact < 0.9)).any()
     np.testing.assert_allclose(beliefs.probabilities, exact, atol=0.12)
@@ -117,7 +118,7 @@ def test_complex_amplitudes():
 def test_tied_sites_recover_the_same_support(monkeypatch):
     monkeypatch.setattr(cavities, "_EXACT_UP_TO", 0)
     X, y, theta = planted(150, 400, 45, 0.3, 0, SIZES)
-    problem = sk.Standardized(sk.Problem(X, y, k=45)).problem
+    problem = tk.Standardized(sk.Problem(X, y, k=45)).problem
     beliefs = Propagation(Findings(problem, 1, None)).run()
     assert np.ptp(beliefs.variances) == 0
     assert set(beliefs.likeliest(45)) == set(np.flatnonzero(theta))

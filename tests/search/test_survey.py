@@ -7,13 +7,14 @@ import pytest
 
 import sparsekit as sk
 from planted import planted
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.evidence import is_decisive, leaves_only_noise
 from sparsekit_builtin.solvers.search.survey import Survey
 
 
 def rss(X, y, columns):
     A = X[:, list(columns)]
-    return sk.energy(y - A @ np.linalg.lstsq(A, y)[0])
+    return tk.energy(y - A @ np.linalg.lstsq(A, y)[0])
 
 
 @pytest.mark.parametrize("imaginary", [0, 1j])

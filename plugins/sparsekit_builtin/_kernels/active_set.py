@@ -12,7 +12,8 @@ b − bound as the right-hand side.
 
 import numpy as np
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 from sparsekit_builtin._kernels.cholesky import append, backward, forward, remove
 
 ROUNDING = 1e-13

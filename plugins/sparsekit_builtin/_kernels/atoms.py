@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 
 
 @kernel

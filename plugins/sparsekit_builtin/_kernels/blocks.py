@@ -6,7 +6,8 @@ row of `sums`. A system with dependent rows adds nothing, and is marked in `unso
 
 import numpy as np
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 
 _DEPENDENT = 1e-6  # A row this close (squared, relative) to the span of others needs more care.
 _LANES = 104  # Small systems solved together, one to each SIMD lane.

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-import sparsekit as sk
 from sparsekit import kernel
+from sparsekit import toolkit as tk
 
 _DEPENDENT = 1e-11  # A unit column with less room than this lies in the chosen ones' span.
 _FIRM = 1e-9  # A smaller diagonal entry of M is too near 0 to scale by.
@@ -32,28 +32,28 @@ class Stack(NamedTuple):
     `coef` and `bound` describe the fit on all chosen and free columns.
     """
 
-    n_free: sk.Indices
-    free: sk.Array
-    gram: sk.Array
-    slopes: sk.Array
-    rss: sk.Array
-    inverse: sk.Array
-    coef: sk.Array
-    bound: sk.Array
-    reciprocal: sk.Array
+    n_free: tk.Indices
+    free: tk.Array
+    gram: tk.Array
+    slopes: tk.Array
+    rss: tk.Array
+    inverse: tk.Array
+    coef: tk.Array
+    bound: tk.Array
+    reciprocal: tk.Array
     """1/Δ."""
-    scales: sk.Array
+    scales: tk.Array
     """The reciprocal of the diagonal of M, or 0 where that is not firmly positive."""
-    excess: sk.Array
+    excess: tk.Array
     """For each row of M, the sum of what its squares have beyond the common part."""
-    chosen: sk.Indices
-    links: sk.Array
+    chosen: tk.Indices
+    links: tk.Array
     """With `leads`, the triangular system that gives the chosen columns' coefficients."""
-    leads: sk.Array
-    values: sk.Array
+    leads: tk.Array
+    values: tk.Array
 
     @classmethod
-    def root(cls, gram: sk.Array, inverse: sk.Array | None, k: int) -> "Stack":
+    def root(cls, gram: tk.Array, inverse: tk.Array | None, k: int) -> "Stack":
         """Start from [A y]ᴴ[A y] for unit columns A, and (AᴴA)⁻¹ if it exists."""
         d, depth, dtype = len(gram) - 1, k - 1, gram.dtype
         known = 0 if inverse is None else d
@@ -82,7 +82,7 @@ class Stack(NamedTuple):
 
 
 @kernel
-def _exchange(matrix: sk.Array, vector: sk.Array, a: int, b: int) -> None:
+def _exchange(matrix: tk.Array, vector: tk.Array, a: int, b: int) -> None:
     """Swap free columns a ≤ b, where b is the last."""
     vector[a], vector[b] = vector[b], vector[a]
     for c in range(b + 1):
@@ -92,7 +92,7 @@ def _exchange(matrix: sk.Array, vector: sk.Array, a: int, b: int) -> None:
 
 
 @kernel
-def _sweep(matrix: sk.Array, vector: sk.Array, out: sk.Array, vector_out: sk.Array, e: int) -> None:
+def _sweep(matrix: tk.Array, vector: tk.Array, out: tk.Array, vector_out: tk.Array, e: int) -> None:
     """Eliminate the last entry, e, of a Hermitian system."""
     last = matrix[e]
     for j in range(e):
@@ -136,7 +136,7 @@ def _keeps_sign(s: Stack, last: int, value: float) -> bool:
 
 @kernel
 def branch_and_bound(
-    s: Stack, positive: bool, lowest: float, best: sk.Indices, budget: float
+    s: Stack, positive: bool, lowest: float, best: tk.Indices, budget: float
 ) -> tuple[int, float]:
     """Look for at most k ≥ 2 columns with an RSS below `lowest`, and write them to `best`.
 

@@ -6,7 +6,8 @@ times a right-hand side, in which `pull` is a new column's entry: the first half
 
 import numpy as np
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 
 # Unsigned indices spare numba's check for negative ones, which blocks vectorisation.
 _ONE = np.uint64(1)

@@ -1,6 +1,7 @@
 """Coordinate descent for the weighted ℓ1 problem on unit columns."""
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 
 _STRIDE = 1.4  # Over-relaxation. Anything below 2 still descends.
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sparsekit import EXACT, Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import EXACT, Array
 
 IN_SPAN = 1e-13
 """A unit column with less than this energy outside the chosen ones adds nothing."""

@@ -7,7 +7,8 @@ columns chosen are the ones that exact arithmetic would choose.
 
 import numpy as np
 
-from sparsekit import EXACT, Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import EXACT, Array
 from sparsekit_builtin._kernels.pursuit import IN_SPAN
 
 TOO_COHERENT = -1

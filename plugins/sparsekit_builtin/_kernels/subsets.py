@@ -8,7 +8,8 @@ the rows, that block is far smaller than A: it is the few dropped rows when X is
 
 import numpy as np
 
-from sparsekit import Array, kernel
+from sparsekit import kernel
+from sparsekit.toolkit import Array
 
 _WORTH_SWEEPING = 1e-3  # Smaller pivots would cost the whole table its accuracy.
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-import sparsekit as sk
 from sparsekit import kernel
+from sparsekit import toolkit as tk
 
 _DEPENDENT = 1e-11  # A unit column with less room than this lies in the members' span.
 ROUNDING = 1e-14  # Of ‖y‖²: a smaller gain cannot be told from 0 through a Gram matrix.
@@ -26,18 +26,18 @@ _IMPROBABLE = 10.0  # Moves this many temperatures behind the best are not drawn
 class Tableau(NamedTuple):
     """The arrays above; the first `size[0]` members are in use."""
 
-    gram: sk.Array
+    gram: tk.Array
     positive: bool
-    size: sk.Indices
-    members: sk.Indices
-    shares: sk.Array
-    inverse: sk.Array
-    slopes: sk.Array
-    room: sk.Array
-    gains: sk.Array
+    size: tk.Indices
+    members: tk.Indices
+    shares: tk.Array
+    inverse: tk.Array
+    slopes: tk.Array
+    room: tk.Array
+    gains: tk.Array
 
     @classmethod
-    def empty(cls, gram: sk.Array, capacity: int, positive: bool) -> "Tableau":
+    def empty(cls, gram: tk.Array, capacity: int, positive: bool) -> "Tableau":
         """Make room for `capacity` members, whose coefficients may have to be positive."""
         width = len(gram)
         return cls(
@@ -164,7 +164,7 @@ def _weakest(t: Tableau) -> int:
 
 
 @kernel
-def load(t: Tableau, columns: sk.Indices) -> None:
+def load(t: Tableau, columns: tk.Indices) -> None:
     """Start afresh from `columns`, passing over those that depend on earlier ones."""
     t.size[0] = 0
     for c in range(len(t.room)):
@@ -206,7 +206,7 @@ def descend(t: Tableau, k: int, most_swaps: int) -> int:
 
 
 @kernel
-def wander(t: Tableau, draws: sk.Array, hot: float, cold: float, best: sk.Indices) -> int:
+def wander(t: Tableau, draws: tk.Array, hot: float, cold: float, best: tk.Indices) -> int:
     """Anneal: redraw each member in turn with odds exp(−RSS / temperature). Count the moves.
 
     The temperature falls from `hot` to `cold` times the current RSS, one step for each uniform
@@ -243,7 +243,7 @@ def wander(t: Tableau, draws: sk.Array, hot: float, cold: float, best: sk.Indice
 
 
 @kernel
-def dismantle(t: Tableau, order: sk.Indices, rss: sk.Array) -> None:
+def dismantle(t: Tableau, order: tk.Indices, rss: tk.Array) -> None:
     """Drop every member, weakest first, so that the columns order[:k] leave rss[k]."""
     while True:
         k = t.size[0]

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-import sparsekit as sk
 from sparsekit import kernel
+from sparsekit import toolkit as tk
 
 BINS = 1024
 _SPAN = 32.0  # Paths that are less likely than the best by e to this power are dropped.
@@ -16,11 +16,11 @@ class Tree(NamedTuple):
     |target[j] − Σ_(i≤j) factor[j, i]·a_i|² + own[j, v] + the change in ahead[level, non-zeros].
     """
 
-    factor: sk.Array
-    target: sk.Array
-    values: sk.Array
-    own: sk.Array
-    ahead: sk.Array
+    factor: tk.Array
+    target: tk.Array
+    values: tk.Array
+    own: tk.Array
+    ahead: tk.Array
 
 
 class Paths(NamedTuple):
@@ -30,16 +30,16 @@ class Paths(NamedTuple):
     with 0. Its cost at a level then takes k table look-ups, not d products.
     """
 
-    codes: sk.Array
-    counts: sk.Array
-    costs: sk.Array
-    children: sk.Array
-    table: sk.Array
-    histogram: sk.Array
+    codes: tk.Array
+    counts: tk.Array
+    costs: tk.Array
+    children: tk.Array
+    table: tk.Array
+    histogram: tk.Array
 
 
 @kernel
-def order_by_certainty(covariance: sk.Array, order: sk.Indices, factor: sk.Array) -> None:
+def order_by_certainty(covariance: tk.Array, order: tk.Indices, factor: tk.Array) -> None:
     """Cholesky with the least conditional variance first: row j of `factor` is its column j."""
     d = len(order)
     for level in range(d):

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 _BLOCK = 32
 
@@ -14,7 +15,7 @@ class Gaussian(sk.Design):
 
     name = "gaussian"
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         return rng.standard_normal((n_measurements, n_features))
 
 
@@ -24,7 +25,7 @@ class Toeplitz(sk.Design):
     name = "toeplitz"
     rho: Annotated[float, sk.Option("Correlation of neighbouring columns.", gt=-1, lt=1)] = 0.3
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         # The autoregression x_j = rho·x_(j−1) + e_j has this covariance and needs no d×d factor.
         # One product carries it through a block of columns, from the last column of the previous.
         X = rng.standard_normal((n_measurements, n_features))
@@ -42,5 +43,5 @@ class Bernoulli(sk.Design):
 
     name = "bernoulli"
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         return 2.0 * rng.integers(2, size=(n_measurements, n_features)) - 1

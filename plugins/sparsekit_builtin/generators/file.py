@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 
 class File(sk.Design):
@@ -25,10 +26,10 @@ class File(sk.Design):
         bool, sk.Option("Give each column a mean square of 1, as the random designs have.")
     ] = False
 
-    def fixed_matrix(self) -> sk.Array:
+    def fixed_matrix(self) -> tk.Array:
         return _read(self.path, self.scale, _stamp(self.path))
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         X = self.fixed_matrix()
         if n_measurements > len(X) or n_features != X.shape[1]:
             raise sk.InvalidProblem(
@@ -52,14 +53,14 @@ def _stamp(spec: str) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=1)
-def _read(spec: str, scale: bool, stamp: tuple[int, ...]) -> sk.Array:
-    stored: sk.Array = sk.read_array(spec)
+def _read(spec: str, scale: bool, stamp: tuple[int, ...]) -> tk.Array:
+    stored: tk.Array = sk.read_array(spec)
     if stored.ndim != 2:
         raise sk.InvalidProblem(f"{spec} has shape {stored.shape}, but a design is a matrix.")
     checked = sk.Problem(stored, np.zeros(len(stored)))
     if not scale:
         return checked.X
     sizes = checked.column_norms / np.sqrt(len(stored))
-    scaled: sk.Array = checked.X / np.where(sizes > 0, sizes, 1)
+    scaled: tk.Array = checked.X / np.where(sizes > 0, sizes, 1)
     scaled.setflags(write=False)
     return scaled

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 
 class ComplexGaussian(sk.Design):
@@ -12,7 +13,7 @@ class ComplexGaussian(sk.Design):
 
     name = "complex-gaussian"
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         parts = rng.normal(scale=0.5**0.5, size=(n_measurements, 2 * n_features))
         return parts.view(complex)
 
@@ -22,14 +23,14 @@ class PartialDCT(sk.Design):
 
     name = "partial-dct"
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         if n_measurements > n_features:
             raise sk.InvalidOption(
                 f"partial-dct has only as many rows as features, {n_features}, "
                 f"so it cannot give {n_measurements} measurements."
             )
         rows = rng.choice(n_features, n_measurements, replace=False)[:, None]
-        X: sk.Array = np.cos(rows * (np.arange(n_features) + 0.5) * (np.pi / n_features))
+        X: tk.Array = np.cos(rows * (np.arange(n_features) + 0.5) * (np.pi / n_features))
         X *= np.where(rows > 0, np.sqrt(2), 1)
         return X
 
@@ -54,12 +55,12 @@ class ULA(sk.Design):
         super().__post_init__()
         self._listed()
 
-    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> sk.Array:
+    def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
         sines = np.linspace(-1, 1, n_features, endpoint=False)
-        X: sk.Array = np.exp(1j * np.pi * np.outer(self._sensors(n_measurements), sines))
+        X: tk.Array = np.exp(1j * np.pi * np.outer(self._sensors(n_measurements), sines))
         return X
 
-    def _sensors(self, count: int) -> sk.Array:
+    def _sensors(self, count: int) -> tk.Array:
         if self.positions == "uniform":
             return np.arange(count)
         if self.positions == "nested":
@@ -74,7 +75,7 @@ class ULA(sk.Design):
             )
         return listed
 
-    def _listed(self) -> sk.Array:
+    def _listed(self) -> tk.Array:
         if self.positions in ("uniform", "nested"):
             return np.empty(0)
         try:

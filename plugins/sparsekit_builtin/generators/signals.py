@@ -3,6 +3,7 @@
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 
 class Ternary(sk.Signal):
@@ -14,7 +15,7 @@ class Ternary(sk.Signal):
     def amplitudes(self) -> str:
         return "ternary"
 
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         return 2.0 * rng.integers(2, size=shape) - 1
 
 
@@ -27,7 +28,7 @@ class Binary(sk.Signal):
     def amplitudes(self) -> str:
         return "binary"
 
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         return np.ones(shape)
 
 
@@ -36,10 +37,10 @@ class Gaussian(sk.Signal):
 
     name = "gaussian"
 
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         return rng.standard_normal(shape)
 
-    def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         return (self.sample(shape, rng) + 1j * self.sample(shape, rng)) / 2**0.5
 
 
@@ -48,13 +49,13 @@ class Uniform(sk.Signal):
 
     name = "uniform"
 
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         values = Nonnegative().sample(shape, rng)
         values *= Ternary().sample(shape, rng)
         return values
 
-    def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
-        phases: sk.Array = np.exp(2j * np.pi * rng.random(shape))
+    def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
+        phases: tk.Array = np.exp(2j * np.pi * rng.random(shape))
         phases *= Nonnegative().sample(shape, rng)
         return phases
 
@@ -68,5 +69,5 @@ class Nonnegative(sk.Signal):
     def amplitudes(self) -> str:
         return "nonnegative"
 
-    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> sk.Array:
+    def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tk.Array:
         return rng.uniform(0.5, 2, shape)

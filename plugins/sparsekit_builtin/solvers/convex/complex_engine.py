@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.coordinate_descent import sweep_until_still
 from sparsekit_builtin.solvers.convex.engine import Engine
 from sparsekit_builtin.solvers.convex.working_set import WorkingSet, most_urgent
@@ -22,7 +22,7 @@ class ComplexEngine(Engine):
     name = "fast"
 
     def __init__(
-        self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None
+        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
     ) -> None:
         super().__init__(X, norms, y, nonnegative, limit)
         self._set, self._slopes = WorkingSet(X, norms), self.correlations
@@ -35,7 +35,7 @@ class ComplexEngine(Engine):
         self.name = "fast, then cvxpy" if self._crawls else "cvxpy"
         return CvxpyEngine(self.X, self.norms, self.y, self.nonnegative, self.limit)
 
-    def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         bounds, pull = penalty * weights, penalty * tilt
         tolerance = max(_TOLERANCE * penalty, 1e-14)
         # A rough solve is enough to show which columns are missing.
@@ -57,17 +57,17 @@ class ComplexEngine(Engine):
                 self._crawls = True
         return self._checked(self._cvxpy.solve(penalty, weights, tilt))
 
-    def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         return self._checked(self._cvxpy.interpolate(weights, tilt))
 
-    def _descend(self, bounds: sk.Array, slopes: sk.Array, goal: float) -> bool:
+    def _descend(self, bounds: tk.Array, slopes: tk.Array, goal: float) -> bool:
         chosen, columns, sweeps = self._set, self._set.columns, self.limit or _SWEEPS
         still = sweep_until_still(
             chosen.gram(), slopes[columns], bounds[columns], chosen.coef, goal, sweeps
         )
-        self._slopes = sk.correlate(self.X, chosen.residual(self.y)) / self.norms
+        self._slopes = tk.correlate(self.X, chosen.residual(self.y)) / self.norms
         return still
 
-    def _checked(self, coef: sk.Array) -> sk.Array:
+    def _checked(self, coef: tk.Array) -> tk.Array:
         self.finished &= self._cvxpy.finished
         return coef

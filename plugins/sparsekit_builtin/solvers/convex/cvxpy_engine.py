@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.engine import CVXPY_ENTRIES, NO_RESIDUAL, Engine
 
 # The data have norm 1, so the tolerances are relative, and there is nothing to rescale.
@@ -55,8 +56,8 @@ class _Program:
         self.problem = cp.Problem(cp.Minimize(loss), [self.link, *bounds])
 
     def solve(
-        self, weights: sk.Array, tilt: sk.Array, **settings: Any
-    ) -> tuple[sk.Array | None, str]:
+        self, weights: tk.Array, tilt: tk.Array, **settings: Any
+    ) -> tuple[tk.Array | None, str]:
         """Return θ, or None if the solver ends without a point; and cvxpy's status."""
         self.weights.value, self.tilt.value = weights, tilt
         with warnings.catch_warnings():
@@ -71,7 +72,7 @@ class _Program:
         coef, slopes = np.reshape(self.link.dual_value, -1), self.slopes.value
         sizes, pulls = (coef, slopes) if self.nonnegative else (np.abs(coef), np.abs(slopes))
         slack = (weights - pulls) / (float(weights.max()) or 1.0)
-        is_present = sizes > np.clip(slack, sk.EXACT, _LARGEST_ZERO)
+        is_present = sizes > np.clip(slack, tk.EXACT, _LARGEST_ZERO)
         return np.where(is_present, coef, 0), self.problem.status
 
 
@@ -93,14 +94,14 @@ class CvxpyEngine(Engine):
         return {}
 
     @cached_property
-    def _data(self) -> tuple[sk.Array, sk.Array]:
+    def _data(self) -> tuple[tk.Array, tk.Array]:
         """A and y with independent rows, which leaves out the part of y that nothing can fit."""
         A = self.X / self.norms
         left, values, _ = np.linalg.svd(A, full_matrices=False)
-        basis = left[:, values > sk.EXACT * values[0]].conj().T
+        basis = left[:, values > tk.EXACT * values[0]].conj().T
         return (A, self.y) if len(basis) == len(A) else (basis @ A, basis @ self.y)
 
-    def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         weights, tilt = penalty * weights, penalty * tilt
         # No correlation exceeds ‖y‖ = 1, so larger weights change nothing but the conditioning.
         coef, status = self._run(np.minimum(weights, 2 + np.abs(tilt)), tilt, equality=False)
@@ -111,14 +112,14 @@ class CvxpyEngine(Engine):
             )
         return coef
 
-    def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         coef, _ = self._run(weights, tilt, equality=True)
         # With independent rows, only θ ≥ 0 can make Aθ = y impossible.
         return self.solve(0.0, weights, tilt) if coef is None else coef
 
-    def unpenalised(self) -> sk.Array:
+    def unpenalised(self) -> tk.Array:
         coef, (A, y) = super().unpenalised(), self._data
-        if len(A) < len(self.y) and sk.energy(y - A @ coef) < NO_RESIDUAL:
+        if len(A) < len(self.y) and tk.energy(y - A @ coef) < NO_RESIDUAL:
             # All that can be fitted is, so solutions may abound, and this one lies amid them.
             return self.interpolate(np.ones(len(coef)), 0.0)
         return coef
@@ -136,8 +137,8 @@ class CvxpyEngine(Engine):
         return self._programs[equality]
 
     def _run(
-        self, weights: sk.Array, tilt: sk.Array | float, *, equality: bool
-    ) -> tuple[sk.Array | None, str]:
+        self, weights: tk.Array, tilt: tk.Array | float, *, equality: bool
+    ) -> tuple[tk.Array | None, str]:
         cap = {} if self.limit is None else {"max_iter": self.limit}
         tilts = np.zeros(len(weights), self.X.dtype) + tilt
         coef, status = self._program(equality).solve(weights, tilts, **cap)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 
 CVXPY_ENTRIES = 64 * 64
 """`auto` means cvxpy up to this many entries of X, which covers the papers' experiments."""
@@ -29,25 +29,25 @@ class Engine(ABC):
     name: str
 
     def __init__(
-        self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None
+        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
     ) -> None:
         self.X, self.norms, self.y = X, norms, y
         self.nonnegative, self.limit = nonnegative, limit
-        self.correlations: sk.Array = sk.correlate(X, y) / norms
+        self.correlations: tk.Array = tk.correlate(X, y) / norms
         self.finished = True
 
     @abstractmethod
-    def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         """Return the minimiser, with exact zeros off its support."""
 
     @abstractmethod
-    def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         """Minimise the penalty subject to Aθ = y; failing that, the residual."""
 
-    def unpenalised(self) -> sk.Array:
+    def unpenalised(self) -> tk.Array:
         """Return a least-squares solution, of which there may be many."""
         return self.solve(0.0, np.ones(len(self.norms)), 0.0)
 
-    def path(self, penalties: sk.Array, weights: sk.Array) -> list[sk.Array]:
+    def path(self, penalties: tk.Array, weights: tk.Array) -> list[tk.Array]:
         """Return the minimiser at each of the falling `penalties`."""
         return [self.solve(penalty, weights, 0.0) for penalty in penalties]

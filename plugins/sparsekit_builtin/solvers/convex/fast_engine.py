@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import ROUNDING, descend, step_limit
 from sparsekit_builtin._kernels.cholesky import solve_factored
 from sparsekit_builtin._kernels.coordinate_descent import relax
@@ -31,7 +31,7 @@ class FastEngine(Engine):
     name = "fast"
 
     def __init__(
-        self, X: sk.Array, norms: sk.Array, y: sk.Array, nonnegative: bool, limit: int | None
+        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
     ) -> None:
         super().__init__(X, norms, y, nonnegative, limit)
         self._slopes = self.correlations  # Aᵀ(y − Aθ) at the last check.
@@ -42,7 +42,7 @@ class FastEngine(Engine):
         if X.size * len(norms) <= _CHEAP_GRAM:
             self._set.add(np.arange(len(norms)))
 
-    def solve(self, penalty: float, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         bounds, steps = self._bounds(penalty, weights, tilt), self._step_limit
         if self._set.is_complete:
             self._descend(*bounds, steps)
@@ -62,23 +62,23 @@ class FastEngine(Engine):
             self._slopes = self._set.residual(self.y) @ self.X / self.norms
         return self._set.spread()
 
-    def interpolate(self, weights: sk.Array, tilt: sk.Array | float) -> sk.Array:
+    def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         fits = not self.nonnegative  # Whether an exact fit is worth pursuing.
         for penalty in _FADING / max(1, weights.max()):
             coef = self.solve(penalty, weights, tilt)
             # If the same columns fit exactly with the same signs, no fainter penalty changes them.
             support, limit, rss = self._refit()
             signed = (weights[support] > 0) | self.nonnegative
-            if rss <= sk.EXACT**2 and not (signed & (limit * coef[support] < 0)).any():
+            if rss <= tk.EXACT**2 and not (signed & (limit * coef[support] < 0)).any():
                 coef[support] = limit
                 return coef
             if not fits and len(support) < 0.9 * len(self.y):  # Then there is seldom one.
                 coef = self.unpenalised()
-                if not (fits := sk.energy(self._set.residual(self.y)) <= NO_RESIDUAL):
+                if not (fits := tk.energy(self._set.residual(self.y)) <= NO_RESIDUAL):
                     return coef
         return self.unpenalised() if self.nonnegative else coef
 
-    def path(self, penalties: sk.Array, weights: sk.Array) -> list[sk.Array]:
+    def path(self, penalties: tk.Array, weights: tk.Array) -> list[tk.Array]:
         # One pass over X per penalty would cost more than all the solving. So guess the columns
         # that the next few penalties need, and check those solutions together.
         path = [self.solve(penalties[0], weights, 0.0)]
@@ -110,14 +110,14 @@ class FastEngine(Engine):
         return path
 
     def _bounds(
-        self, penalty: float, weights: sk.Array, tilt: sk.Array | float
-    ) -> tuple[sk.Array, sk.Array]:
+        self, penalty: float, weights: tk.Array, tilt: tk.Array | float
+    ) -> tuple[tk.Array, tk.Array]:
         """Return the interval that holds each slope at the optimum."""
         upper = penalty * (weights - tilt)
         lower = np.full(len(upper), -np.inf) if self.nonnegative else -penalty * (weights + tilt)
         return lower, upper
 
-    def _guess(self, lower: sk.Array, upper: sk.Array) -> None:
+    def _guess(self, lower: tk.Array, upper: tk.Array) -> None:
         """Find most of the support by coordinate descent, which needs no Gram matrix."""
         chosen, residual = self._set, self.y.copy()
         for _ in range(_GUESSES):
@@ -135,13 +135,13 @@ class FastEngine(Engine):
             chosen.keep(chosen.coef.nonzero()[0])
             self._slopes = residual @ self.X / self.norms
 
-    def _is_violated(self, excess: sk.Array) -> bool:
+    def _is_violated(self, excess: tk.Array) -> bool:
         """Say whether a column outside the working set should be active."""
         violated = excess > ROUNDING * (1 + np.abs(self._set.coef).sum())
         violated[self._set.columns] = False
         return bool(np.count_nonzero(violated))
 
-    def _admit(self, excess: sk.Array, margin: float, batch: int, spared: int = 0) -> None:
+    def _admit(self, excess: tk.Array, margin: float, batch: int, spared: int = 0) -> None:
         """Take in the columns nearest to activity, in place of the idle ones farthest from it."""
         chosen, active = self._set, self._order[: self._n_active]
         urgency = excess + margin
@@ -158,7 +158,7 @@ class FastEngine(Engine):
             active[:] = kept.searchsorted(active)
         chosen.add(new)
 
-    def _descend(self, lower: sk.Array, upper: sk.Array, steps: int) -> int:
+    def _descend(self, lower: tk.Array, upper: tk.Array, steps: int) -> int:
         """Solve on the working set; return the `steps` left, or −1 if they were too few."""
         columns, gram, size = self._set.columns, self._set.gram(), self._n_active
         if len(self._factor) < (rank := min(len(gram), len(self.y))):
@@ -170,16 +170,16 @@ class FastEngine(Engine):
         self.finished &= steps >= 0
         return steps
 
-    def _refit(self) -> tuple[sk.Indices, sk.Array, float]:
+    def _refit(self) -> tuple[tk.Indices, tk.Array, float]:
         """Return the active columns, their least-squares coefficients, and the RSS."""
         active = self._order[: self._n_active]
         atoms, coef = self._set.atoms[active], self._set.coef[active]
         for _ in range(2):  # The second round wins back the digits that a Gram matrix loses.
             coef += solve_factored(self._factor, atoms @ (self.y - coef @ atoms))
-        coef[np.abs(coef) <= sk.EXACT] = 0
-        return self._set.columns[active], coef, sk.energy(self.y - coef @ atoms)
+        coef[np.abs(coef) <= tk.EXACT] = 0
+        return self._set.columns[active], coef, tk.energy(self.y - coef @ atoms)
 
 
-def _excess(slopes: sk.Array, lower: sk.Array, upper: sk.Array) -> sk.Array:
+def _excess(slopes: tk.Array, lower: tk.Array, upper: tk.Array) -> tk.Array:
     """Return how far each slope is past its bounds."""
     return np.asarray(np.maximum(slopes - upper, lower - slopes))

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.penalised import PenalisedSolver, has_settled
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 from sparsekit_builtin.solvers.tuning import typical_size
@@ -26,8 +27,8 @@ class IRL1(PenalisedSolver):
     ] = 0.3
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         epsilon = self.epsilon * typical_size(coef)
         for _ in range(self.rounds):
             previous, coef = coef, program.solve(penalty, epsilon / (np.abs(coef) + epsilon))

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.penalised import PenalisedSolver
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 
@@ -24,8 +25,8 @@ class ISD(PenalisedSolver):
     jump: Annotated[float, sk.Option("How large the first significant gap is.", gt=0)] = 7.0
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         detected = np.zeros(len(coef), bool)
         for turn in range(1, self.rounds + 1):
             sizes = np.abs(coef)
@@ -36,7 +37,7 @@ class ISD(PenalisedSolver):
         return coef
 
 
-def _past_first_jump(sizes: sk.Array, gap: float) -> sk.Array:
+def _past_first_jump(sizes: tk.Array, gap: float) -> tk.Array:
     ordered = np.sort(sizes)
     jumps = np.flatnonzero(np.diff(ordered) > gap)
     return np.asarray(sizes > ordered[jumps[0] if len(jumps) else -1])

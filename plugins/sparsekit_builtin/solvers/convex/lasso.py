@@ -1,6 +1,6 @@
 """The LASSO."""
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.penalised import PenalisedSolver
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 
@@ -18,6 +18,6 @@ class Lasso(PenalisedSolver):
     noise_multiples = (4.0, 0.1)
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         return coef

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.engine import NO_RESIDUAL
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver
 
@@ -61,7 +62,7 @@ class NNLS(ConvexSolver):
         # Many columns often fit y exactly, and then any other solve is wasted.
         seeks_exact_fit = problem.noise_std == 0 or problem.n_features > 1.5 * program.n_rows
         coef = (program.solve(0.0) if seeks_exact_fit else program.unpenalised()) * program.units
-        if not seeks_exact_fit and _is_exact(problem, sk.energy(problem.y - problem.X @ coef)):
+        if not seeks_exact_fit and _is_exact(problem, tk.energy(problem.y - problem.X @ coef)):
             coef = program.solve(0.0) * program.units
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
         if problem.k is not None or self._prunes(problem, coef, _duplicate_finder(problem)):
@@ -97,7 +98,7 @@ class NNLS(ConvexSolver):
         shared: "SharedGram",
         has_duplicate: Callable[[int], bool],
         refit: bool,
-    ) -> tuple[sk.Indices, sk.Array, sk.Status]:
+    ) -> tuple[tk.Indices, tk.Array, sk.Status]:
         """Turn the latest shared fit into the support, coefficients and status of `solve`."""
         coef, support = shared.coef, shared.coef.nonzero()[0]
         if not len(support):
@@ -111,7 +112,7 @@ class NNLS(ConvexSolver):
                 return support, coef, sk.Status.EXACT_FIT if is_short else sk.Status.CONVERGED
         elif is_plain and (problem.k or not self._prunes(problem, coef, has_duplicate)):
             if problem.k:
-                shared.restrict(sk.ranking(problem, sk.contributions(problem, coef))[: problem.k])
+                shared.restrict(tk.ranking(problem, tk.contributions(problem, coef))[: problem.k])
                 support = shared.coef.nonzero()[0]
             if len(support):
                 return support, shared.coef if refit else coef, _status(problem, shared, support)
@@ -120,26 +121,26 @@ class NNLS(ConvexSolver):
         return result.support, result.coef, result.status
 
     def _prunes(
-        self, problem: sk.Problem, coef: sk.Array, has_duplicate: Callable[[int], bool]
+        self, problem: sk.Problem, coef: tk.Array, has_duplicate: Callable[[int], bool]
     ) -> bool:
         if self.prune is not None:
             return self.prune
         if problem.noise_std is not None:
             return True
-        leaders = sk.ranking(problem, sk.contributions(problem, coef))[:_LEADERS].tolist()
+        leaders = tk.ranking(problem, tk.contributions(problem, coef))[:_LEADERS].tolist()
         return 2 * sum(map(has_duplicate, leaders)) <= len(leaders)
 
 
-def _status(problem: sk.Problem, shared: "SharedGram", support: sk.Indices) -> sk.Status:
+def _status(problem: sk.Problem, shared: "SharedGram", support: tk.Indices) -> sk.Status:
     """Return the status of the latest shared fit, which is optimal and leaves a residual."""
-    if sk.is_misfit(problem, len(support), shared.rss, shared.freed_rss()):
+    if tk.is_misfit(problem, len(support), shared.rss, shared.freed_rss()):
         return sk.Status.MISFIT
     return sk.Status.STALLED if len(support) < (problem.k or 0) else sk.Status.CONVERGED
 
 
 def _is_exact(problem: sk.Problem, rss: float) -> bool:
     """Say whether a fit leaves nothing, so that it need not be the only one."""
-    return rss <= NO_RESIDUAL * sk.energy(problem.y)
+    return rss <= NO_RESIDUAL * tk.energy(problem.y)
 
 
 def _duplicate_finder(problem: sk.Problem) -> Callable[[int], bool]:
@@ -148,7 +149,7 @@ def _duplicate_finder(problem: sk.Problem) -> Callable[[int], bool]:
 
     @cache
     def has_duplicate(column: int) -> bool:
-        cosines = sk.correlate(X, X[:, column] / norms[column]).real / norms
+        cosines = tk.correlate(X, X[:, column] / norms[column]).real / norms
         return int(np.count_nonzero(cosines > _NEAR_DUPLICATE)) > 1
 
     return has_duplicate

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.lasso import Lasso
 from sparsekit_builtin.solvers.convex.subproblem import EngineName
 
@@ -14,18 +15,18 @@ from sparsekit_builtin.solvers.convex.subproblem import EngineName
 class LassoPath:
     """LASSO solutions at m penalties, in the user's columns and units."""
 
-    penalties: sk.Array
+    penalties: tk.Array
     """Shape (m,): fractions of the smallest penalty that gives θ = 0."""
-    coef: sk.Array
+    coef: tk.Array
     """Shape (m, d): one row per penalty."""
-    intercept: sk.Array
+    intercept: tk.Array
     """Shape (m,): 0 unless the problem has one."""
     status: sk.Status
     engine: str | None
     """The engine that ran; None when there was nothing to fit."""
 
     @property
-    def supports(self) -> list[sk.Indices]:
+    def supports(self) -> list[tk.Indices]:
         """The sorted, 0-based support at each penalty."""
         return [np.flatnonzero(row) for row in self.coef]
 
@@ -49,12 +50,12 @@ def lasso_path(
         raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
     if objection := lasso.objection(problem):
         raise sk.IncompatibleSolver(f"The LASSO path {objection}.")
-    standard = sk.Standardized(problem.replace(groups=None), raw_columns=True)
+    standard = tk.Standardized(problem.replace(groups=None), raw_columns=True)
     work = standard.problem
     coef = np.zeros((len(fractions), problem.n_features), work.y.dtype)
     status, ran = sk.Status.NOTHING_TO_FIT, None
     program = lasso.subproblem(work) if work.X.size and work.y.any() else None
-    if program is not None and program.largest_penalty > sk.EXACT:
+    if program is not None and program.largest_penalty > tk.EXACT:
         falling = np.argsort(-fractions, kind="stable")[np.count_nonzero(fractions == 1) :]
         if len(falling):
             rows = program.path(fractions[falling] * program.largest_penalty)
@@ -68,7 +69,7 @@ def lasso_path(
     )
 
 
-def _checked(penalties: ArrayLike | None) -> sk.Array:
+def _checked(penalties: ArrayLike | None) -> tk.Array:
     if penalties is None:
         return np.geomspace(1, 0.01, 100)
     fractions = np.atleast_1d(penalties)

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.engine import FAINTEST
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver, Subproblem
 from sparsekit_builtin.solvers.tuning import Contest
@@ -31,14 +32,14 @@ class PenalisedSolver(ConvexSolver):
     """The range of penalties worth trying, in noise standard deviations."""
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         """Return the method's answer, given the LASSO's, which is not zero."""
         raise NotImplementedError
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
         program = self.subproblem(problem)
-        if program.largest_penalty <= sk.EXACT:
+        if program.largest_penalty <= tk.EXACT:
             return sk.Estimate(support=[], status=sk.Status.NOTHING_TO_FIT, stats=program.stats)
         fraction = self.penalty
         if fraction is None and problem.noise_std == 0:
@@ -64,7 +65,7 @@ class PenalisedSolver(ConvexSolver):
             stats=stats,
         )
 
-    def _fit(self, program: Subproblem, fraction: float, k: int | None) -> tuple[int, sk.Array]:
+    def _fit(self, program: Subproblem, fraction: float, k: int | None) -> tuple[int, tk.Array]:
         """Return the size of the LASSO's support, and the method's coefficients."""
         if fraction == 1:
             return 0, np.zeros(len(program.units))
@@ -100,6 +101,6 @@ class PenalisedSolver(ConvexSolver):
             fraction /= 2
 
 
-def has_settled(previous: sk.Array, coef: sk.Array) -> bool:
+def has_settled(previous: tk.Array, coef: tk.Array) -> bool:
     """Say whether a round of reweighting changed too little for another to matter."""
     return bool(np.abs(coef - previous).max() <= 1e-3 * np.abs(coef).max())

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.penalised import PenalisedSolver, has_settled
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 from sparsekit_builtin.solvers.tuning import typical_size
@@ -28,8 +29,8 @@ class SCAD(PenalisedSolver):
     a: Annotated[float, sk.Option("The penalty is flat beyond a·λ.", gt=2, le=1e6)] = 3.7
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         knot = penalty or typical_size(coef) / self.a
         weights = np.ones(len(coef))
         for _ in range(self.rounds):

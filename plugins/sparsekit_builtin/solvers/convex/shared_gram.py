@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import descend, step_limit
 from sparsekit_builtin._kernels.cholesky import solve_factored
 
@@ -20,7 +21,7 @@ class SharedGram:
         optimal: Whether it ended within the step limit.
     """
 
-    coef: sk.Array
+    coef: tk.Array
     rss: float
     optimal: bool
 
@@ -38,30 +39,30 @@ class SharedGram:
             vectors = Y[:, start : start + _BLOCK].T.copy()
             yield map(self._fit, vectors, vectors @ self._unit)
 
-    def restrict(self, columns: sk.Indices) -> None:
+    def restrict(self, columns: tk.Indices) -> None:
         """Fit the same vector again, on `columns` alone."""
         upper, start = np.full(len(self._upper), np.inf), np.zeros(len(self._upper))
         upper[columns], start[columns] = 0, self._theta[columns]
         self._descend(upper, start)
 
     def freed_rss(self) -> float:
-        """Return the `free_rss` that `sk.is_misfit` asks for."""
+        """Return the `free_rss` that `tk.is_misfit` asks for."""
         active = self._order[: self._size]
         rows = self._gram.take(active, axis=0)
         slopes = self._target - self._theta[active] @ rows
         freed = slopes.argmin()
         overlaps = rows[:, freed]
         outside = 1 - float(overlaps @ solve_factored(self._factor, overlaps.copy()))
-        return self.rss - min(float(slopes[freed]), 0) ** 2 / max(outside, sk.EXACT)
+        return self.rss - min(float(slopes[freed]), 0) ** 2 / max(outside, tk.EXACT)
 
-    def _fit(self, y: sk.Array, target: sk.Array) -> sk.Problem:
-        self._target, self._total = target, sk.energy(y)
+    def _fit(self, y: tk.Array, target: tk.Array) -> sk.Problem:
+        self._target, self._total = target, tk.energy(y)
         self._descend(self._upper, np.zeros(len(target)))
         return self._problem.replace(y=y, n_snapshots=1)
 
-    def _descend(self, upper: sk.Array, theta: sk.Array) -> None:
+    def _descend(self, upper: tk.Array, theta: tk.Array) -> None:
         program = self._gram, self._target, self._lower, upper
         self._size, left = descend(*program, theta, self._order, self._factor, 0, self._steps)
-        theta[theta <= sk.EXACT * self._total**0.5] = 0
+        theta[theta <= tk.EXACT * self._total**0.5] = 0
         self._theta, self.coef = theta, theta / self._problem.column_norms
         self.rss, self.optimal = self._total - float(self._target @ theta), left >= 0

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.engine import CVXPY_ENTRIES, Engine
 
 EngineName: TypeAlias = Literal["auto", "cvxpy", "fast"]
@@ -47,17 +48,17 @@ class Subproblem:
         nonnegative: bool = False,
         max_iterations: int | None = None,
     ) -> None:
-        X, norms, length = problem.X, problem.column_norms, sk.energy(problem.y) ** 0.5
+        X, norms, length = problem.X, problem.column_norms, tk.energy(problem.y) ** 0.5
         y = problem.y / length
         if nonnegative and X.dtype.kind == "c":  # Real θ: each complex row is two real ones.
             X, y = np.concatenate([X.real, X.imag]), np.concatenate([y.real, y.imag])
             X.setflags(write=False)  # Like every other X, so that no kernel compiles twice.
         scales = norms
         if not problem.normalize:
-            scales = np.full(len(norms), (sk.energy(norms) / len(norms)) ** 0.5)
+            scales = np.full(len(norms), (tk.energy(norms) / len(norms)) ** 0.5)
         # Engines always see unit columns, so one shared unit becomes a weight for each.
-        self._weights: sk.Array = scales / norms
-        self.units: sk.Array = length / scales
+        self._weights: tk.Array = scales / norms
+        self.units: tk.Array = length / scales
         self.noise_std = None if problem.noise_std is None else problem.noise_std / length
         self.n_rows, self.n_solves = len(y), 0
 
@@ -70,8 +71,8 @@ class Subproblem:
         self.largest_penalty = max(0.0, float((pulls if nonnegative else np.abs(pulls)).max()))
 
     def solve(
-        self, penalty: float, weights: sk.Array | float = 1.0, tilt: sk.Array | None = None
-    ) -> sk.Array:
+        self, penalty: float, weights: tk.Array | float = 1.0, tilt: tk.Array | None = None
+    ) -> tk.Array:
         """Return θ for weights w and tilt g, with |g| ≤ w. A penalty of 0 demands Xθ = y."""
         self.n_solves += 1
         scaled = self._weights * weights, 0.0 if tilt is None else self._weights * tilt
@@ -79,12 +80,12 @@ class Subproblem:
             return np.asarray(self._engine.interpolate(*scaled) * self._weights)
         return np.asarray(self._engine.solve(penalty, *scaled) * self._weights)
 
-    def unpenalised(self) -> sk.Array:
+    def unpenalised(self) -> tk.Array:
         """Return a θ of the least residual: under θ ≥ 0, an NNLS solution."""
         self.n_solves += 1
         return np.asarray(self._engine.unpenalised() * self._weights)
 
-    def path(self, penalties: sk.Array) -> sk.Array:
+    def path(self, penalties: tk.Array) -> tk.Array:
         """Return one row θ for each of the falling, positive `penalties`."""
         self.n_solves += len(penalties)
         rows = np.array(self._engine.path(penalties, self._weights))

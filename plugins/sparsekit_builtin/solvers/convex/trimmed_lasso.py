@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.penalised import PenalisedSolver
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
 
@@ -27,8 +28,8 @@ class TrimmedLasso(PenalisedSolver):
     ratio: Annotated[float, sk.Option("μ / (μ + λ): what the k largest pay.", ge=0, le=1)] = 0.01
 
     def refine(
-        self, program: Subproblem, penalty: float, coef: sk.Array, k: int | None
-    ) -> sk.Array:
+        self, program: Subproblem, penalty: float, coef: tk.Array, k: int | None
+    ) -> tk.Array:
         signs = np.zeros_like(coef)
         for _ in range(self.rounds):
             largest = np.argsort(-np.abs(coef), kind="stable")[:k]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.atoms import compact, gather
 
 
@@ -13,11 +13,11 @@ class WorkingSet:
         batch: How many columns are worth taking in for the price of one pass over X.
     """
 
-    def __init__(self, X: sk.Array, norms: sk.Array) -> None:
+    def __init__(self, X: tk.Array, norms: tk.Array) -> None:
         self._X, self._norms = X, norms
         self.batch = 32 + int(len(norms) ** 0.5 / 2)
-        self.columns: sk.Indices = np.empty(0, np.intp)
-        self.coef: sk.Array = np.empty(0, X.dtype)
+        self.columns: tk.Indices = np.empty(0, np.intp)
+        self.coef: tk.Array = np.empty(0, X.dtype)
         self._atoms = np.empty((0, len(X)), X.dtype)
         self._gram, self._n_known = np.empty((0, 0), X.dtype), 0
 
@@ -30,11 +30,11 @@ class WorkingSet:
         return len(self.columns) == len(self._norms)
 
     @property
-    def atoms(self) -> sk.Array:
+    def atoms(self) -> tk.Array:
         """One row for each column."""
         return self._atoms[: len(self.columns)]
 
-    def gram(self) -> sk.Array:
+    def gram(self) -> tk.Array:
         """Return a matrix whose row j starts with Aᴴa_j. It may have spare rows and columns."""
         known, count = self._n_known, len(self.columns)
         if known < count:
@@ -49,7 +49,7 @@ class WorkingSet:
             self._n_known = count
         return self._gram
 
-    def add(self, columns: sk.Indices) -> None:
+    def add(self, columns: tk.Indices) -> None:
         """Take in further columns, with coefficients of 0."""
         old, count = len(self.columns), len(self.columns) + len(columns)
         if count > len(self._atoms):
@@ -58,17 +58,17 @@ class WorkingSet:
         self.columns = np.concatenate([self.columns, columns])
         self.coef = np.concatenate([self.coef, np.zeros(len(columns))])
 
-    def keep(self, places: sk.Indices) -> None:
+    def keep(self, places: tk.Indices) -> None:
         """Drop all columns but those at the rising `places`."""
         self._n_known = int(places.searchsorted(self._n_known))
         compact(self._atoms, self._gram, places, self._n_known)
         self.columns, self.coef = self.columns[places], self.coef[places]
 
-    def residual(self, y: sk.Array) -> sk.Array:
+    def residual(self, y: tk.Array) -> tk.Array:
         """Return y − Aθ."""
         return np.asarray(y - self.coef @ self.atoms)
 
-    def spread(self) -> sk.Array:
+    def spread(self) -> tk.Array:
         """Return one coefficient for each column of X."""
         coef = np.zeros(len(self._norms), self.coef.dtype)
         coef[self.columns] = self.coef
@@ -78,14 +78,14 @@ class WorkingSet:
         return min(len(self._norms), 3 * count // 2)
 
 
-def enlarged(block: sk.Array, n_rows: int, n_columns: int) -> sk.Array:
+def enlarged(block: tk.Array, n_rows: int, n_columns: int) -> tk.Array:
     """Return a larger matrix that starts with `block`, and is otherwise not filled in."""
     matrix = np.empty((n_rows, n_columns), block.dtype)
     matrix[: len(block), : block.shape[1]] = block
     return matrix
 
 
-def most_urgent(urgency: sk.Array, most: int) -> tuple[sk.Indices, float]:
+def most_urgent(urgency: tk.Array, most: int) -> tuple[tk.Indices, float]:
     """Return up to `most` places of positive `urgency`, and the largest one left out, or 0."""
     places = (urgency > 0).nonzero()[0]
     if len(places) <= most:

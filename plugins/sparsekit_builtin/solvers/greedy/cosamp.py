@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.unshrunk import Unshrunk
 
 _PATIENCE = 10  # The residual does not fall steadily, so a few worse rounds prove nothing.
@@ -35,18 +36,18 @@ class CoSaMP(Unshrunk):
         tried: set[bytes] = set()
         best, idle, status = (np.inf, support), 0, sk.Status.ITERATION_LIMIT
         for _ in range(self.max_iterations):
-            pulls = sk.contributions(problem, sk.correlate(X, residual) / problem.column_norms**2)
+            pulls = tk.contributions(problem, tk.correlate(X, residual) / problem.column_norms**2)
             pulls[support] = 0
-            merged = np.union1d(support, sk.ranking(problem, pulls)[: max(width, k - len(support))])
+            merged = np.union1d(support, tk.ranking(problem, pulls)[: max(width, k - len(support))])
             coef = np.zeros(problem.n_features, X.dtype)
-            coef[merged] = sk.least_squares(X[:, merged], y)
-            support = np.sort(sk.ranking(problem, sk.contributions(problem, coef))[:k])
-            residual = y - X[:, support] @ sk.least_squares(X[:, support], y)
+            coef[merged] = tk.least_squares(X[:, merged], y)
+            support = np.sort(tk.ranking(problem, tk.contributions(problem, coef))[:k])
+            residual = y - X[:, support] @ tk.least_squares(X[:, support], y)
 
-            rss, idle = sk.energy(residual), idle + 1
+            rss, idle = tk.energy(residual), idle + 1
             if rss < best[0]:
                 best, idle = (rss, support), 0
-            if support.tobytes() in tried or idle >= _PATIENCE or rss <= sk.EXACT**2 * sk.energy(y):
+            if support.tobytes() in tried or idle >= _PATIENCE or rss <= tk.EXACT**2 * tk.energy(y):
                 status = sk.Status.CONVERGED
                 break
             tried.add(support.tobytes())

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 _SCREEN_FROM = 10_000  # Entries of X. Below this an exact pass is as quick.
 _SCREEN_STEPS = 3  # The 16-bit copy costs about as much as two exact passes.
@@ -31,17 +32,17 @@ class Pursuit(sk.Solver):
         rivals = sk.possible_rivals(problem, fit, slopes, overlaps) if is_whole else None
         return sk.Estimate(support=fit.support, fit=fit, rivals=rivals)
 
-    def _growing_supports(self, problem: sk.Problem) -> Iterator[sk.Indices]:
+    def _growing_supports(self, problem: sk.Problem) -> Iterator[tk.Indices]:
         """Yield the support after each step, taking few more steps than are asked for."""
         done, steps = 0, _FIRST_STEPS
-        while done < sk.largest_k(problem):
+        while done < tk.largest_k(problem):
             order = self._pursue(problem, steps)[0]
             yield from (order[:size] for size in range(done + 1, len(order) + 1))
             if len(order) < steps:
                 return
             done, steps = steps, 3 * steps
 
-    def _pursue(self, problem: sk.Problem, k: int) -> tuple[sk.Indices, sk.Array, sk.Array]:
+    def _pursue(self, problem: sk.Problem, k: int) -> tuple[tk.Indices, tk.Array, tk.Array]:
         """Return up to k columns in the order chosen, and what `sk.possible_rivals` needs."""
         X, y, rule, sign = problem.X, problem.y, self.least_squares_rule, problem.sign
         scales, overlaps = 1 / problem.column_norms, np.empty(X.shape[1])
@@ -58,8 +59,8 @@ class Pursuit(sk.Solver):
 
         from sparsekit_builtin._kernels.pursuit import pursue
 
-        slopes = (sk.correlate(X, y) * scales)[None]
-        y_norms, values = np.array([sk.energy(y) ** 0.5]), np.empty(columns.shape, X.dtype)
+        slopes = (tk.correlate(X, y) * scales)[None]
+        y_norms, values = np.array([tk.energy(y) ** 0.5]), np.empty(columns.shape, X.dtype)
         no_gram = np.empty((0, 0), X.dtype)
         size = pursue(X, scales, no_gram, slopes, y_norms, rule, sign, columns, values, overlaps)
         return columns[0, :size], np.abs(slopes[0]), overlaps
@@ -83,7 +84,7 @@ class Pursuit(sk.Solver):
         unit = (X * scales).conj()
         gram = unit.conj().T @ unit if shares_gram else np.empty((0, 0), X.dtype)
         columns = np.full((Y.shape[1], min(problem.k, len(X))), -1)
-        values, y_norms = np.zeros(columns.shape, X.dtype), sk.column_norms(Y)
+        values, y_norms = np.zeros(columns.shape, X.dtype), tk.column_norms(Y)
         rule, step = self.least_squares_rule, max(64, _CHUNK // d)
         for start in range(0, len(columns), step):
             part = slice(start, start + step)
@@ -93,15 +94,15 @@ class Pursuit(sk.Solver):
 
 
 def _without_padding(
-    problem: sk.Problem, columns: sk.Array, values: sk.Array, y_norms: sk.Array
+    problem: sk.Problem, columns: tk.Array, values: tk.Array, y_norms: tk.Array
 ) -> sk.BatchEstimate:
     """Drop early picks that an exact fit does not need, and say why each vector stopped."""
-    unused = np.abs(values) * problem.column_norms[columns] <= sk.EXACT * y_norms[:, None]
+    unused = np.abs(values) * problem.column_norms[columns] <= tk.EXACT * y_norms[:, None]
     columns[unused], values[unused] = -1, 0
     statuses = [sk.Status.FINISHED] * len(columns)
     for vector in np.flatnonzero(unused.any(axis=1)):
         residual = problem.y[:, vector] - problem.X[:, columns[vector]] @ values[vector]
-        exact = sk.energy(residual) <= (sk.EXACT * y_norms[vector]) ** 2
+        exact = tk.energy(residual) <= (tk.EXACT * y_norms[vector]) ** 2
         statuses[vector] = sk.Status.EXACT_FIT if exact else sk.Status.STALLED
         if unused[vector].all():
             statuses[vector] = sk.Status.NOTHING_TO_FIT

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.unshrunk import Unshrunk
 
 _BASIS_ENTRIES = 2**22  # Runs advance together, as many as keep their bases within this size.
@@ -74,7 +75,7 @@ class _Runs:
         self._bases = np.zeros((n_runs, steps, problem.n_measurements), dtype)
         self._triangles = np.zeros((n_runs, steps, steps), dtype)
 
-    def pulls(self, unit_columns: sk.Array) -> tuple[sk.Array, sk.Indices]:
+    def pulls(self, unit_columns: tk.Array) -> tuple[tk.Array, tk.Indices]:
         """Return |x_jᴴr|² / ‖r‖², −∞ where j is chosen, and each run's row in that table.
 
         Runs that hold the same columns, in whatever order, share a row.
@@ -84,21 +85,21 @@ class _Runs:
         firsts = [seen.setdefault(columns.tobytes(), run) for run, columns in enumerate(chosen)]
         distinct = np.array(list(seen.values()))
         residuals = self._residuals[distinct].conj()
-        norms = sk.column_norms(residuals.T) + sk.EXACT * sk.energy(problem.y) ** 0.5
+        norms = tk.column_norms(residuals.T) + tk.EXACT * tk.energy(problem.y) ** 0.5
         slopes = (residuals / norms[:, None]).astype(unit_columns.dtype) @ unit_columns
         pulls = np.maximum(problem.sign * slopes.real, 0) if problem.sign else np.abs(slopes)
         pulls *= pulls
         np.put_along_axis(pulls, chosen[distinct], -np.inf, axis=1)
         return pulls, distinct.searchsorted(firsts)
 
-    def add(self, columns: sk.Indices) -> None:
+    def add(self, columns: tk.Indices) -> None:
         """Give each run one more column, and refit."""
         problem, size = self._problem, self._size
         new = problem.X.T[columns] / problem.column_norms[columns, None]
         basis = self._bases[:, :size]
         overlaps = (basis @ new.conj()[:, :, None])[:, :, 0].conj()
         new -= (overlaps[:, None] @ basis)[:, 0]
-        lengths = sk.column_norms(new.T)
+        lengths = tk.column_norms(new.T)
         independent = lengths > 1e-6  # Otherwise the column's coefficient comes out as 0.
         lengths[~independent] = 1
         new *= (independent / lengths)[:, None]
@@ -107,7 +108,7 @@ class _Runs:
         self._residuals -= new * np.vecdot(new, self._residuals)[:, None]
         self._size += 1
 
-    def coefficients(self) -> sk.Array:
+    def coefficients(self) -> tk.Array:
         """Return each run's least-squares fit."""
         along = (self._bases @ self._problem.y.conj()).conj()
         values = np.linalg.solve(self._triangles, along[:, :, None])[:, :, 0]
@@ -115,8 +116,8 @@ class _Runs:
 
 
 def _draw(
-    pulls: sk.Array, sharpness: float, rows: sk.Indices, rng: np.random.Generator
-) -> sk.Indices:
+    pulls: tk.Array, sharpness: float, rows: tk.Indices, rng: np.random.Generator
+) -> tk.Indices:
     """Draw a column from each of `rows`, with probability ∝ exp(sharpness·pull)."""
     d, best = pulls.shape[1], pulls.max(axis=1)
     likely = np.flatnonzero(pulls >= best[:, None] - _NEVER_DRAWN / sharpness)

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.unshrunk import Unshrunk
 from sparsekit_builtin.solvers.tuning import Contest
 
@@ -40,23 +41,23 @@ class StOMP(Unshrunk):
             support = np.concatenate([support, order[:count]])[:room]
 
             coef = np.zeros(d, X.dtype)
-            coef[support] = sk.least_squares(X[:, support], y)
+            coef[support] = tk.least_squares(X[:, support], y)
             residual = y - X[:, support] @ coef[support]
             contest.enter(coef, stage)
-            is_explained = sk.energy(residual) <= sk.EXACT**2 * sk.energy(y)
+            is_explained = tk.energy(residual) <= tk.EXACT**2 * tk.energy(y)
             if len(support) == room or is_explained or contest.settled:
                 break
         return sk.Estimate(coef=contest.coef, stats={"stage": contest.setting})
 
 
 def _significance(
-    problem: sk.Problem, residual: sk.Array, support: sk.Indices
-) -> tuple[sk.Indices, sk.Array]:
+    problem: sk.Problem, residual: tk.Array, support: tk.Indices
+) -> tuple[tk.Indices, tk.Array]:
     """Return the columns outside `support`, most correlated first, and their p-values."""
     from scipy.special import ndtr
 
-    spread = (sk.energy(residual) / problem.n_measurements) ** 0.5
-    scores = sk.correlate(problem.X, residual) / (spread * problem.column_norms)
+    spread = (tk.energy(residual) / problem.n_measurements) ** 0.5
+    scores = tk.correlate(problem.X, residual) / (spread * problem.column_norms)
     sizes = problem.sign * scores.real if problem.sign else np.abs(scores)
     sizes[support] = -np.inf
     order = np.argsort(-sizes, kind="stable")[: problem.n_features - len(support)]

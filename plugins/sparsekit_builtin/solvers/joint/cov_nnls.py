@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
 
 
@@ -34,7 +35,7 @@ def match_covariance(problem: sk.Problem, alpha: float, max_iter: int) -> sk.Est
     model, penalty = Model.of(problem), 0.0
     if alpha:
         # The slope of a power is xᴴ(Σ − R)x, and xᴴRx has a relative error of √(2 / evidence).
-        seen = [sk.energy(b.atoms[: model.n_columns] @ b.factor.conj()) for b in model.bands]
+        seen = [tk.energy(b.atoms[: model.n_columns] @ b.factor.conj()) for b in model.bands]
         penalty = alpha * np.linalg.norm(seen) / model.n_sources * np.sqrt(2 / model.evidence)
     found = minimize(Matching(model, model.lower, penalty), 1e-9, max_iter)
     status, stats = found.status, {"iterations": len(found.costs) - 1}

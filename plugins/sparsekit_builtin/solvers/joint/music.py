@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import (
     EVERY_KIND,
     condensed,
@@ -46,14 +47,14 @@ class MUSIC(sk.Solver):
         scores = per_column(problem, 1 / np.maximum(squared_sines / problem.n_bands, 1e-15))
         support, notes = None, []
         if problem.k is None and problem.groups is None:
-            support = sk.ranking(problem, scores)[: int(np.ceil(np.median(ranks)))]
+            support = tk.ranking(problem, scores)[: int(np.ceil(np.median(ranks)))]
         if problem.k and problem.k > max(ranks):
             notes = [f"The signal subspace has {max(ranks)} dimensions, fewer than k."]
         stats = {"k_rule": "the dimension of the signal subspace", "ranks": ranks}
         return sk.Estimate(support=support, scores=scores, notes=notes, stats=stats)
 
-    def _rank(self, problem: sk.Problem, lengths: sk.Array, n_rows: int) -> int:
-        lengths = lengths[lengths > sk.EXACT * lengths[0]]
+    def _rank(self, problem: sk.Problem, lengths: tk.Array, n_rows: int) -> int:
+        lengths = lengths[lengths > tk.EXACT * lengths[0]]
         most = min(len(lengths), max(n_rows - 1, 1))
         if self.rank is not None or (problem.k and problem.groups is None):
             return min(self.rank or problem.k or 0, most)
@@ -66,10 +67,10 @@ class MUSIC(sk.Solver):
         return fewest + int(np.append(lengths_of_code, np.inf)[fewest : most + 1].argmin())
 
 
-def _squared_cosines(problem: sk.Problem, X: sk.Array, signal: sk.Array) -> sk.Array:
+def _squared_cosines(problem: sk.Problem, X: tk.Array, signal: tk.Array) -> tk.Array:
     """Return cos² of each source's smallest angle to the span of the orthonormal `signal`."""
     if problem.groups is None:
-        return np.asarray((sk.column_norms(signal.conj().T @ X) * unit_scales(problem, X)) ** 2)
+        return np.asarray((tk.column_norms(signal.conj().T @ X) * unit_scales(problem, X)) ** 2)
     cosines = np.empty(problem.n_candidates)
     for sources, bases in group_bases(problem, X):
         overlaps = (bases.reshape(-1, len(X)) @ signal.conj()).reshape(*bases.shape[:2], -1)
@@ -77,7 +78,7 @@ def _squared_cosines(problem: sk.Problem, X: sk.Array, signal: sk.Array) -> sk.A
     return cosines
 
 
-def _description_lengths(eigenvalues: sk.Array, samples: int) -> sk.Array:
+def _description_lengths(eigenvalues: tk.Array, samples: int) -> tk.Array:
     """Return the MDL criterion of Wax and Kailath (1985) for 0, 1, ... signals."""
     left = np.arange(len(eigenvalues), 0, -1)
     means = eigenvalues[::-1].cumsum()[::-1] / left

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import condensed, group_bases, unit_scales
 
 _IN_CACHE = 50_000  # Entries of X. Up to here, a pass over X for each step costs next to nothing.
@@ -13,9 +14,9 @@ _FIRST_BATCH = 48
 _CLEAR_OF_SPAN = 0.01  # With this share of its energy outside, a Gram row loses few digits.
 
 
-def pursue(problem: sk.Problem, bands: list["Residuals"], steps: int) -> Iterator[sk.Indices]:
+def pursue(problem: sk.Problem, bands: list["Residuals"], steps: int) -> Iterator[tk.Indices]:
     """Yield the sources chosen so far, after removing each from the residuals of every band."""
-    chosen, rounding = np.empty(steps, np.intp), sk.EXACT**2 * sk.energy(problem.y)
+    chosen, rounding = np.empty(steps, np.intp), tk.EXACT**2 * tk.energy(problem.y)
     for step in range(steps):
         scores = sum((band.scores() for band in bands[1:]), bands[0].scores())
         scores[chosen[:step]] = 0
@@ -36,7 +37,7 @@ class Residuals:
         rss: The energy of the residuals.
     """
 
-    def __init__(self, problem: sk.Problem, X: sk.Array, Y: sk.Array, steps: int) -> None:
+    def __init__(self, problem: sk.Problem, X: tk.Array, Y: tk.Array, steps: int) -> None:
         self._owners = None
         if problem.groups is None:
             self._atoms, self._scales = X, unit_scales(problem, X)
@@ -50,20 +51,20 @@ class Residuals:
         self._data = condensed(Y).conj().T
         self._correlations = self._data @ self._atoms
         self._correlations *= self._scales
-        self.energies, self.rss = _column_energies(self._correlations), sk.energy(Y)
+        self.energies, self.rss = _column_energies(self._correlations), tk.energy(Y)
 
         room = min(steps, n, count)
         self._removed: list[int] = []
         self._overlaps = np.empty((room, count), X.dtype)  # Of the span's directions and the atoms.
         self._span, self._spanned = np.empty((room, n), X.dtype), 0
-        self._gram_rows: dict[int, sk.Array] = {}
+        self._gram_rows: dict[int, tk.Array] = {}
         self._batch = _FIRST_BATCH
 
-    def scores(self) -> sk.Array:
+    def scores(self) -> tk.Array:
         """Return the residuals' energy within the span of each source."""
         return self.energies if self._owners is None else np.bincount(self._owners, self.energies)
 
-    def inside(self) -> sk.Array:
+    def inside(self) -> tk.Array:
         """Return the share of each atom's energy that lies in the span of those removed."""
         return _column_energies(self._overlaps[: len(self._removed)])
 
@@ -87,10 +88,10 @@ class Residuals:
             self._removed.append(atom)
             update = blas.zgeru if along.dtype.kind == "c" else blas.dger
             self._correlations = update(-1, along, taken, a=self._correlations.T, overwrite_a=1).T
-            self.rss -= sk.energy(taken)
+            self.rss -= tk.energy(taken)
         self.energies = _column_energies(self._correlations)
 
-    def _gram_row(self, atom: int) -> sk.Array:
+    def _gram_row(self, atom: int) -> tk.Array:
         """Return the atom's products with all atoms.
 
         One pass over a large X also serves the atoms that score next, as they are likely to
@@ -108,21 +109,21 @@ class Residuals:
         self._batch += 2
         return self._gram_rows[atom]
 
-    def _new_direction(self, atom: int) -> sk.Array | None:
+    def _new_direction(self, atom: int) -> tk.Array | None:
         """Return the atom's direction outside the span, if any, by Gram–Schmidt."""
         for each in [*self._removed[self._spanned :], atom]:
             span, direction = self._span[: self._spanned], self._atoms[:, each] * self._scales[each]
             for _ in range(2):  # A second pass keeps it orthogonal.
                 direction -= span.dot(direction.conj()).conj().dot(span)
-            length = sk.energy(direction) ** 0.5
-            if length <= sk.EXACT:
+            length = tk.energy(direction) ** 0.5
+            if length <= tk.EXACT:
                 return None
             self._span[self._spanned] = direction / length
             self._spanned += 1
         return np.asarray(self._span[self._spanned - 1])
 
 
-def _column_energies(matrix: sk.Array) -> sk.Array:
+def _column_energies(matrix: tk.Array) -> tk.Array:
     parts = matrix.view(float)
-    squares: sk.Array = np.einsum("ij,ij->j", parts, parts)
+    squares: tk.Array = np.einsum("ij,ij->j", parts, parts)
     return squares[::2] + squares[1::2] if matrix.dtype.kind == "c" else squares

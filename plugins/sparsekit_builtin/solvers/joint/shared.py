@@ -3,32 +3,33 @@
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 EVERY_KIND = sk.Capabilities(
     snapshots=True, bands=True, complex=True, groups=True, unknown_k=True, raw_columns=True
 )
 
 
-def per_column(problem: sk.Problem, values: sk.Array) -> sk.Array:
+def per_column(problem: sk.Problem, values: tk.Array) -> tk.Array:
     """Spread one value per source (a column, or a group) over the columns."""
     return values if problem.groups is None else values[problem.groups]
 
 
-def column_scales(problem: sk.Problem) -> sk.Array:
+def column_scales(problem: sk.Problem) -> tk.Array:
     """Return factors that give the columns norm 1: each, or in root mean square if in one unit."""
     norms = problem.column_norms
     if problem.normalize and problem.alphabet is None:
         return 1 / norms
-    return np.full(len(norms), (len(norms) / sk.energy(norms)) ** 0.5)
+    return np.full(len(norms), (len(norms) / tk.energy(norms)) ** 0.5)
 
 
-def unit_scales(problem: sk.Problem, X: sk.Array) -> sk.Array:
+def unit_scales(problem: sk.Problem, X: tk.Array) -> tk.Array:
     """Return one over the norm of each column in one band's X, where a column can be zero."""
-    norms = problem.column_norms if problem.n_bands == 1 else sk.column_norms(X)
+    norms = problem.column_norms if problem.n_bands == 1 else tk.column_norms(X)
     return 1 / np.where(norms > 0, norms, np.inf)
 
 
-def group_bases(problem: sk.Problem, X: sk.Array) -> list[tuple[sk.Indices, sk.Array]]:
+def group_bases(problem: sk.Problem, X: tk.Array) -> list[tuple[tk.Indices, tk.Array]]:
     """Return an orthonormal basis for each group in one band's X, padded with zero vectors.
 
     Groups of one size come together: their numbers, and an array of shape (groups, size, n).
@@ -46,6 +47,6 @@ def group_bases(problem: sk.Problem, X: sk.Array) -> list[tuple[sk.Indices, sk.A
     return batches
 
 
-def condensed(Y: sk.Array) -> sk.Array:
+def condensed(Y: tk.Array) -> tk.Array:
     """Return at most n snapshots with the same Y·Yᴴ."""
     return np.asarray(np.linalg.qr(Y.T, mode="r")).T if Y.shape[1] > len(Y) else Y

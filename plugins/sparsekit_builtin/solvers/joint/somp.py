@@ -3,6 +3,7 @@
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
 
 
@@ -22,11 +23,11 @@ class SOMP(sk.Solver):
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 
-        def columns(sources: sk.Indices) -> sk.Indices:
+        def columns(sources: tk.Indices) -> tk.Indices:
             groups = problem.groups
             return sources if groups is None else np.isin(groups, sources).nonzero()[0]
 
-        k = problem.k or sk.largest_k(problem)
+        k = problem.k or tk.largest_k(problem)
         steps = pursue(problem, [Residuals(problem, X, Y, k) for X, Y in problem.bands], k)
         if problem.k is None:
             return sk.Estimate(steps=map(columns, steps))

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
 from sparsekit_builtin.solvers.tuning import Contest, plausible_noise_levels
 
@@ -49,11 +50,11 @@ class IRLS(sk.Solver):
 
     def _reweighted(
         self, problem: sk.Problem, ridge: WeightedRidge, noise: float
-    ) -> tuple[sk.Array, bool]:
+    ) -> tuple[tk.Array, bool]:
         """Return the coefficients at one noise level, and whether they converged."""
         d, k = problem.n_features, problem.k
         assert k is not None
-        typical = (sk.energy(problem.y) / k) ** 0.5
+        typical = (tk.energy(problem.y) / k) ** 0.5
         coef, sizes, epsilon = np.zeros(d, problem.X.dtype), np.zeros(d), typical
         for _ in range(self.max_iterations):
             # 1/w, scaled to be the prior variance of an entry of that size.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 
 _ITERATE_FROM = 4e6  # Of n²·d. Below this, forming the n×n system is quicker.
 _ACCURACY = 1e-4  # Squared error of an iterative solve, as a share of the objective.
@@ -19,13 +20,13 @@ class WeightedRidge:
         from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
         self._X, self._y, self._energies = problem.X, problem.y, problem.column_norms**2
-        self._targets = sk.correlate(self._X, self._y)
+        self._targets = tk.correlate(self._X, self._y)
         self._factorize, self._substitute = get_lapack_funcs(("potrf", "potrs"), (self._X,))
         self._square = get_blas_funcs("herk" if problem.is_complex else "syrk", (self._X,))
         # The last iterative solution, as α with θ = freedom ∘ Xᴴα, and its Xᴴα.
         self._dual, self._slopes = np.zeros_like(self._y), np.zeros_like(self._targets)
 
-    def solve(self, freedom: sk.Array) -> sk.Array:
+    def solve(self, freedom: tk.Array) -> tk.Array:
         """Return θ. A freedom of 0 leaves its column out, at no cost."""
         n, d = self._X.shape
         live = freedom.nonzero()[0]
@@ -43,13 +44,13 @@ class WeightedRidge:
             B *= roots
             system = self._smaller_gram(B)
         if len(live) > n:
-            coef[live] = sk.correlate(B, self._substitute(self._factor(system), self._y)[0])
+            coef[live] = tk.correlate(B, self._substitute(self._factor(system), self._y)[0])
         else:
             coef[live] = self._substitute(self._factor(system), roots * self._targets[live])[0]
         coef[live] *= roots
         return coef
 
-    def _smaller_gram(self, B: sk.Array) -> Any:
+    def _smaller_gram(self, B: tk.Array) -> Any:
         """Return the upper triangle of BBᴴ if B is wide, and otherwise of BᴴB."""
         return self._square(1.0, B.conj().T, trans=2 if B.shape[1] > len(B) else 0)
 
@@ -57,12 +58,12 @@ class WeightedRidge:
     def _gram(self) -> Any:
         return self._smaller_gram(self._X)
 
-    def _factor(self, system: sk.Array) -> Any:
+    def _factor(self, system: tk.Array) -> Any:
         """Return the Cholesky factor of `system` + I, in its place."""
         system.flat[:: len(system) + 1] += 1
         return self._factorize(system, clean=False, overwrite_a=True)[0]
 
-    def _improve_dual(self, freedom: sk.Array) -> bool:
+    def _improve_dual(self, freedom: tk.Array) -> bool:
         """Solve (I + X·diag(freedom)·Xᴴ)·α = y by conjugate gradients, or return False.
 
         Most columns have much the same small freedom. The preconditioner gives them their mean,
@@ -85,10 +86,10 @@ class WeightedRidge:
             if error <= _ACCURACY * np.vdot(y, dual + correction).real:
                 # `error` hardly sees the heavy columns. A whole correction makes them exact.
                 self._dual = dual + correction
-                self._slopes = sk.correlate(X, self._dual)
+                self._slopes = tk.correlate(X, self._dual)
                 return True
             direction, last_error = correction + error / last_error * direction, error
-            image = direction + X @ (freedom * sk.correlate(X, direction))
+            image = direction + X @ (freedom * tk.correlate(X, direction))
             step = error / np.vdot(direction, image).real
             dual, gap = dual + step * direction, gap - step * image
         return False

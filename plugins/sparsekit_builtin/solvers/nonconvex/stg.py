@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
 from sparsekit_builtin.solvers.tuning import Contest, plausible_noise_levels
 
@@ -41,7 +42,7 @@ class STG(sk.Solver):
                 break
         return sk.Estimate(coef=contest.coef)
 
-    def _train(self, problem: sk.Problem, ridge: WeightedRidge, price: float) -> sk.Array:
+    def _train(self, problem: sk.Problem, ridge: WeightedRidge, price: float) -> tk.Array:
         """Return β = θ ∘ E z after gradient descent on the means, with θ at its best throughout.
 
         The loss is ‖y − Xβ‖² + Σ ‖x_j‖²|β_j|²·Var z_j / (E z_j)² + price·Σ P(z_j > 0).
@@ -65,7 +66,7 @@ class STG(sk.Solver):
         return coef
 
 
-def gate_moments(means: sk.Array, std: float) -> tuple[sk.Array, sk.Array, sk.Array]:
+def gate_moments(means: tk.Array, std: float) -> tuple[tk.Array, tk.Array, tk.Array]:
     """Return Var z / (E z)², its derivative in the mean, and that of P(z > 0)."""
     from scipy.special import ndtr
 

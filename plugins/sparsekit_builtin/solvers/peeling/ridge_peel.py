@@ -3,6 +3,7 @@
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 
 _ASSUMED_NOISE_SHARE = 0.02  # Of the power of y, when the noise level is unknown.
@@ -24,20 +25,20 @@ class RidgePeel(sk.Solver):
 
         k = problem.k
         assert k is not None
-        noise_variance = _ASSUMED_NOISE_SHARE * sk.energy(problem.y) / len(problem.y)
+        noise_variance = _ASSUMED_NOISE_SHARE * tk.energy(problem.y) / len(problem.y)
         if problem.noise_std is not None:
             noise_variance = problem.noise_std**2
-        alphabet, least_ridge = problem.alphabet, _SMALLEST_RIDGE * sk.energy(problem.column_norms)
+        alphabet, least_ridge = problem.alphabet, _SMALLEST_RIDGE * tk.energy(problem.column_norms)
 
         def peel_by_ridge(system: PeeledSystem) -> None:
             X, y = system.X, system.y
             is_wide = X.shape[0] <= X.shape[1]
             gram = np.array(system.row_gram.matrix(X) if is_wide else system.column_gram()).T
             if alphabet is None:
-                variance = sk.energy(y) / max(gram.trace(), least_ridge)
+                variance = tk.energy(y) / max(gram.trace(), least_ridge)
             else:
                 entries_left = k - len(system.support)
-                variance = sk.energy(alphabet) / len(alphabet) * entries_left / X.shape[1]
+                variance = tk.energy(alphabet) / len(alphabet) * entries_left / X.shape[1]
             gram.flat[:: len(gram) + 1] += max(noise_variance / variance, least_ridge)
             solution = lapack.dposv(gram, y if is_wide else y @ X, overwrite_a=True)[1]
             system.peel_strongest(solution @ X if is_wide else solution)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 
 _UPDATE_FROM = 200  # With fewer columns, forming the matrix anew is quicker than updating it.
 _WELL_APART = 1e-3  # The least share of a row's energy that lies outside the span of the others.
@@ -12,11 +12,11 @@ class RowGram:
     """Follows one X through its changes. Nothing is formed until it is asked for."""
 
     def __init__(self) -> None:
-        self._matrix: sk.Array | None = None
-        self._inverse: sk.Array | None = None
+        self._matrix: tk.Array | None = None
+        self._inverse: tk.Array | None = None
         self._stale_below, self._is_invertible = 0.0, True
 
-    def matrix(self, X: sk.Array) -> sk.Array:
+    def matrix(self, X: tk.Array) -> tk.Array:
         """Return XXᵀ, which must not be changed."""
         if X.shape[1] < _UPDATE_FROM:
             self._matrix = self._inverse = None
@@ -26,7 +26,7 @@ class RowGram:
             self._stale_below = self._matrix.trace() / 2  # Updates lose digits as it shrinks.
         return self._matrix
 
-    def inverse(self) -> sk.Array | None:
+    def inverse(self) -> tk.Array | None:
         """Return the inverse of the last `matrix`, if that is kept and is well conditioned."""
         if self._matrix is None or not self._is_invertible:
             return None
@@ -41,7 +41,7 @@ class RowGram:
             self._inverse, self._is_invertible = None, False  # Fewer columns will not mend it.
         return self._inverse
 
-    def remove_column(self, column: sk.Array) -> None:
+    def remove_column(self, column: tk.Array) -> None:
         """Follow the removal of a column."""
         if self._matrix is not None:
             subtract_outer(self._matrix, column, column)
@@ -51,7 +51,7 @@ class RowGram:
             room = max(1 - column @ image, np.finfo(float).eps)
             subtract_outer(self._inverse, image, image / -room)
 
-    def reflect_and_drop_row(self, normal: sk.Array) -> None:
+    def reflect_and_drop_row(self, normal: tk.Array) -> None:
         """Follow the reflection I − normal·normalᵀ of the rows, and the removal of the first."""
         if self._matrix is not None:
             self._matrix = _reflected(self._matrix, normal)[1:, 1:].copy()
@@ -61,7 +61,7 @@ class RowGram:
             subtract_outer(self._inverse, edge[1:], edge[1:] / edge[0])
 
 
-def _reflected(symmetric: sk.Array, normal: sk.Array) -> sk.Array:
+def _reflected(symmetric: tk.Array, normal: tk.Array) -> tk.Array:
     """Reflect both the rows and the columns, in place."""
     pull = symmetric @ normal
     pull -= (normal @ pull) / 2 * normal
@@ -70,7 +70,7 @@ def _reflected(symmetric: sk.Array, normal: sk.Array) -> sk.Array:
     return symmetric
 
 
-def subtract_outer(matrix: sk.Array, left: sk.Array, right: sk.Array) -> None:
+def subtract_outer(matrix: tk.Array, left: tk.Array, right: tk.Array) -> None:
     """Subtract left·rightᵀ from a C-ordered matrix, with no temporary of its size."""
     from scipy.linalg import blas
 

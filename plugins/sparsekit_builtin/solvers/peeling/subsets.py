@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.blocks import solve_large_blocks, solve_small_blocks
 from sparsekit_builtin._kernels.subsets import (
     list_blocks,
@@ -23,9 +23,9 @@ class Subsets(NamedTuple):
     """Independent, uniformly random row subsets: `n_subsets` for each of several sizes."""
 
     n_rows: int
-    drawn: sk.Array
+    drawn: tk.Array
     """One row of indices per subset, the subsets of one size together."""
-    counts: sk.Array
+    counts: tk.Array
     """For each size, how many columns of `drawn` are used."""
     drawn_are_dropped: bool
     """Whether `drawn` lists the rows left out, which is the shorter list for large subsets."""
@@ -47,9 +47,9 @@ class Subsets(NamedTuple):
         """How many subsets there are of each size."""
         return len(self.drawn) // len(self.counts)
 
-    def rows(self, subset: int) -> sk.Array:
+    def rows(self, subset: int) -> tk.Array:
         """Return the rows that one subset keeps."""
-        listed: sk.Array = self.drawn[subset, : self.counts[subset // self.per_size]]
+        listed: tk.Array = self.drawn[subset, : self.counts[subset // self.per_size]]
         return np.delete(np.arange(self.n_rows), listed) if self.drawn_are_dropped else listed
 
     def split(self, n_sizes: int) -> tuple["Subsets", "Subsets"]:
@@ -64,11 +64,11 @@ class Subsets(NamedTuple):
 class SubsetSolver:
     """Solves Xθ = y on subsets of its rows, all of which have the same `drawn_are_dropped`."""
 
-    def __init__(self, X: sk.Array, y: sk.Array, gram: RowGram, drawn_are_dropped: bool) -> None:
+    def __init__(self, X: tk.Array, y: tk.Array, gram: RowGram, drawn_are_dropped: bool) -> None:
         n, d = X.shape
         self._X, self._y, self._is_tall = X, y, n > _TALL * d
         if self._is_tall:
-            norms = sk.column_norms(X.T)
+            norms = tk.column_norms(X.T)
             scales = 1 / np.where(norms > 0, norms, np.inf)
             rows = np.multiply(np.column_stack([X, y]), scales[:, None], order="C")
             self._table = rows, scales, np.zeros(n, bool)
@@ -78,7 +78,7 @@ class SubsetSolver:
             inverse = _NO_INVERSE if inverse is None else inverse
             self._table = swept_table(matrix, inverse, y, drawn_are_dropped)
 
-    def means(self, subsets: Subsets) -> sk.Array:
+    def means(self, subsets: Subsets) -> tk.Array:
         """Return the mean of pinv(X_A)·y_A over the subsets A of each size: shape (sizes, d)."""
         (n, drawn, counts, dropped), (table, scales, swept) = subsets, self._table
         members, sizes, largest = list_blocks(drawn, counts, swept, dropped)
@@ -87,7 +87,7 @@ class SubsetSolver:
             solve_large_blocks(table, members, sizes, sums, unsolved)
         else:
             solve_small_blocks(table, members, sizes, sums, unsolved)
-        means: sk.Array = mean_row_weights(table, scales, swept, sums, unsolved) @ self._X
+        means: tk.Array = mean_row_weights(table, scales, swept, sums, unsolved) @ self._X
         for subset in unsolved.nonzero()[0].tolist():
             rows, per_size = subsets.rows(subset), subsets.per_size
             means[subset // per_size] += np.linalg.lstsq(self._X[rows], self._y[rows])[0] / per_size

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.peeling.row_gram import RowGram, subtract_outer
 
 
@@ -24,23 +25,23 @@ class PeeledSystem:
         self._rows_used = 0
         self._indices = list(range(problem.n_features))
         self._coef = np.zeros(problem.n_features)
-        self._rounding = sk.EXACT**2 * sk.energy(problem.y)
+        self._rounding = tk.EXACT**2 * tk.energy(problem.y)
         self._stalled = False
         self._sign = problem.sign
         self._one_size = alphabet is not None and bool((np.abs(alphabet) == 1).all())
-        self.X: sk.Array = self._columns.T
+        self.X: tk.Array = self._columns.T
         """The columns that are left."""
         self.y = problem.y.copy()
         self.support: list[int] = []
         self.row_gram = RowGram()
 
-    def column_gram(self) -> sk.Array:
+    def column_gram(self) -> tk.Array:
         """Return Xᵀ·X."""
         used = self._columns[:, : self._rows_used]
         return np.asarray(self._first_gram[np.ix_(self._indices, self._indices)] - used @ used.T)
 
     @cached_property
-    def _first_gram(self) -> sk.Array:
+    def _first_gram(self) -> tk.Array:
         return np.asarray(self._problem.X.T @ self._problem.X)
 
     @property
@@ -48,21 +49,21 @@ class PeeledSystem:
         """Whether no column can be peeled, or nothing is left to explain."""
         return not self.X.size or self._stalled or self.y.dot(self.y) <= self._rounding
 
-    def strength(self, solutions: sk.Array) -> sk.Array:
+    def strength(self, solutions: tk.Array) -> tk.Array:
         """Return the size of each entry, or a negative number where its sign is ruled out."""
         return solutions * self._sign if self._sign else np.abs(solutions)
 
-    def correlations(self) -> sk.Array:
+    def correlations(self) -> tk.Array:
         """Return the correlation of y with each column that is left, as if its norm were 1."""
-        norms = sk.column_norms(self.X)
-        usable = norms > sk.EXACT * self._problem.column_norms[self._indices]
+        norms = tk.column_norms(self.X)
+        usable = norms > tk.EXACT * self._problem.column_norms[self._indices]
         return np.asarray(self.y @ self.X / np.where(usable, norms, np.inf))
 
     def with_most_correlated(self) -> list[int]:
         """Return the support as it would be if the next entry were found by correlation."""
         return [*self.support, self._indices[self.strength(self.correlations()).argmax()]]
 
-    def peel_strongest(self, solution: sk.Array) -> None:
+    def peel_strongest(self, solution: tk.Array) -> None:
         """Peel the column in which `solution` is largest."""
         position = int(self.strength(solution).argmax())
         self.peel(position, solution[position])
@@ -83,7 +84,7 @@ class PeeledSystem:
         self._indices.pop()
         self.X = self._columns.T[self._rows_used :]
 
-    def _subtract(self, column: sk.Array, index: int, evidence: float) -> None:
+    def _subtract(self, column: tk.Array, index: int, evidence: float) -> None:
         """Take `column` out of y at a value from the alphabet."""
         self.row_gram.remove_column(column)
         if self._one_size:
@@ -93,7 +94,7 @@ class PeeledSystem:
             fit = sk.fit_support(self._problem, np.array(self.support))
             self._coef[fit.support], self.y = fit.coef, fit.residual
 
-    def _project_out(self, column: sk.Array) -> None:
+    def _project_out(self, column: tk.Array) -> None:
         """Reflect `column` onto the first row and drop that row, which keeps the noise white."""
         padded = np.zeros(len(column))
         normal = padded[self._rows_used :]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.base import Shape
 from sparsekit_builtin.solvers.search.evidence import can_fit_all, leaves_only_noise
 from sparsekit_builtin.solvers.search.findings import Findings
@@ -159,7 +160,7 @@ class Attempts:
         findings, problem = self.findings, self._problem
         if not findings.is_open:
             return
-        noise = max(self._assumed_rss(), 10 * LEAST_NOISE * sk.energy(problem.y)) / len(problem.y)
+        noise = max(self._assumed_rss(), 10 * LEAST_NOISE * tk.energy(problem.y)) / len(problem.y)
         self._has_full_beam |= levels == _LEVELS
         rounds = rounds or min(2 + problem.n_features // 32, 20)
         bias = self._bias(width > _SHAKEN_FROM and bool(findings.ran))
@@ -189,17 +190,17 @@ class Attempts:
         if problem.noise_std is not None:
             return problem.noise_std**2 * problem.n_measurements
         # A beam that expects much noise finds a sparse answer that leaves much, and so stays put.
-        return bound if self._has_full_beam else min(bound, 0.03 * sk.energy(problem.y))
+        return bound if self._has_full_beam else min(bound, 0.03 * tk.energy(problem.y))
 
-    def _report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
+    def _report(self, method: str, fit: tk.Fit, votes: float = 1.0) -> None:
         self._latest = fit.support
         self.findings.report(method, self.findings.without_faint(fit), votes)
 
     def _dense_count(self) -> float:
         """Guess a k at which greedy steps would find nothing."""
-        return float(self._rng.uniform(0.2, 0.65) * sk.largest_k(self._problem))
+        return float(self._rng.uniform(0.2, 0.65) * tk.largest_k(self._problem))
 
-    def _bias(self, jitter: bool) -> sk.Array | float:
+    def _bias(self, jitter: bool) -> tk.Array | float:
         return _JITTER * self._rng.standard_normal(self._problem.n_candidates) if jitter else 0.0
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
 from sparsekit_builtin.solvers.search.base import SHAPES, Search
 
@@ -90,11 +91,11 @@ def _search_continuous(attempts: "Attempts") -> None:
             attempts.anneal()
 
 
-def _holds_neighbours(problem: sk.Problem, fit: sk.Fit) -> bool:
+def _holds_neighbours(problem: sk.Problem, fit: tk.Fit) -> bool:
     """Say whether a fit spent two adjacent grid points on what should count as one source."""
     if problem.coordinates is None or not len(fit.support):
         return False
     strengths = np.zeros(problem.n_features)
     strengths[fit.support] = np.abs(fit.coef) * problem.column_norms[fit.support]
     chosen = fit.support if problem.groups is None else np.unique(problem.groups[fit.support])
-    return len(sk.ranking(problem, strengths)) < len(chosen)
+    return len(tk.ranking(problem, strengths)) < len(chosen)

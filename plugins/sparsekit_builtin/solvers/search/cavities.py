@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs, solve_triangular
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search import factors
 
 _EXACT_UP_TO = 1.5e8  # Multiply-adds for one exact round.
@@ -36,9 +37,9 @@ class Cavities:
         if self._n_rows > d:  # d rows hold all that a tall X says.
             norms = problem.column_norms
             lower = factors.cholesky(self._X.conj().T @ self._X / np.outer(norms, norms))
-            self._y = solve_triangular(lower, sk.correlate(self._X, self._y) / norms, lower=True)
+            self._y = solve_triangular(lower, tk.correlate(self._X, self._y) / norms, lower=True)
             self._X = np.ascontiguousarray(lower.conj().T * norms)
-            self._outside = max(sk.energy(problem.y) - sk.energy(self._y), 0.0)
+            self._outside = max(tk.energy(problem.y) - tk.energy(self._y), 0.0)
         self._allows_single = rank * rank * d > _SINGLE_FROM and self._energies.min() > 1e-12
         self.is_tied = rank * rank * d > _EXACT_UP_TO
         self.round_work = 1.5e5 + 100 * d + 0.07 * rank * rank * d * width**2
@@ -54,20 +55,20 @@ class Cavities:
             self.setup_work = (0.02 * problem.X.size * rank + 0.2 * rank**3) * width**2
 
     def __call__(
-        self, means: sk.Array, variances: sk.Array, noise: float
-    ) -> tuple[sk.Array, sk.Array, float]:
+        self, means: tk.Array, variances: tk.Array, noise: float
+    ) -> tuple[tk.Array, tk.Array, float]:
         """Return each cavity's mean and variance, and a better estimate of the noise variance."""
         solve = self._tied if self.is_tied else self._exact
         precisions, weighted, trace = solve(variances, noise, self._y - self._X @ means)
         # MacKay's update: the posterior mean's residual, over the degrees of freedom left to it.
         spare = noise * trace + (self._n_rows - len(self._y))
-        learned = (noise**2 * sk.energy(weighted) + self._outside) / spare
+        learned = (noise**2 * tk.energy(weighted) + self._outside) / spare
         errors = np.maximum(1 / precisions - variances, noise / self._energies)
-        return means + sk.correlate(self._X, weighted) / precisions, errors, learned
+        return means + tk.correlate(self._X, weighted) / precisions, errors, learned
 
     def _exact(
-        self, variances: sk.Array, noise: float, miss: sk.Array
-    ) -> tuple[sk.Array, sk.Array, float]:
+        self, variances: tk.Array, noise: float, miss: tk.Array
+    ) -> tuple[tk.Array, tk.Array, float]:
         """Return S, K⁻¹·miss and the trace of K⁻¹."""
         trace = variances @ self._energies
         X = self._single if self._allows_single and noise > _SINGLE_NOISE * trace else self._X
@@ -79,19 +80,19 @@ class Cavities:
         root = invert(cholesky(K, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
         white = times(1.0, root, X.T, side=1, lower=1, trans_a=2)
         weighted = root.T @ (root @ miss.conj()).conj()
-        return sk.column_norms(white.T).astype(float) ** 2, weighted, sk.energy(root.T)
+        return tk.column_norms(white.T).astype(float) ** 2, weighted, tk.energy(root.T)
 
     @cached_property
-    def _single(self) -> sk.Array:
+    def _single(self) -> tk.Array:
         return _in_single_precision(self._X)
 
     def _tied(
-        self, variances: sk.Array, noise: float, miss: sk.Array
-    ) -> tuple[sk.Array, sk.Array, float]:
+        self, variances: tk.Array, noise: float, miss: tk.Array
+    ) -> tuple[tk.Array, tk.Array, float]:
         gains = 1 / (variances[0] * self._spectrum + noise)
         precisions = np.full(len(variances), self._spectrum @ gains / len(variances))
-        return precisions, self._basis @ (gains * sk.correlate(self._basis, miss)), gains.sum()
+        return precisions, self._basis @ (gains * tk.correlate(self._basis, miss)), gains.sum()
 
 
-def _in_single_precision(X: sk.Array) -> sk.Array:
+def _in_single_precision(X: tk.Array) -> tk.Array:
     return X.astype(np.complex64 if X.dtype.kind == "c" else np.float32)

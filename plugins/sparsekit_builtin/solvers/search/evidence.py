@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.survey import Survey
 
 _MARGIN = 4.0  # The log of the odds by which each test must be passed.
@@ -21,7 +22,7 @@ def is_decisive(survey: Survey) -> bool:
     size = len(fit.support)
     if not size or problem.n_measurements - size < 2:
         return False
-    if problem.noise_std and not sk.is_noise(problem, size, fit.rss):
+    if problem.noise_std and not tk.is_noise(problem, size, fit.rss):
         return False
     chance = math.log(problem.n_features) + _MARGIN
     if problem.groups is None and _nats(survey, survey.pulls.max() ** 2) >= chance:
@@ -63,7 +64,7 @@ def _nats(survey: Survey, change: float) -> float:
     return float(_weight(survey) * change / survey.rss)
 
 
-def _explained_by_weakest(survey: Survey) -> tuple[sk.Array, sk.Indices]:
+def _explained_by_weakest(survey: Survey) -> tuple[tk.Array, tk.Indices]:
     """Return the rise in RSS without the weakest 1, 2, ... members, and how many columns."""
     groups, losses = survey.problem.groups, survey.losses
     if groups is None:
@@ -74,7 +75,7 @@ def _explained_by_weakest(survey: Survey) -> tuple[sk.Array, sk.Indices]:
     return survey.losses_in_turn(order).cumsum()[columns - 1], columns
 
 
-def _beats_luck(survey: Survey, explained: sk.Array, columns: sk.Indices) -> bool:
+def _beats_luck(survey: Survey, explained: tk.Array, columns: tk.Indices) -> bool:
     """Say whether each m weakest members explain more than the luckiest m absent ones would."""
     m = np.arange(1, len(explained) + 1)
     luck = np.log1p((survey.problem.n_candidates - len(m)) / m).cumsum()
@@ -93,7 +94,7 @@ def _has_structure_left(survey: Survey) -> bool:
     return _explain_together(survey, np.array(sorted(probes), np.intp))
 
 
-def _explain_together(survey: Survey, columns: sk.Indices) -> bool:
+def _explain_together(survey: Survey, columns: tk.Indices) -> bool:
     """Say whether these columns explain more of the residual than they would of noise."""
     if not len(columns):
         return False

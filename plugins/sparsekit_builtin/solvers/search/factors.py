@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 
 _RESCUES = (1e-10, 1e-7, 1e-4)
 
 
-def cholesky(gram: sk.Array, ridge: float = 1e-12) -> sk.Array:
+def cholesky(gram: tk.Array, ridge: float = 1e-12) -> tk.Array:
     """Return the lower factor of gram + ridge·I, with more ridge if rounding calls for it."""
     factorize = get_lapack_funcs("potrf", [gram])
     for rescue in (0.0, *_RESCUES):
@@ -20,12 +20,12 @@ def cholesky(gram: sk.Array, ridge: float = 1e-12) -> sk.Array:
     return np.asarray(factor)
 
 
-def triangular_inverse(lower: sk.Array) -> sk.Array:
+def triangular_inverse(lower: tk.Array) -> tk.Array:
     """Invert a lower triangle."""
     return np.asarray(get_lapack_funcs("trtri", [lower])(lower, 1)[0])
 
 
-def inverse(gram: sk.Array, ridge: float) -> sk.Array:
+def inverse(gram: tk.Array, ridge: float) -> tk.Array:
     """Invert gram + ridge·I, so that the result stays positive definite."""
     root = triangular_inverse(cholesky(gram, ridge))
     return np.asarray(root.conj().T @ root)

@@ -6,6 +6,7 @@ from time import perf_counter
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.evidence import is_decisive, leaves_only_noise
 from sparsekit_builtin.solvers.search.survey import Survey
 
@@ -44,14 +45,14 @@ class Findings:
         self.spent = 0.0
         self.verdict: sk.Status | None = None
         self.ran: list[str] = []
-        self.gram: sk.Array | None = None
+        self.gram: tk.Array | None = None
         self.best = self.fit(np.empty(0, np.intp))
         self._deadline = perf_counter() + (seconds or math.inf)
         self._found_by = ""
         self._votes = 0.0
-        self._by_size: dict[int, tuple[float, sk.Indices]] = {}
+        self._by_size: dict[int, tuple[float, tk.Indices]] = {}
         self._surveys: list[Survey] = []
-        self._decisive: sk.Fit | None = None
+        self._decisive: tk.Fit | None = None
 
     @property
     def is_late(self) -> bool:
@@ -73,13 +74,13 @@ class Findings:
         """The least RSS of any attempt, whatever its size."""
         return min((rss for rss, _ in self._by_size.values()), default=math.inf)
 
-    def fit(self, support: sk.Indices, start: sk.Array | None = None) -> sk.Fit:
+    def fit(self, support: tk.Indices, start: tk.Array | None = None) -> tk.Fit:
         """Fit a support in any order, with the values to start from under an alphabet."""
         order = support.argsort()
         self.spent += _WORK_PER_FIT + 0.1 * self.problem.n_measurements * len(support) ** 2
         return sk.fit_support(self.problem, support[order], None if start is None else start[order])
 
-    def survey(self, fit: sk.Fit) -> Survey:
+    def survey(self, fit: tk.Fit) -> Survey:
         """Return the survey of a fit, with whatever has been worked out for it lately."""
         found = next((each for each in self._surveys if each.fit is fit), None)
         found = found or Survey(self.problem, fit, self.gram)
@@ -87,19 +88,19 @@ class Findings:
         self._surveys = [found, *others[: _SURVEYS_KEPT - 1]]
         return found
 
-    def swaps(self, fit: sk.Fit) -> tuple[sk.Indices, sk.Array, sk.Indices]:
+    def swaps(self, fit: tk.Fit) -> tuple[tk.Indices, tk.Array, tk.Indices]:
         """Return `Survey.swaps`, and count the work."""
         problem = self.problem
         self.spent += problem.n_features * len(fit.support) * (10 + 0.1 * problem.n_measurements)
         return self.survey(fit).swaps
 
-    def is_decisive(self, fit: sk.Fit) -> bool:
+    def is_decisive(self, fit: tk.Fit) -> bool:
         """Say whether the evidence for a fit leaves nothing to search for."""
         if fit is not self._decisive and is_decisive(self.survey(fit)):
             self._decisive = fit
         return fit is self._decisive
 
-    def improves(self, fit: sk.Fit, other: sk.Fit) -> bool:
+    def improves(self, fit: tk.Fit, other: tk.Fit) -> bool:
         """Say whether `fit` beats `other` by more than rounding."""
         if self.problem.k is None:
             to_beat = self.survey(other).cost
@@ -108,7 +109,7 @@ class Findings:
             return len(fit.support) < len(other.support)
         return fit.rss < other.rss * (1 - 1e-12)
 
-    def without_faint(self, fit: sk.Fit) -> sk.Fit:
+    def without_faint(self, fit: tk.Fit) -> tk.Fit:
         """With k unknown, drop the weakest column for as long as that lowers the cost."""
         problem = self.problem
         has_faint = problem.k is None and problem.groups is None and problem.alphabet is None
@@ -119,7 +120,7 @@ class Findings:
             fit = smaller
         return fit
 
-    def report(self, method: str, fit: sk.Fit, votes: float = 1.0) -> None:
+    def report(self, method: str, fit: tk.Fit, votes: float = 1.0) -> None:
         """Record an attempt. Its `votes` count if it reached the best fit without knowing it."""
         if method not in self.ran:
             self.ran.append(method)
@@ -140,22 +141,22 @@ class Findings:
     def is_plausible(self) -> bool:
         """Whether an attempt that heads for the best fit may as well be cut short."""
         problem = self.problem
-        is_mostly_explained = self.best.rss < _MOSTLY * sk.energy(problem.y)
+        is_mostly_explained = self.best.rss < _MOSTLY * tk.energy(problem.y)
         return len(self.best.support) > 0 and (is_mostly_explained or self.is_tall)
 
     @property
     def may_hide_more(self) -> bool:
         """Whether a dense signal that explains nothing until most of it is found could be left."""
         problem, best = self.problem, self.best
-        if problem.k or sk.is_noise(problem, len(best.support), best.rss):
+        if problem.k or tk.is_noise(problem, len(best.support), best.rss):
             return False
         within_reach = problem.n_measurements < problem.n_features <= _WIDEST * len(problem.y)
-        return within_reach and bool(problem.noise_std or best.rss > _MOSTLY * sk.energy(problem.y))
+        return within_reach and bool(problem.noise_std or best.rss > _MOSTLY * tk.energy(problem.y))
 
-    def _head_start(self, decisive: sk.Fit) -> float:
+    def _head_start(self, decisive: tk.Fit) -> float:
         """With k and the noise both unknown, what looks like noise may be many more entries."""
         problem = self.problem
-        n, d, left = len(problem.y), problem.n_features, decisive.rss / sk.energy(problem.y)
+        n, d, left = len(problem.y), problem.n_features, decisive.rss / tk.energy(problem.y)
         # Little is left beside one dominant entry too, so that counts only at extreme shapes.
         can_hide = d <= _WIDEST * n and n <= _TALLEST * d
         if self.is_sized or (left < _NEARLY_ALL and not can_hide):
@@ -165,7 +166,7 @@ class Findings:
         return _VOTES_NEEDED - 0.5 if left < _MOSTLY else 0.0
 
     def estimate(
-        self, scores: sk.Array | None = None, otherwise: sk.Status | None = None
+        self, scores: tk.Array | None = None, otherwise: sk.Status | None = None
     ) -> sk.Estimate:
         """Return the best fit; with k unknown, the best of each size for the shared rule.
 
@@ -190,7 +191,7 @@ class Findings:
             stats={"ran": self.ran, "found_by": self._found_by, "budget_used": float(used)},
         )
 
-    def _path(self) -> list[sk.Indices]:
+    def _path(self) -> list[tk.Indices]:
         """Return the answer, the best fit of each size, and a few larger to show the cost rise."""
         best, pulls = self.best, self.survey(self.best).pulls.copy()
         pulls[best.support] = -np.inf

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.findings import Findings
 
 _RIDGE = 1e-10  # A group may hold dependent columns.
@@ -20,7 +20,7 @@ class GroupSwapping:
         self.findings, problem = findings, findings.problem
         assert problem.groups is not None
         self._problem, self._groups = problem, problem.groups
-        self._limit = problem.k or sk.largest_k(problem)
+        self._limit = problem.k or tk.largest_k(problem)
         self._nothing = self._fit([])
         sizes, order = np.bincount(self._groups), self._groups.argsort(kind="stable")
         starts = sizes.cumsum() - sizes
@@ -32,7 +32,7 @@ class GroupSwapping:
             ridge = _RIDGE * problem.column_norms[columns, None] ** 2 * np.eye(size)
             self._stacks.append((labels, columns, _grams(problem.X, columns) + ridge))
 
-    def polish(self, start: sk.Indices) -> sk.Fit:
+    def polish(self, start: tk.Indices) -> tk.Fit:
         """Return a support that no single swap improves, starting from the leading columns."""
         chosen = list(dict.fromkeys(self._groups[start].tolist()))[: self._limit]
         best = fit = self._fit(chosen)
@@ -56,17 +56,17 @@ class GroupSwapping:
                         best, changed = option, True
         return best
 
-    def restart(self, rng: np.random.Generator) -> sk.Fit:
+    def restart(self, rng: np.random.Generator) -> tk.Fit:
         """Descend from a few random groups."""
         size = min(int(rng.integers(1, 4)), self._limit)
         return self.polish(rng.integers(self._problem.n_features, size=size))
 
-    def anneal(self, start: sk.Indices, rng: np.random.Generator) -> sk.Fit:
+    def anneal(self, start: tk.Indices, rng: np.random.Generator) -> tk.Fit:
         """Descend from a random half of the groups of `start`."""
         kept = rng.permutation(np.unique(self._groups[start]))
         return self.polish(np.flatnonzero(np.isin(self._groups, kept[: len(kept) // 2])))
 
-    def prove(self, k: int, allowance: float) -> tuple[sk.Fit, bool]:
+    def prove(self, k: int, allowance: float) -> tuple[tk.Fit, bool]:
         """Return the best k groups by branch and bound, and whether the search was completed."""
         problem, findings = self._problem, self.findings
         best, stop = findings.best, findings.spent + allowance
@@ -89,7 +89,7 @@ class GroupSwapping:
 
     def _best_addition(
         self, chosen: list[int], to_beat: float, among: list[int] | None = None
-    ) -> tuple[int | None, sk.Fit]:
+    ) -> tuple[int | None, tk.Fit]:
         """Return the group that brings the RSS furthest below `to_beat`, and the fit with it.
 
         Without one, the fit is the empty one. `among` asks for a complete search of those groups.
@@ -107,15 +107,15 @@ class GroupSwapping:
                 newcomer, best, to_beat = group, fit, fit.rss
         return newcomer, best
 
-    def _gains(self, chosen: list[int]) -> tuple[float, sk.Array]:
+    def _gains(self, chosen: list[int]) -> tuple[float, tk.Array]:
         """Return the unconstrained RSS of `chosen`, and how much each other group lowers it."""
         problem, columns = self._problem, self._columns(chosen)
         A = problem.X.take(columns, axis=1) / problem.column_norms[columns]
         spectrum, rotation = np.linalg.eigh(A.conj().T @ A)
         spanning = spectrum > _RIDGE
         basis = A @ (rotation[:, spanning] / np.sqrt(spectrum[spanning]))
-        residual = problem.y - basis @ sk.correlate(basis, problem.y)
-        inside, slopes = basis.conj().T @ problem.X, sk.correlate(problem.X, residual)
+        residual = problem.y - basis @ tk.correlate(basis, problem.y)
+        inside, slopes = basis.conj().T @ problem.X, tk.correlate(problem.X, residual)
         gains = np.empty(problem.n_candidates)
         for labels, members, grams in self._stacks:
             pulls = slopes[members, None]
@@ -124,21 +124,21 @@ class GroupSwapping:
         gains[chosen] = -np.inf
         self.findings.spent += _WORK_PER_CALL + problem.X.size * (0.5 + 0.1 * len(columns))
         self.findings.spent += 500 * len(gains)
-        return sk.energy(residual), gains
+        return tk.energy(residual), gains
 
-    def _chosen(self, fit: sk.Fit) -> list[int]:
+    def _chosen(self, fit: tk.Fit) -> list[int]:
         return list(np.unique(self._groups[fit.support]).tolist())
 
-    def _columns(self, chosen: list[int]) -> sk.Indices:
+    def _columns(self, chosen: list[int]) -> tk.Indices:
         wanted = np.zeros(self._problem.n_candidates, bool)
         wanted[chosen] = True
         return np.flatnonzero(wanted[self._groups])
 
-    def _fit(self, chosen: list[int]) -> sk.Fit:
+    def _fit(self, chosen: list[int]) -> tk.Fit:
         return self.findings.fit(self._columns(chosen))
 
 
-def _grams(matrix: sk.Array, columns: sk.Array) -> sk.Array:
+def _grams(matrix: tk.Array, columns: tk.Array) -> tk.Array:
     """Return the Gram matrix of the columns in each row of `columns`."""
     blocks = matrix.T[columns]
     return np.asarray(blocks.conj() @ blocks.swapaxes(1, 2))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search import factors
 from sparsekit_builtin.solvers.search.findings import Findings
 from sparsekit_builtin.solvers.search.grouped import GroupSwapping
@@ -49,7 +50,7 @@ def prove(findings: Findings, search: Swapping | GroupSwapping, share: float) ->
 
 def _prove_columns(
     findings: Findings, search: Swapping, k: int, allowance: float
-) -> tuple[sk.Fit, bool]:
+) -> tuple[tk.Fit, bool]:
     from sparsekit_builtin._kernels.branch import Stack, branch_and_bound
 
     problem, best, d = findings.problem, findings.best, findings.problem.n_features

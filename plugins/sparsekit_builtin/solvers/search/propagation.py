@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.base import Shape
 from sparsekit_builtin.solvers.search.cavities import Cavities
 from sparsekit_builtin.solvers.search.findings import Findings
@@ -28,18 +29,18 @@ _MOST_POWER = 1.5  # Of what uncorrelated columns would need to make up y.
 class Beliefs:
     """Where propagation ended. Coefficients are in the problem's units only under an alphabet."""
 
-    means: sk.Array
-    variances: sk.Array
+    means: tk.Array
+    variances: tk.Array
     """With `means`, the Gaussian site that stands in for each coefficient's prior."""
-    probabilities: sk.Array
+    probabilities: tk.Array
     """For each column, the probability that it is in the support."""
-    log_odds: sk.Array
-    values: sk.Array
+    log_odds: tk.Array
+    values: tk.Array
     """Each coefficient's expected value, if it is not zero."""
     count: float
     """The expected number of non-zero columns (or groups)."""
 
-    def likeliest(self, size: int) -> sk.Indices:
+    def likeliest(self, size: int) -> tk.Indices:
         """Return the `size` likeliest columns, best first."""
         return np.lexsort((-self.log_odds, -self.probabilities.round(6)))[:size]
 
@@ -48,7 +49,7 @@ class Propagation:
     """Runs of expectation propagation on one problem."""
 
     def __init__(self, findings: Findings) -> None:
-        scaled = sk.Standardized(findings.problem, keep_twins=True)
+        scaled = tk.Standardized(findings.problem, keep_twins=True)
         self._findings, self._problem, self._y_unit = findings, scaled.problem, scaled.y_unit
         self._cavities = Cavities(scaled.problem)
         findings.spent += self._cavities.setup_work
@@ -59,10 +60,10 @@ class Propagation:
         *,
         rounds: int = 60,
         damping: float = 0.5,
-        bias: sk.Array | float = 0.0,
+        bias: tk.Array | float = 0.0,
         count: float | None = None,
         noise: float | None = None,
-        expected: sk.Indices | None = None,
+        expected: tk.Indices | None = None,
     ) -> Beliefs:
         """Iterate from the prior. `bias` is added to the log-odds of each column (or group).
 
@@ -73,7 +74,7 @@ class Propagation:
         findings, problem = self._findings, self._problem
         n, d, groups = problem.n_measurements, problem.n_features, problem.groups
         slab, candidates = Slab.of(problem, shape), problem.n_candidates
-        total, most = sk.energy(problem.y), min(sk.largest_k(problem), candidates - 0.5)
+        total, most = tk.energy(problem.y), min(tk.largest_k(problem), candidates - 0.5)
         if noise is not None:
             noise /= self._y_unit**2
         elif problem.noise_std is not None:
@@ -84,14 +85,14 @@ class Propagation:
         prior = math.log(count / (candidates - count))
 
         share, power = count / candidates, 1.0
-        plain_power = total * candidates / sk.energy(problem.column_norms)
+        plain_power = total * candidates / tk.energy(problem.column_norms)
         if problem.alphabet is None:
             power = max(1 - n * noise / total, 0.1) * plain_power / count
         centre = 0.0 if problem.alphabet is None else share * problem.alphabet.mean()
         means = np.full(d, centre, problem.X.dtype)
         spread = power if problem.alphabet is None else np.mean(np.abs(problem.alphabet) ** 2)
         variances = np.full(d, share * spread - abs(centre) ** 2)
-        average: sk.Array = np.zeros(d)
+        average: tk.Array = np.zeros(d)
         agreements = 0
 
         for done in range(rounds):
@@ -142,11 +143,11 @@ def _first_count(problem: sk.Problem) -> float:
     guess = 0.3 * problem.n_measurements * problem.n_candidates / problem.n_features
     if problem.alphabet is not None:
         each = np.mean(np.abs(problem.alphabet) ** 2) * np.mean(problem.column_norms**2)
-        guess = min(3 * guess, float(sk.energy(problem.y) / each))
+        guess = min(3 * guess, float(tk.energy(problem.y) / each))
     return max(min(guess, problem.n_candidates / 2), 0.5)
 
 
-def _balanced(ratios: sk.Array, prior: float, count: float) -> float:
+def _balanced(ratios: tk.Array, prior: float, count: float) -> float:
     """Move the prior log-odds towards those at which `count` entries are expected."""
     for _ in range(2):
         chances = expit(ratios + prior)

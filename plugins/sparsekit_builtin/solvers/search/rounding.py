@@ -2,11 +2,11 @@
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.findings import Findings
 
 
-def polish_on_alphabet(findings: Findings, support: sk.Indices, values: sk.Array) -> sk.Fit:
+def polish_on_alphabet(findings: Findings, support: tk.Indices, values: tk.Array) -> tk.Fit:
     """Make the best swap, or with k unknown the best addition or removal, while one helps."""
     fit = findings.fit(support, values)
     while not (fit.exact or findings.is_late):
@@ -20,7 +20,7 @@ def polish_on_alphabet(findings: Findings, support: sk.Indices, values: sk.Array
     return fit
 
 
-def _moves(findings: Findings, fit: sk.Fit) -> list[tuple[list[int], list[int]]]:
+def _moves(findings: Findings, fit: tk.Fit) -> list[tuple[list[int], list[int]]]:
     """Return the promising moves, as the positions that leave and the columns that enter."""
     problem, size = findings.problem, len(fit.support)
     assert problem.alphabet is not None
@@ -30,7 +30,7 @@ def _moves(findings: Findings, fit: sk.Fit) -> list[tuple[list[int], list[int]]]
         if rises.min(initial=0) < 0:
             moves.append(([int(places[rises.argmin()])], [int(columns[rises.argmin()])]))
     if size != problem.k:
-        slopes, energies = sk.correlate(problem.X, fit.residual).conj(), problem.column_norms**2
+        slopes, energies = tk.correlate(problem.X, fit.residual).conj(), problem.column_norms**2
         values = problem.alphabet[:, None]
         gains = (2 * (values * slopes).real - np.abs(values) ** 2 * energies).max(axis=0)
         gains[fit.support] = -np.inf
@@ -42,9 +42,9 @@ def _moves(findings: Findings, fit: sk.Fit) -> list[tuple[list[int], list[int]]]
     return moves
 
 
-def _moved(findings: Findings, fit: sk.Fit, leaving: list[int], entering: list[int]) -> sk.Fit:
+def _moved(findings: Findings, fit: tk.Fit, leaving: list[int], entering: list[int]) -> tk.Fit:
     X = findings.problem.X
     residual = fit.residual + X[:, fit.support[leaving]] @ fit.coef[leaving]
-    values = sk.correlate(X[:, entering], residual) / findings.problem.column_norms[entering] ** 2
+    values = tk.correlate(X[:, entering], residual) / findings.problem.column_norms[entering] ** 2
     support = np.append(np.delete(fit.support, leaving), np.array(entering, np.intp))
     return findings.fit(support, np.append(np.delete(fit.coef, leaving), values))

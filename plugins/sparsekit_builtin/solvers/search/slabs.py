@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.base import Shape
 
 _FLAT_SPREAD = 0.12  # Of the mean square, as for sizes that vary by a factor of four.
@@ -18,8 +19,8 @@ _PHASES = 8
 class Slab:
     """An equal mixture of Gaussians, as column vectors. Alphabets have variances of 0."""
 
-    means: sk.Array
-    variances: sk.Array
+    means: tk.Array
+    variances: tk.Array
     positive: bool = False
     """Whether each Gaussian is cut off at 0."""
 
@@ -43,8 +44,8 @@ class Slab:
         return cls(means, np.full((1, 1), _FLAT_SPREAD), positive)
 
     def observe(
-        self, seen: sk.Array, error: sk.Array, power: float
-    ) -> tuple[sk.Array, sk.Array, sk.Array]:
+        self, seen: tk.Array, error: tk.Array, power: float
+    ) -> tuple[tk.Array, tk.Array, tk.Array]:
         """Observe θ_j as `seen`, with variance `error`, under this slab times √power.
 
         Return the log likelihood ratio of slab to zero, and E θ and E |θ|² given the slab.

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels import swaps
 from sparsekit_builtin._kernels.swaps import Tableau
 from sparsekit_builtin.solvers.search.findings import Findings
@@ -31,14 +32,14 @@ class Swapping:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         problem = findings.problem
-        self._positive, self._total = problem.sign > 0, sk.energy(problem.y)
+        self._positive, self._total = problem.sign > 0, tk.energy(problem.y)
         self._relaxed = problem.replace(amplitudes="nonnegative" if self._positive else "any")
-        self._limit = min(problem.k or sk.largest_k(self._relaxed), problem.n_measurements)
-        self._pool: sk.Indices = np.empty(0, np.intp)
-        self._gram: sk.Array = np.empty((0, 0))
+        self._limit = min(problem.k or tk.largest_k(self._relaxed), problem.n_measurements)
+        self._pool: tk.Indices = np.empty(0, np.intp)
+        self._gram: tk.Array = np.empty((0, 0))
         self._is_wide = False
 
-    def polish(self, start: sk.Indices) -> sk.Fit:
+    def polish(self, start: tk.Indices) -> tk.Fit:
         """Return a support that no single swap improves, starting from columns of any number."""
         findings, problem = self.findings, self.findings.problem
         d, room = problem.n_features, self._room(len(start))
@@ -67,7 +68,7 @@ class Swapping:
             is_first = False
         return fit
 
-    def widen(self) -> sk.Array:
+    def widen(self) -> tk.Array:
         """Pool all columns, or the most promising; return [A y]ᴴ[A y] for them at unit norm."""
         if not self._is_wide:
             best, d = self.findings.best, self.findings.problem.n_features
@@ -77,7 +78,7 @@ class Swapping:
             self._is_wide = True
         return self._gram
 
-    def nonnegative_fit(self) -> sk.Indices:
+    def nonnegative_fit(self) -> tk.Indices:
         """Return the pooled columns that non-negative least squares uses, largest first."""
         from sparsekit_builtin._kernels.active_set import nonnegative_qp
 
@@ -86,13 +87,13 @@ class Swapping:
         self.findings.spent += gram.size * (10 + np.count_nonzero(coef))
         return self._pool[np.argsort(-coef)[: np.count_nonzero(coef)]]
 
-    def grow(self, start: sk.Indices, k: int) -> sk.Indices:
+    def grow(self, start: tk.Indices, k: int) -> tk.Indices:
         """Return the k columns that descent from `start` reaches, whatever their cost."""
         self.widen()
         tableau = self._tableau(max(k, len(start)))
         return self._pool[self._descend(tableau, self._positions(start), k)]
 
-    def restart(self, rng: np.random.Generator) -> sk.Fit:
+    def restart(self, rng: np.random.Generator) -> tk.Fit:
         """Descend from random columns; then keep replacing a few at random and descending again.
 
         This crosses the high barriers of coherent designs, where columns help only in pairs.
@@ -111,7 +112,7 @@ class Swapping:
                 break
         return self.polish(self._pool[best])
 
-    def anneal(self, start: sk.Indices, rng: np.random.Generator) -> sk.Fit:
+    def anneal(self, start: tk.Indices, rng: np.random.Generator) -> tk.Fit:
         """Wander from `start` among supports of its size, at a falling temperature.
 
         A ridge penalty smooths the landscape, which crosses the many low barriers met near the
@@ -130,7 +131,7 @@ class Swapping:
             self.findings.spent += max(steps, 1) * step_work + gram.size
         return self.polish(self._pool[best])
 
-    def _promise(self, fit: sk.Fit, thorough: bool) -> sk.Array:
+    def _promise(self, fit: tk.Fit, thorough: bool) -> tk.Array:
         """Score each column as a newcomer to `fit`."""
         if not (thorough and len(fit.support)):
             self.findings.spent += 0.5 * self.findings.problem.X.size
@@ -140,7 +141,7 @@ class Swapping:
         promise[columns] = -rises
         return np.asarray(promise)
 
-    def _focus(self, support: sk.Indices, promise: sk.Array, size: int) -> None:
+    def _focus(self, support: tk.Indices, promise: tk.Array, size: int) -> None:
         problem = self.findings.problem
         A, self._pool, self._is_wide = problem.X, np.arange(problem.n_features), False
         if size < problem.n_features:
@@ -149,7 +150,7 @@ class Swapping:
             self._pool = pooled.nonzero()[0]
             A = A.take(self._pool, axis=1)
         norms = problem.column_norms[self._pool]
-        slopes = sk.correlate(A, problem.y) / norms
+        slopes = tk.correlate(A, problem.y) / norms
         gram = self._gram = np.empty((len(norms) + 1, len(norms) + 1), A.dtype)
         np.divide(A.conj().T @ A, norms, out=gram[:-1, :-1])
         gram[:-1, :-1] /= norms[:, None]
@@ -158,7 +159,7 @@ class Swapping:
         if len(norms) == problem.n_features:
             self.findings.gram = gram[:-1, :-1]
 
-    def _settle(self, start: sk.Indices) -> sk.Indices:
+    def _settle(self, start: tk.Indices) -> tk.Indices:
         """Return the best support that descent from `start` reaches within the pool."""
         members = self._positions(start)
         if self.findings.problem.k is not None:
@@ -198,16 +199,16 @@ class Swapping:
             return self._limit
         return min(self._limit, max(min(_FIRST_REACH, self._limit // 2 + 8), 3 * size // 2))
 
-    def _cost_of(self, fit: sk.Fit) -> float:
+    def _cost_of(self, fit: tk.Fit) -> float:
         return self._cost(fit.support, self.findings.survey(fit).rss)
 
-    def _cost(self, support: sk.Indices, rss: float) -> float:
+    def _cost(self, support: tk.Indices, rss: float) -> float:
         if self._relaxed.k is not None:
             return rss
         rss = max(rss, swaps.ROUNDING * self._total)
         return sk.support_cost(self._relaxed, support, rss, trust_noise=True)
 
-    def _positions(self, columns: sk.Indices) -> sk.Indices:
+    def _positions(self, columns: tk.Indices) -> tk.Indices:
         """Return where in the pool those of `columns` are that it holds."""
         positions = self._pool[:-1].searchsorted(columns)
         return np.asarray(positions[self._pool[positions] == columns])
@@ -216,8 +217,8 @@ class Swapping:
         return Tableau.empty(self._gram, max(capacity, 1), self._positive)
 
     def _descend(
-        self, tableau: Tableau, start: sk.Indices, k: int, most_swaps: int | None = None
-    ) -> sk.Indices:
+        self, tableau: Tableau, start: tk.Indices, k: int, most_swaps: int | None = None
+    ) -> tk.Indices:
         swaps.load(tableau, start)
         moves = swaps.descend(tableau, k, 20 + 10 * k if most_swaps is None else most_swaps)
         self.findings.spent += (

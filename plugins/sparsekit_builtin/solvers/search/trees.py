@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels import tree as kernels
 from sparsekit_builtin.solvers.search.factors import inverse, triangular_inverse
 from sparsekit_builtin.solvers.search.propagation import Beliefs
@@ -28,7 +29,7 @@ class Tree:
     def __init__(self, problem: sk.Problem, beliefs: Beliefs, noise: float, levels: int) -> None:
         assert problem.alphabet is not None
         self._is_sized = problem.k is not None
-        self._longest = problem.k or min(sk.largest_k(problem), int(2 * beliefs.count) + 12)
+        self._longest = problem.k or min(tk.largest_k(problem), int(2 * beliefs.count) + 12)
         columns = np.sort(beliefs.likeliest(max(levels, 3 * (problem.k or int(beliefs.count)))))
         self.is_complete = len(columns) == problem.n_features
         X, d = problem.X.take(columns, axis=1), len(columns)
@@ -40,7 +41,7 @@ class Tree:
         units = np.sqrt(precision.diagonal().real)
         units = np.outer(units, units)
         covariance = inverse(precision / units, _LOADING) / units
-        means = covariance @ (sk.correlate(X, problem.y) / noise + centres / sites)
+        means = covariance @ (tk.correlate(X, problem.y) / noise + centres / sites)
         variances = covariance.diagonal().real.copy()
 
         # Each entry's marginal with its true prior in place of its site.
@@ -67,7 +68,7 @@ class Tree:
         """The most paths that fit in about half a GiB."""
         return 2**26 // (self._longest + len(self._tree.values))
 
-    def search(self, width: int) -> tuple[list[tuple[sk.Indices, sk.Array]], float]:
+    def search(self, width: int) -> tuple[list[tuple[tk.Indices, tk.Array]], float]:
         """Return the best supports with their values, and the log-odds of the first against all
         of the paths that were dropped.
         """
@@ -91,7 +92,7 @@ class Tree:
             finalists.append((self._columns[level], values[value]))
         return finalists, float(dropped - costs.min(initial=np.inf))
 
-    def _count_costs(self, chances: sk.Array) -> sk.Array:
+    def _count_costs(self, chances: tk.Array) -> tk.Array:
         """Return, by level and non-zeros so far, −log of the chance of ending on a valid count."""
         logs = np.full((len(chances) + 1, self._longest + 2), -np.inf)
         logs[:, :-1] = 0

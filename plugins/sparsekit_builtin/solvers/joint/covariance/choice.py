@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
 from sparsekit_builtin.solvers.joint.covariance.fitting import confined, noisiest
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
@@ -23,7 +24,7 @@ def choose(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: floa
     return Choice(fit.active, fit.powers, fit.noise)
 
 
-def noise_left(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> sk.Array:
+def noise_left(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> tk.Array:
     """Return the noise variances that the support leaves, from a fit in which they are free.
 
     That fit's own are too low: given the chance, weak sources mimic the noise.

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.shared import per_column
 
 
-def clustered(problem: sk.Problem, fit: Likelihood) -> tuple[Likelihood, sk.Indices]:
+def clustered(problem: sk.Problem, fit: Likelihood) -> tuple[Likelihood, tk.Indices]:
     """Return the same fit with one source for each peak, and each one's central grid point."""
     model, positions, members = fit.model, _positions(problem), _members(problem, fit)
     middles = _middles(fit, positions, members)
@@ -33,7 +34,7 @@ def clustered(problem: sk.Problem, fit: Likelihood) -> tuple[Likelihood, sk.Indi
     return fit.at(np.concatenate([totals, fit.noise]), merged), np.array(centres)
 
 
-def unsplit(problem: sk.Problem, fit: Likelihood, hurdles: sk.Array) -> Likelihood:
+def unsplit(problem: sk.Problem, fit: Likelihood, hurdles: tk.Array) -> Likelihood:
     """Join the two nearest peaks, while one source between them explains the data as well.
 
     Sampling error can split a source into two peaks. Neither can then be dropped, as the other
@@ -59,7 +60,7 @@ def unsplit(problem: sk.Problem, fit: Likelihood, hurdles: sk.Array) -> Likeliho
     return fit
 
 
-def _positions(problem: sk.Problem) -> sk.Array:
+def _positions(problem: sk.Problem) -> tk.Array:
     """Return the coordinates of each source."""
     assert problem.coordinates is not None
     if problem.groups is None:
@@ -67,13 +68,13 @@ def _positions(problem: sk.Problem) -> sk.Array:
     return problem.coordinates[np.unique(problem.groups, return_index=True)[1]]
 
 
-def _members(problem: sk.Problem, fit: Likelihood) -> list[sk.Indices]:
+def _members(problem: sk.Problem, fit: Likelihood) -> list[tk.Indices]:
     """Return for each peak the active points that are nearest to it."""
     positions = _positions(problem)
-    peaks = sk.ranking(problem, per_column(problem, np.sqrt(fit.powers / fit.model.sizes)))
+    peaks = tk.ranking(problem, per_column(problem, np.sqrt(fit.powers / fit.model.sizes)))
     owners = KDTree(positions[peaks]).query(positions[fit.active])[1]
     return [fit.active[owners == peak] for peak in range(len(peaks))]
 
 
-def _middles(fit: Likelihood, positions: sk.Array, members: list[sk.Indices]) -> sk.Array:
+def _middles(fit: Likelihood, positions: tk.Array, members: list[tk.Indices]) -> tk.Array:
     return np.array([np.average(positions[each], 0, fit.powers[each]) for each in members])

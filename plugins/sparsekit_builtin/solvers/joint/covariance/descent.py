@@ -15,6 +15,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import nonnegative_qp
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.point import Point
@@ -86,7 +87,7 @@ class _Budget:
 
 
 def _steps_on_all(point: P, tolerance: float, budget: _Budget) -> Iterator[P]:
-    history: deque[tuple[sk.Array, sk.Array]] = deque(maxlen=_MEMORY)
+    history: deque[tuple[tk.Array, tk.Array]] = deque(maxlen=_MEMORY)
     while (worst := point.violations.max()) > tolerance:
         stepped, active = None, len(point.active)
         if active > (_CROWDED if budget.quasi_newton_steps > 0 else _LARGEST_QP):
@@ -104,7 +105,7 @@ def _steps_on_all(point: P, tolerance: float, budget: _Budget) -> Iterator[P]:
         point = stepped
 
 
-def moving_params(model: Model, sources: sk.Indices) -> sk.Indices:
+def moving_params(model: Model, sources: tk.Indices) -> tk.Indices:
     """Return the positions of the powers of `sources`, and of the noise if it is free."""
     if not model.free_noise:
         return sources
@@ -126,7 +127,7 @@ def _qp_step(point: P, exact: bool) -> P | None:
     return None
 
 
-def _working_set(point: Point, room: int) -> sk.Indices:
+def _working_set(point: Point, room: int) -> tk.Indices:
     """Return the active sources, and up to `room` of those that want to enter."""
     misses = point.violations[: point.model.n_sources]
     entering = ((misses > 0) & (point.powers == 0)).nonzero()[0]
@@ -138,12 +139,12 @@ def _working_set(point: Point, room: int) -> sk.Indices:
     return np.concatenate([point.active, entering])
 
 
-def _watched(point: Point, count: int) -> sk.Indices:
+def _watched(point: Point, count: int) -> tk.Indices:
     wanted = _working_set(point, count - len(point.active))
     return np.sort(wanted) if len(wanted) == count else point.likeliest(count)
 
 
-def backtrack(point: P, goal: sk.Array) -> P | None:
+def backtrack(point: P, goal: tk.Array) -> P | None:
     """Return a point towards `goal`, kept within the bounds, whose cost is sufficiently lower."""
     lower, gradient = point.model.lower, point.slopes[0]
     direction, length = goal - point.params, 1.0
@@ -164,7 +165,7 @@ def backtrack(point: P, goal: sk.Array) -> P | None:
     return None
 
 
-def _quasi_newton_step(point: P, history: deque[tuple[sk.Array, sk.Array]]) -> P | None:
+def _quasi_newton_step(point: P, history: deque[tuple[tk.Array, tk.Array]]) -> P | None:
     """Take a projected L-BFGS step (Bertsekas's two-metric projection)."""
     model, (gradient, scale) = point.model, point.slopes
     goal = point.params - gradient / scale**2

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
 from sparsekit_builtin.solvers.joint.covariance.model import band_gains, data_level
 from sparsekit_builtin.solvers.joint.shared import column_scales, per_column
@@ -13,15 +14,15 @@ from sparsekit_builtin.solvers.joint.shared import column_scales, per_column
 class Choice(NamedTuple):
     """The chosen sources, all powers in a fit on them alone, and the noise left in each band."""
 
-    sources: sk.Indices
-    powers: sk.Array
-    noise: sk.Array
+    sources: tk.Indices
+    powers: tk.Array
+    noise: tk.Array
 
 
 def estimate(
     problem: sk.Problem,
-    powers: sk.Array,
-    noise: sk.Array,
+    powers: tk.Array,
+    noise: tk.Array,
     chosen: Choice | None = None,
     **fields: Any,
 ) -> sk.Estimate:
@@ -54,10 +55,10 @@ def estimate(
     )
 
 
-def _ridge(A: sk.Array, Y: sk.Array, variance: float) -> sk.Array:
+def _ridge(A: tk.Array, Y: tk.Array, variance: float) -> tk.Array:
     """Return Aᴴ(AAᴴ + variance·I)⁻¹Y, through the smaller of AAᴴ and AᴴA."""
     solve = dense.routines(A.dtype.char)["potrs"]
     if A.shape[1] > len(A):
-        return sk.correlate(A, solve(dense.root_of_covariance(A, variance), Y, lower=1)[0])
+        return tk.correlate(A, solve(dense.root_of_covariance(A, variance), Y, lower=1)[0])
     root = dense.root_of_covariance(A.conj().T, variance)
-    return np.asarray(solve(root, sk.correlate(A, Y), lower=1)[0])
+    return np.asarray(solve(root, tk.correlate(A, Y), lower=1)[0])

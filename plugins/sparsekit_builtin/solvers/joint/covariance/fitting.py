@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.descent import minimize, steps
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
@@ -42,19 +42,19 @@ def noisiest(point: Likelihood) -> Likelihood:
     return point.at(minimize(tilted, weight / np.sqrt(n) / 10, _REFIT_STEPS).point.params)
 
 
-def with_noise(point: Likelihood, noise: sk.Array) -> Likelihood:
+def with_noise(point: Likelihood, noise: tk.Array) -> Likelihood:
     """Return the same powers, in a model whose noise variances are fixed at `noise`."""
     return point.at(np.concatenate([point.powers, noise]), point.model.with_noise(noise))
 
 
-def refitted(point: Likelihood, sources: sk.Indices, errors: float = 0.2) -> Likelihood:
+def refitted(point: Likelihood, sources: tk.Indices, errors: float = 0.2) -> Likelihood:
     """Return the best fit on `sources` alone, to within `errors` standard errors."""
     tolerance = errors / np.sqrt(point.model.evidence)
     best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
     return best.widened(point.model, sources)
 
 
-def confined(point: Likelihood, sources: sk.Indices) -> Likelihood:
+def confined(point: Likelihood, sources: tk.Indices) -> Likelihood:
     """Return `refitted`, in which a chosen source that the fit would silence keeps its power."""
     fit = refitted(point, sources)
     silenced = sources[fit.powers[sources] == 0]

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
 from sparsekit_builtin.solvers.joint.covariance.dense import gram, real_product, row_products
 from sparsekit_builtin.solvers.joint.covariance.model import Model
@@ -26,18 +26,18 @@ class Likelihood(Point):
 
     _OF_COVARIANCE = ("cost", "whiteners", "_white_data")
 
-    def __init__(self, model: Model, params: sk.Array) -> None:
+    def __init__(self, model: Model, params: tk.Array) -> None:
         super().__init__(model, params)
         self.cost = 0.0
-        self.whiteners: list[sk.Array] = []
+        self.whiteners: list[tk.Array] = []
         """For each band C⁻¹, where Σ = C·Cᴴ."""
-        self._white_data: list[sk.Array] = []
+        self._white_data: list[tk.Array] = []
         for band, noise in zip(model.bands, self.noise.tolist(), strict=True):
             routines = dense.routines(band.atoms.dtype.char)
             root = dense.root_of_covariance(self._scaled_atoms(band), noise)
             whitener = routines["trtri"](root, lower=1)[0]
             data = routines["trmm"](1.0, whitener, band.factor, lower=1)
-            self.cost += float(2 * np.log(np.abs(root.diagonal())).sum()) + sk.energy(data.T)
+            self.cost += float(2 * np.log(np.abs(root.diagonal())).sum()) + tk.energy(data.T)
             self.cost += band.spare_rows * math.log(noise) + band.spare_energy / noise
             self.whiteners.append(whitener)
             self._white_data.append(data)
@@ -45,10 +45,10 @@ class Likelihood(Point):
             weight, levels = model.noise_reward
             self.cost -= weight * float(np.log(levels + self.noise).sum())
 
-    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+    def at(self, params: tk.Array, model: Model | None = None) -> Self:
         return type(self)(model or self.model, params)
 
-    def narrowed(self, sources: sk.Indices) -> Self:
+    def narrowed(self, sources: tk.Indices) -> Self:
         point = super().narrowed(sources)
         if point.whiteners is self.whiteners and "diagonals" in self.__dict__:
             rows = self.model.rows_and_noise(sources)
@@ -58,19 +58,19 @@ class Likelihood(Point):
         return point
 
     @cached_property
-    def white(self) -> list[tuple[sk.Array, sk.Array]]:
+    def white(self) -> list[tuple[tk.Array, tk.Array]]:
         """For each band W and V, with one row per atom, such that Ā = W·Wᴴ and B̄ = V·Vᴴ."""
         bands = zip(self.model.atoms, self.whiteners, self._white_data, strict=True)
         return [_whitened(*band) for band in bands]
 
-    def _white_rows(self, rows: sk.Indices) -> list[tuple[sk.Array, sk.Array]]:
+    def _white_rows(self, rows: tk.Indices) -> list[tuple[tk.Array, tk.Array]]:
         if self.model.is_large:
             bands = zip(self.model.atoms, self.whiteners, self._white_data, strict=True)
             return [_whitened(atoms.take(rows, axis=0), *rest) for atoms, *rest in bands]
         return [(W.take(rows, axis=0), V.take(rows, axis=0)) for W, V in self.white]
 
     @cached_property
-    def diagonals(self) -> sk.Array:
+    def diagonals(self) -> tk.Array:
         """diag(A) and diag(B), the energy expected along each atom and that seen: (2, bands, ·)."""
         model = self.model
         if not model.is_large:
@@ -85,7 +85,7 @@ class Likelihood(Point):
         return np.stack(list(per_band), axis=1)
 
     @cached_property
-    def _spare(self) -> sk.Array:
+    def _spare(self) -> tk.Array:
         """What the rows left out add to diag(A), diag(B) and diag(A)² of each noise variance."""
         return np.array(
             [
@@ -95,13 +95,13 @@ class Likelihood(Point):
         ).T
 
     @cached_property
-    def moments(self) -> sk.Array:
+    def moments(self) -> tk.Array:
         """diag(A), diag(B) and diag(A)², summed for each parameter."""
         per_atom = np.concatenate([self.diagonals, self.diagonals[:1] ** 2])
         return self.model.per_parameter(per_atom, self._spare)
 
     @cached_property
-    def slopes(self) -> tuple[sk.Array, sk.Array]:
+    def slopes(self) -> tuple[tk.Array, tk.Array]:
         expected, seen, squares = self.moments
         gradient = expected - seen
         if self.model.noise_reward is not None:
@@ -109,7 +109,7 @@ class Likelihood(Point):
             gradient[self.model.n_sources :] -= weight / (levels + self.noise)
         return gradient, np.sqrt(squares + TINY)
 
-    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+    def curvatures(self, sources: tk.Indices, exact: bool) -> Iterator[tk.Array]:
         white = self._white_rows(self.model.rows_and_noise(sources))
         overlaps = [gram(W) for W, _ in white]
         fisher = self._assembled([real_product(A, A) for A in overlaps], sources, self._spare[2])
@@ -123,7 +123,7 @@ class Likelihood(Point):
         yield fisher
 
 
-def _whitened(atoms: sk.Array, whitener: sk.Array, data: sk.Array) -> tuple[sk.Array, sk.Array]:
+def _whitened(atoms: tk.Array, whitener: tk.Array, data: tk.Array) -> tuple[tk.Array, tk.Array]:
     """Return W and V for these atoms, in their precision."""
     trmm = dense.routines(atoms.dtype.char)["trmm"]
     W = trmm(1.0, whitener, atoms.T, lower=1)
@@ -131,20 +131,20 @@ def _whitened(atoms: sk.Array, whitener: sk.Array, data: sk.Array) -> tuple[sk.A
     return W.T, trmm(1.0, data, W, lower=1, trans_a=2).T if is_square else W.T @ data.conj()
 
 
-def _energies(atoms: sk.Array, whitener: sk.Array, data: sk.Array) -> sk.Array:
+def _energies(atoms: tk.Array, whitener: tk.Array, data: tk.Array) -> tk.Array:
     """Return diag(A) and diag(B) for these atoms, without holding W for all at once."""
     pairs = (_whitened(block, whitener, data) for block in dense.row_blocks(atoms))
     return np.hstack([(row_products(W, W), row_products(V, V)) for W, V in pairs])
 
 
 def _quick_energies(
-    atoms: sk.Array, sizes: sk.Array, whitener: sk.Array, data: sk.Array
-) -> sk.Array:
+    atoms: tk.Array, sizes: tk.Array, whitener: tk.Array, data: tk.Array
+) -> tk.Array:
     """Return `_energies` to about 1e-6: in single precision, but for atoms that lose digits."""
     narrow = dense.single(whitener), dense.single(data)
     blocks = [_energies(dense.single(block), *narrow) for block in dense.row_blocks(atoms)]
     energies = np.hstack(blocks, dtype=float)
-    cancelled = energies[0] < _CANCELLED * sizes * sk.energy(whitener.T) / len(whitener)
+    cancelled = energies[0] < _CANCELLED * sizes * tk.energy(whitener.T) / len(whitener)
     if cancelled.any():
         energies[:, cancelled] = _energies(atoms[cancelled], whitener, data)
     return energies

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
 from sparsekit_builtin.solvers.joint.covariance.dense import gram, real_product
 from sparsekit_builtin.solvers.joint.covariance.model import Model
@@ -23,11 +23,11 @@ class Matching(Point):
 
     _OF_COVARIANCE = ("cost", "penalty", "_halves", "_spare_misses")
 
-    def __init__(self, model: Model, params: sk.Array, penalty: float) -> None:
+    def __init__(self, model: Model, params: tk.Array, penalty: float) -> None:
         super().__init__(model, params)
         self.penalty = penalty
         self.cost = penalty * float(self.powers.sum())
-        self._halves: list[sk.Array] = []
+        self._halves: list[tk.Array] = []
         """For each band the lower triangle T such that T + Tᴴ = Σ − R."""
         self._spare_misses = np.zeros(len(self.noise))
         for index, (band, noise) in enumerate(zip(model.bands, self.noise, strict=True)):
@@ -39,14 +39,14 @@ class Matching(Point):
             np.fill_diagonal(miss, diagonal / 2)
             self._halves.append(miss)
             self._spare_misses[index] = spare_miss = band.spare_rows * noise - band.spare_energy
-            self.cost += sk.energy(miss.T) + sk.energy(diagonal) / 4
+            self.cost += tk.energy(miss.T) + tk.energy(diagonal) / 4
             self.cost += spare_miss**2 / max(band.spare_rows, 1) / 2
 
-    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+    def at(self, params: tk.Array, model: Model | None = None) -> Self:
         return type(self)(model or self.model, params, self.penalty)
 
     @cached_property
-    def slopes(self) -> tuple[sk.Array, sk.Array]:
+    def slopes(self) -> tuple[tk.Array, tk.Array]:
         model = self.model
         along = map(self._along, model.atoms, model.atom_energies, self._halves)
         gradient = model.per_parameter(np.array(list(along)), self._spare_misses)
@@ -54,26 +54,26 @@ class Matching(Point):
         squares = model.per_parameter(model.atom_energies**2, model.bands[0].spare_rows)
         return gradient, np.sqrt(squares + TINY)
 
-    def _along(self, atoms: sk.Array, sizes: sk.Array, half: sk.Array) -> sk.Array:
+    def _along(self, atoms: tk.Array, sizes: tk.Array, half: tk.Array) -> tk.Array:
         """Return xᴴ(Σ − R)x for each atom: roughly, where the slope is far from 0."""
         model, count = self.model, self.model.n_columns
         is_quick = model.is_large and not model.is_grouped and len(model.bands) == 1
         forms = _forms(atoms[:count], dense.single(half) if is_quick else half)
         if is_quick:
-            typical = sizes[:count] * (sk.energy(half.T) / len(half)) ** 0.5
+            typical = sizes[:count] * (tk.energy(half.T) / len(half)) ** 0.5
             doubtful = (np.abs(forms + self.penalty) < _DOUBTFUL * typical).nonzero()[0]
             if len(doubtful):
                 forms[doubtful] = _forms(atoms[doubtful], half)
         return np.append(forms, 2 * half.diagonal().real) if model.free_noise else forms
 
-    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+    def curvatures(self, sources: tk.Indices, exact: bool) -> Iterator[tk.Array]:
         rows, bands = self.model.rows_and_noise(sources), self.model.bands
         overlaps = (gram(band.atoms.take(rows, axis=0)) for band in bands)
         squares = [real_product(A, A) for A in overlaps]
         yield self._assembled(squares, sources, [band.spare_rows for band in bands])
 
 
-def _forms(atoms: sk.Array, half: sk.Array) -> sk.Array:
+def _forms(atoms: tk.Array, half: tk.Array) -> tk.Array:
     """Return xᴴ(half + halfᴴ)x for each atom, in the precision of the triangle `half`."""
     trmm = dense.routines(half.dtype.char)["trmm"]
     blocks = (block.astype(half.dtype, copy=False) for block in dense.row_blocks(atoms))

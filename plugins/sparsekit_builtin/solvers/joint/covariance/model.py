@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
 from sparsekit_builtin.solvers.joint.shared import column_scales
 
@@ -26,12 +27,12 @@ _LITTLE_WORK = 2e6  # Multiplications in whitening every column.
 class Band:
     """One dictionary and its sample covariance, scaled to the level of the other bands."""
 
-    atoms: sk.Array
+    atoms: tk.Array
     """A row for each scaled column of X, source by source, then the rows of the identity.
 
     `Model.only` leaves the identity out when the noise is fixed.
     """
-    factor: sk.Array
+    factor: tk.Array
     """F, lower triangular with at most n columns, such that the sample covariance is F·Fᴴ."""
     gain: float
     """The factor by which the band's covariance was divided."""
@@ -47,7 +48,7 @@ class Band:
     @cached_property
     def energy(self) -> float:
         """The trace of the sample covariance."""
-        return sk.energy(self.factor) + self.spare_energy
+        return tk.energy(self.factor) + self.spare_energy
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Model:
     """The data of a covariance fit. Nothing in it grows with the number of snapshots."""
 
     bands: list[Band]
-    sizes: sk.Indices
+    sizes: tk.Indices
     """How many columns each source has."""
-    least_noise: sk.Array
+    least_noise: tk.Array
     """For each band: the declared noise variance, or the floor."""
     free_noise: bool
     """Whether the noise may rise above `least_noise`."""
@@ -65,12 +66,12 @@ class Model:
     """Cost times this is −2 log-likelihood: the snapshots, counted twice when complex."""
     allows_single: bool
     """Whether slopes may be computed in single precision. Costs never are."""
-    noise_reward: tuple[float, sk.Array] | None = None
+    noise_reward: tuple[float, tk.Array] | None = None
     """A weight, and a level for each band. The likelihood cost loses weight·log(level + noise)."""
 
     @classmethod
     def of(
-        cls, problem: sk.Problem, allows_single: bool = False, columns: sk.Indices | None = None
+        cls, problem: sk.Problem, allows_single: bool = False, columns: tk.Indices | None = None
     ) -> Self:
         """Reduce a standardised problem to its covariances. Silent bands are left out.
 
@@ -119,26 +120,26 @@ class Model:
         return count > _FEW_COLUMNS and count * self.bands[0].n_rows ** 2 > _LITTLE_WORK
 
     @cached_property
-    def atoms(self) -> list[sk.Array]:
+    def atoms(self) -> list[tk.Array]:
         """For each band the atoms whose power can move: with the identity if the noise is free."""
         return [band.atoms[: None if self.free_noise else self.n_columns] for band in self.bands]
 
     @cached_property
-    def atom_energies(self) -> sk.Array:
+    def atom_energies(self) -> tk.Array:
         """The squared norms of `atoms`: (bands, atoms)."""
         return np.array([dense.row_products(each, each) for each in self.atoms])
 
     @cached_property
-    def lower(self) -> sk.Array:
+    def lower(self) -> tk.Array:
         """The lower bound of every parameter."""
         return np.concatenate([np.zeros(self.n_sources), self.least_noise])
 
     @cached_property
-    def starts(self) -> sk.Indices:
+    def starts(self) -> tk.Indices:
         """The first row of each source."""
         return np.asarray(self.sizes.cumsum() - self.sizes)
 
-    def rows(self, sources: sk.Indices) -> sk.Indices:
+    def rows(self, sources: tk.Indices) -> tk.Indices:
         """Return the rows of `Band.atoms` that belong to `sources`, in their order."""
         if not self.is_grouped:
             return sources
@@ -146,16 +147,16 @@ class Model:
         shifts = np.repeat(self.starts[sources] - sizes.cumsum() + sizes, sizes)
         return np.asarray(shifts + np.arange(len(shifts)))
 
-    def rows_and_noise(self, sources: sk.Indices) -> sk.Indices:
+    def rows_and_noise(self, sources: tk.Indices) -> tk.Indices:
         """Return `rows`, followed by those of the identity if the noise is free."""
         rows = self.rows(sources)
         return np.append(rows, np.arange(-self.bands[0].n_rows, 0)) if self.free_noise else rows
 
-    def per_row(self, values: sk.Array, sources: sk.Indices) -> sk.Array:
+    def per_row(self, values: tk.Array, sources: tk.Indices) -> tk.Array:
         """Repeat one value for each of `sources` over that source's rows."""
         return np.repeat(values, self.sizes[sources], -1) if self.is_grouped else values
 
-    def per_parameter(self, values: sk.Array, spare: sk.Array | float) -> sk.Array:
+    def per_parameter(self, values: tk.Array, spare: tk.Array | float) -> tk.Array:
         """Sum values of shape (..., bands, atoms), and those of the spare rows, by parameter."""
         count = self.n_columns
         sources = values[..., :count].sum(axis=-2)
@@ -163,7 +164,7 @@ class Model:
             sources = np.add.reduceat(sources, self.starts, axis=-1)
         return np.concatenate([sources, values[..., count:].sum(axis=-1) + spare], axis=-1)
 
-    def is_fine_grid(self, sources: sk.Indices) -> bool:
+    def is_fine_grid(self, sources: tk.Indices) -> bool:
         """Say whether most of the first few of `sources` have a column much like another."""
         rows, atoms = self.rows(sources[:16]), self.bands[-1].atoms[: self.n_columns]
         energies = self.atom_energies[-1, : self.n_columns]
@@ -171,24 +172,24 @@ class Model:
         alike = (squares > _NEIGHBOURS**2 * energies[rows, None] * energies).sum(axis=1) > 1
         return bool(2 * alike.sum() > len(rows))
 
-    def only(self, sources: sk.Indices) -> Self:
+    def only(self, sources: tk.Indices) -> Self:
         """Return the model in which nothing but `sources` exists."""
         rows = self.rows_and_noise(sources)
         bands = [replace(band, atoms=band.atoms.take(rows, axis=0)) for band in self.bands]
         return replace(self, bands=bands, sizes=self.sizes[sources])
 
-    def with_noise(self, noise: sk.Array) -> Self:
+    def with_noise(self, noise: tk.Array) -> Self:
         """Return the model whose noise variances are fixed at `noise`."""
         return replace(self, least_noise=noise, free_noise=False)
 
-    def even_spread(self) -> sk.Array:
+    def even_spread(self) -> tk.Array:
         """Return parameters that share the data's energy among all sources and any free noise."""
         reach = self.atom_energies[:, : self.n_columns].sum()
         power = sum(band.energy for band in self.bands) / reach
         noise = self.least_noise + self.free_noise * self.noise_alone()[self.n_sources :] / 10
         return np.concatenate([np.full(self.n_sources, power), noise])
 
-    def noise_alone(self) -> sk.Array:
+    def noise_alone(self) -> tk.Array:
         """Return the parameters under which all of the data's energy is noise."""
         level = [band.energy / self.n_measurements for band in self.bands]
         return np.concatenate([np.zeros(self.n_sources), np.maximum(level, self.least_noise)])
@@ -196,15 +197,15 @@ class Model:
 
 def data_level(problem: sk.Problem) -> float:
     """Return the mean energy of a snapshot, which is the unit of the model's variances."""
-    return sk.energy(problem.y) / len(problem.snapshots.T)
+    return tk.energy(problem.y) / len(problem.snapshots.T)
 
 
-def band_gains(problem: sk.Problem) -> sk.Array:
+def band_gains(problem: sk.Problem) -> tk.Array:
     """Return each band's signal level, with mean `data_level`, so that one γ can serve them all."""
     gains = np.zeros(problem.n_bands)
     for index, (X, Y) in enumerate(problem.bands if problem.n_bands > 1 else ()):
-        total = sk.energy(Y) / Y.shape[1]
-        reach = sk.energy(sk.column_norms(X) * column_scales(problem))
+        total = tk.energy(Y) / Y.shape[1]
+        reach = tk.energy(tk.column_norms(X) * column_scales(problem))
         # Where noise is all there is, its sampling error stands in for the signal.
         noise = len(X) * (problem.noise_std or 0.0) ** 2
         signal = max(total - noise, total / np.sqrt(len(X) * problem.n_snapshots))
@@ -212,7 +213,7 @@ def band_gains(problem: sk.Problem) -> sk.Array:
     return data_level(problem) * (gains / gains.mean() if gains.any() else gains + 1)
 
 
-def _band(X: sk.Array, scales: sk.Array, Y: sk.Array, gain: float) -> Band:
+def _band(X: tk.Array, scales: tk.Array, Y: tk.Array, gain: float) -> Band:
     (n, d), spare_energy = X.shape, 0.0
     Y = Y / np.sqrt(gain * Y.shape[1])
     if n > 2 * d:  # A tall X needs no n×n matrix.

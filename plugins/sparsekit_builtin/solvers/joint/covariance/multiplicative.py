@@ -5,6 +5,7 @@ from time import perf_counter
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.descent import (
     Descent,
     backtrack,
@@ -19,7 +20,7 @@ MOST_SOURCES = 5000
 _UPDATES = 500
 
 
-def quadratic_program(point: Likelihood) -> tuple[sk.Array, sk.Array]:
+def quadratic_program(point: Likelihood) -> tuple[tk.Array, tk.Array]:
     """Return the slides' Q = AᵀW⁻¹A and b = −AᵀW⁻¹r, with the noise taken out of r.
 
     W is the covariance of the sample covariance's distinct entries at `point`. Entrywise,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.model import Band, Model
 
 TINY = 1e-300
@@ -20,28 +20,28 @@ class Point(ABC):
     _OF_COVARIANCE: ClassVar[tuple[str, ...]]
     """The attributes that depend on Σ alone, and not on which idle sources the model has."""
 
-    def __init__(self, model: Model, params: sk.Array) -> None:
+    def __init__(self, model: Model, params: tk.Array) -> None:
         self.model, self.params = model, params
         self.powers, self.noise = params[: model.n_sources], params[model.n_sources :]
-        self.active: sk.Indices = self.powers.nonzero()[0]
+        self.active: tk.Indices = self.powers.nonzero()[0]
 
     @abstractmethod
-    def at(self, params: sk.Array, model: Model | None = None) -> Self:
+    def at(self, params: tk.Array, model: Model | None = None) -> Self:
         """Return the same kind of cost at other parameters."""
 
-    def narrowed(self, sources: sk.Indices) -> Self:
+    def narrowed(self, sources: tk.Indices) -> Self:
         """Return the point of `model.only(sources)` that keeps their powers and the noise."""
         params, model = np.concatenate([self.powers[sources], self.noise]), self.model.only(sources)
         same = np.count_nonzero(params[: len(sources)]) == len(self.active)
         return self._restated(model, params) if same else self.at(params, model)
 
-    def widened(self, model: Model, sources: sk.Indices) -> Self:
+    def widened(self, model: Model, sources: tk.Indices) -> Self:
         """Return this point of `model.only(sources)` as one of `model`."""
         params = np.concatenate([np.zeros(model.n_sources), self.noise])
         params[sources] = self.powers
         return self._restated(model, params)
 
-    def _restated(self, model: Model, params: sk.Array) -> Self:
+    def _restated(self, model: Model, params: tk.Array) -> Self:
         """Return a point that has the same Σ as this one, without factoring it again."""
         point = object.__new__(type(self))
         Point.__init__(point, model, params)
@@ -49,7 +49,7 @@ class Point(ABC):
         return point
 
     @cached_property
-    def violations(self) -> sk.Array:
+    def violations(self) -> tk.Array:
         """How far each parameter is from the KKT conditions, in units of its curvature."""
         gradient, scale = self.slopes
         misses = np.where(self.params > self.model.lower, np.abs(gradient), -gradient) / scale
@@ -57,28 +57,28 @@ class Point(ABC):
             misses[self.model.n_sources :] = 0
         return misses
 
-    def likeliest(self, count: int) -> sk.Indices:
+    def likeliest(self, count: int) -> tk.Indices:
         """Return `count` sources in order: the active ones, and those nearest to entering."""
         misses = np.where(self.powers > 0, np.inf, self.violations[: self.model.n_sources])
         return np.sort(np.argsort(-misses, kind="stable")[:count])
 
     @property
     @abstractmethod
-    def slopes(self) -> tuple[sk.Array, sk.Array]:
+    def slopes(self) -> tuple[tk.Array, tk.Array]:
         """The gradient, and for each parameter about the root of its Fisher information."""
 
     @abstractmethod
-    def curvatures(self, sources: sk.Indices, exact: bool) -> Iterator[sk.Array]:
+    def curvatures(self, sources: tk.Indices, exact: bool) -> Iterator[tk.Array]:
         """Yield positive semi-definite curvatures on `sources` and any free noise, best first."""
 
-    def _scaled_atoms(self, band: Band) -> sk.Array:
+    def _scaled_atoms(self, band: Band) -> tk.Array:
         """Return X·Γ^½ on the active columns."""
         roots = self.model.per_row(np.sqrt(self.powers[self.active]), self.active)
         atoms = band.atoms.take(self.model.rows(self.active), axis=0).T
         atoms *= roots
         return atoms
 
-    def _assembled(self, per_band: list[sk.Array], sources: sk.Indices, spare: Any) -> sk.Array:
+    def _assembled(self, per_band: list[tk.Array], sources: tk.Indices, spare: Any) -> tk.Array:
         """Sum one matrix over `rows_and_noise` per band into one over the parameters."""
         model, m = self.model, len(sources)
         if model.is_grouped or model.free_noise:

@@ -7,25 +7,25 @@ would improve the fit a little.
 import numpy as np
 from scipy.special import ndtri
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.descent import watched_count
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.swaps import settled
 
 
-def hurdle(false_alarm: float, n_left: sk.Indices | int, evidence: float) -> sk.Array:
+def hurdle(false_alarm: float, n_left: tk.Indices | int, evidence: float) -> tk.Array:
     """Return the fall in cost that chance gives the best of `n_left` sources at this rate."""
     return np.asarray(ndtri(false_alarm / n_left) ** 2 / evidence)
 
 
-def hurdles_at(point: Likelihood, false_alarm: float, n_candidates: int) -> sk.Array:
+def hurdles_at(point: Likelihood, false_alarm: float, n_candidates: int) -> tk.Array:
     """Return the fall in cost that the first, second, ... source must bring, given a full fit."""
     n_left = np.arange(n_candidates, 0, -1)
     return hurdle(false_alarm, n_left, point.model.evidence) * _overdispersion(point)
 
 
-def pruned(point: Likelihood, hurdles: sk.Array) -> Likelihood:
+def pruned(point: Likelihood, hurdles: tk.Array) -> Likelihood:
     """Return the fit on the sources that each raise the likelihood by more than chance would."""
     whole, watched = point.model, point.likeliest(watched_count(point))
     slides = not whole.is_grouped and whole.is_fine_grid(point.active)
@@ -35,7 +35,7 @@ def pruned(point: Likelihood, hurdles: sk.Array) -> Likelihood:
     def criterion(fit: Likelihood) -> float:
         return fit.cost + float(charges[len(fit.active)])
 
-    def refit_on(fit: Likelihood, sources: sk.Indices) -> Likelihood:
+    def refit_on(fit: Likelihood, sources: tk.Indices) -> Likelihood:
         # On a fine grid a source's neighbour may have to move to take over from it.
         return settled(refitted(fit, sources)) if slides else refitted(fit, sources)
 
@@ -81,7 +81,7 @@ def _overdispersion(point: Likelihood) -> float:
     return max(1.0, model.evidence * (point.cost - ideal) / (freedom + 3 * (2 * freedom) ** 0.5))
 
 
-def _losses(point: Likelihood) -> sk.Array:
+def _losses(point: Likelihood) -> tk.Array:
     """Estimate the rise in cost when each active source is dropped and the others refitted."""
     model, count = point.model, len(point.active)
     information = next(point.curvatures(point.active, exact=False))
@@ -91,5 +91,5 @@ def _losses(point: Likelihood) -> sk.Array:
     # Wald's statistic levels off for a strong source; this is exact for one that stands alone.
     dimensions = model.sizes[point.active] * len(model.bands)
     share = np.minimum(point.powers[point.active] / errors / np.sqrt(dimensions), 1 - 1e-15)
-    losses: sk.Array = dimensions * (np.log1p(-share) + share / (1 - share))
+    losses: tk.Array = dimensions * (np.log1p(-share) + share / (1 - share))
     return losses

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.dense import gram
 from sparsekit_builtin.solvers.joint.covariance.descent import Descent, minimize
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
@@ -19,7 +20,7 @@ _ENOUGH_EVIDENCE = 20  # With fewer snapshots, weak sources can pass for white n
 _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviation 2, at most.
 
 
-def decisive_fit(problem: sk.Problem, false_alarm: float) -> sk.Fit | None:
+def decisive_fit(problem: sk.Problem, false_alarm: float) -> tk.Fit | None:
     """Return the least-squares fit on the greedy support, if the data leave no doubt about it.
 
     Every chosen column must be significant, no other may come close to replacing one, and what
@@ -29,7 +30,7 @@ def decisive_fit(problem: sk.Problem, false_alarm: float) -> sk.Fit | None:
     is_plain = problem.groups is None and problem.coordinates is None and problem.n_bands == 1
     if not is_plain or (problem.k or 1) > limit:
         return None
-    width, floor = problem.snapshots.shape[1], sk.EXACT**2 * sk.energy(problem.y)
+    width, floor = problem.snapshots.shape[1], tk.EXACT**2 * tk.energy(problem.y)
     residuals = Residuals(problem, problem.X, problem.snapshots, problem.k or limit)
 
     def is_significant(gain: float, size: int, n_left: int) -> bool:
@@ -42,7 +43,7 @@ def decisive_fit(problem: sk.Problem, false_alarm: float) -> sk.Fit | None:
     chosen = np.empty(0, np.intp)
     for chosen in pursue(problem, [residuals], problem.k or limit):
         if problem.k is None and (n_left := problem.n_features - len(chosen)):
-            gains = residuals.energies / np.maximum(1 - residuals.inside(), sk.EXACT)
+            gains = residuals.energies / np.maximum(1 - residuals.inside(), tk.EXACT)
             if not is_significant(gains.max(), len(chosen), n_left):
                 break
     fit = sk.fit_support(problem.replace(amplitudes="any"), np.sort(chosen))
@@ -56,27 +57,27 @@ def decisive_fit(problem: sk.Problem, false_alarm: float) -> sk.Fit | None:
     return fit if is_clear and _leaves_noise(problem, fit) else None
 
 
-def _leaves_noise(problem: sk.Problem, fit: sk.Fit) -> bool:
+def _leaves_noise(problem: sk.Problem, fit: tk.Fit) -> bool:
     if fit.exact:
         return True
     if problem.noise_std is not None:
-        return sk.is_noise(problem.replace(amplitudes="any"), len(fit.support), fit.rss)
+        return tk.is_noise(problem.replace(amplitudes="any"), len(fit.support), fit.rss)
     if problem.k:
         return True
     if problem.n_snapshots < _ENOUGH_EVIDENCE:
         return False
     residual, spare = fit.residual / fit.rss**0.5, problem.n_measurements - len(fit.support)
-    unevenness = spare * sk.energy(gram(min(residual, residual.T, key=len))) - 1
+    unevenness = spare * tk.energy(gram(min(residual, residual.T, key=len))) - 1
     return problem.n_snapshots * unevenness - spare < _NOT_WHITE
 
 
 def powers_on(
-    problem: sk.Problem, fit: sk.Fit, tolerance: float, max_iter: int
+    problem: sk.Problem, fit: tk.Fit, tolerance: float, max_iter: int
 ) -> tuple[Choice, Descent[Likelihood]]:
     """Maximise the likelihood on the support of `fit` alone, starting from its mean squares."""
     support, unit = fit.support, problem.snapshots.shape[1] * data_level(problem)
     model = Model.of(problem, columns=support)
-    sizes = sk.column_norms(fit.coef.reshape(len(support), -1).T) / column_scales(problem)[support]
+    sizes = tk.column_norms(fit.coef.reshape(len(support), -1).T) / column_scales(problem)[support]
     noise = model.free_noise * fit.rss / unit / (problem.n_measurements - len(support))
     start = np.append(sizes**2 / unit, np.maximum(noise, model.least_noise))
     found = minimize(Likelihood(model, start), tolerance, max_iter)

@@ -13,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-import sparsekit as sk
+from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.dense import real_product, row_products
 from sparsekit_builtin.solvers.joint.covariance.descent import watched_count
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
@@ -38,7 +38,7 @@ class _Prior:
     """The prior adds ½·stiffness·(γ − mean)² to the cost of each source."""
     is_tied: bool
 
-    def cost(self, powers: sk.Array) -> sk.Array:
+    def cost(self, powers: tk.Array) -> tk.Array:
         return self.stiffness / 2 * (powers - self.mean) ** 2
 
     def total(self, point: Likelihood) -> float:
@@ -48,7 +48,7 @@ class _Prior:
 _FLAT = _Prior(0.0, TINY, is_tied=False)
 
 
-def swapped(point: Likelihood, support: sk.Indices) -> Likelihood:
+def swapped(point: Likelihood, support: tk.Indices) -> Likelihood:
     """Return a fit on the best support of this size that a search by swaps finds."""
     model, size = point.model, len(support)
     watched = point.likeliest(watched_count(point))
@@ -87,7 +87,7 @@ def settled(fit: Likelihood) -> Likelihood:
 def _search(prior: _Prior, best: Likelihood) -> Likelihood:
     """Search best first, which also crosses the small rises that trap plain descent."""
     slack = 2 * _SLACK / best.model.evidence
-    queue: list[tuple[float, int, sk.Array]] = []
+    queue: list[tuple[float, int, tk.Array]] = []
     point, tickets, seen, fruitless = best, count(), {best.active.tobytes()}, 0
     while fruitless < _PATIENCE:
         for change, params in _promising_swaps(point, prior):
@@ -114,7 +114,7 @@ def _filled(fit: Likelihood, size: int) -> Likelihood:
     return fit
 
 
-def _fitted_prior(fit: Likelihood) -> tuple[_Prior, sk.Array]:
+def _fitted_prior(fit: Likelihood) -> tuple[_Prior, tk.Array]:
     """Choose the prior by empirical Bayes: the narrowest that the fitted powers do not reject.
 
     Also return the Fisher information at about the powers that this prior leads to.
@@ -130,7 +130,7 @@ def _fitted_prior(fit: Likelihood) -> tuple[_Prior, sk.Array]:
     return prior, equal if prior.is_tied else _information(fit)
 
 
-def _shrunk(fit: Likelihood, prior: _Prior, information: sk.Array) -> Likelihood:
+def _shrunk(fit: Likelihood, prior: _Prior, information: tk.Array) -> Likelihood:
     """Move the fitted powers to about their posterior mean."""
     units = np.sqrt(information.diagonal() + prior.stiffness)
     precision = information / units / units[:, None]
@@ -140,12 +140,12 @@ def _shrunk(fit: Likelihood, prior: _Prior, information: sk.Array) -> Likelihood
     return fit.at(np.concatenate([powers, fit.noise]))
 
 
-def _information(point: Likelihood) -> sk.Array:
+def _information(point: Likelihood) -> tk.Array:
     size = point.model.n_sources
     return next(point.curvatures(np.arange(size), exact=False))[:size, :size]
 
 
-def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, sk.Array]]:
+def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, tk.Array]]:
     """Yield the change in cost and the new parameters of the best few swaps."""
     model, leaving = point.model, point.active
     if len(leaving) > _MOST_LEAVING:
@@ -153,8 +153,8 @@ def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, 
         leaving = leaving[received.argsort()[:_MOST_LEAVING]]
     losses, expected, seen = _without_each(point, leaving)
 
-    def per_source(values: sk.Array) -> sk.Array:
-        total: sk.Array = values.sum(axis=0) if len(values) > 1 else values[0]
+    def per_source(values: tk.Array) -> tk.Array:
+        total: tk.Array = values.sum(axis=0) if len(values) > 1 else values[0]
         return np.add.reduceat(total, model.starts, axis=1) if model.is_grouped else total
 
     # One scoring step from zero finds an entering power exactly; the prior then pulls on it.
@@ -176,7 +176,7 @@ def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, 
         changes[row, entering] = np.inf
 
 
-def _without_each(point: Likelihood, leaving: sk.Indices) -> tuple[sk.Array, sk.Array, sk.Array]:
+def _without_each(point: Likelihood, leaving: tk.Indices) -> tuple[tk.Array, tk.Array, tk.Array]:
     """Remove each of `leaving` in turn. Return the rise in cost, diag(A) and diag(B).
 
     The last two have shape (bands, leaving, columns).
@@ -205,7 +205,7 @@ def _without_each(point: Likelihood, leaving: sk.Indices) -> tuple[sk.Array, sk.
     return losses, expected, seen
 
 
-def _decoupled(model: Model, W: sk.Array, V: sk.Array) -> sk.Array:
+def _decoupled(model: Model, W: tk.Array, V: tk.Array) -> tk.Array:
     """Return diag(A) and diag(B) with each group rotated so that its columns act separately."""
     diagonals = np.empty((2, model.n_columns))
     for size in np.unique(model.sizes):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from sparsekit.core.arrays import Array, Indices, energy
-from sparsekit.core.fit import EXACT
 from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.fit import EXACT
 
 RULE = "most probable size (g-prior evidence with a multiplicity penalty)"
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
-from sparsekit.core.least_squares import (
+from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.least_squares import (
     InverseGram,
     column_units,
     inverse_gram,
     least_squares_given,
 )
-from sparsekit.core.problem import Problem
 
 EXACT = 1e-10
 """A residual below this share of ‖y‖ is rounding error."""

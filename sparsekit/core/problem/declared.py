@@ -6,16 +6,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from sparsekit.core.amplitudes import NAMED_ALPHABETS, AmplitudeKind, Amplitudes, checked_amplitudes
-from sparsekit.core.arguments import (
-    check_one_unit,
-    check_same_rows,
-    check_shapes,
-    checked_coordinates,
-    checked_names,
-    checked_noise,
-    numbered_groups,
-)
 from sparsekit.core.arrays import (
     LARGEST,
     Array,
@@ -27,7 +17,22 @@ from sparsekit.core.arrays import (
     frozen,
 )
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.whitening import checked_covariance, checked_weights, covariance_factor
+from sparsekit.core.matrix.whitening import checked_covariance, checked_weights, covariance_factor
+from sparsekit.core.problem.amplitudes import (
+    NAMED_ALPHABETS,
+    AmplitudeKind,
+    Amplitudes,
+    checked_amplitudes,
+)
+from sparsekit.core.problem.arguments import (
+    check_one_unit,
+    check_same_rows,
+    check_shapes,
+    checked_coordinates,
+    checked_names,
+    checked_noise,
+    numbered_groups,
+)
 
 
 class Problem:

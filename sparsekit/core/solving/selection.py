@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
-from sparsekit.core.criterion import count_chosen
-from sparsekit.core.fit import Fit, fit_support
-from sparsekit.core.least_squares import least_squares
-from sparsekit.core.peaks import peak_scores
+from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import Problem
-from sparsekit.core.solver import Estimate
+from sparsekit.core.solving.peaks import peak_scores
+from sparsekit.core.solving.solver import Estimate
+from sparsekit.core.subsets.fit import Fit, fit_support
+from sparsekit.core.subsets.least_squares import least_squares
 
 
 class Answer(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, column_norms, energy, frozen
+from sparsekit.core.matrix.twins import find_twins
+from sparsekit.core.matrix.whitening import Whitener
 from sparsekit.core.problem import Problem
-from sparsekit.core.twins import find_twins
-from sparsekit.core.whitening import Whitener
 
 
 class Standardized:

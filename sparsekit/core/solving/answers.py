@@ -8,8 +8,8 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import SolverError
 from sparsekit.core.problem import Problem
-from sparsekit.core.solver import Estimate, Solver
-from sparsekit.core.status import Status
+from sparsekit.core.solving.solver import Estimate, Solver
+from sparsekit.core.solving.status import Status
 
 
 def run_checked(solver: Solver, problem: Problem, rng: np.random.Generator) -> Estimate:

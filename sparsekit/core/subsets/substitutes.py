@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
-from sparsekit.core.fit import EXACT, Fit
 from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.fit import EXACT, Fit
 
 ABOUT_AS_LIKELY = 2 * math.log(20)
 """Odds within 20 to 1, as a difference in cost or in noise variances of RSS."""

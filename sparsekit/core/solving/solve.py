@@ -7,27 +7,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.core.answers import run_checked
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
-from sparsekit.core.copies import first_copies, with_copies_counted
-from sparsekit.core.criterion import RULE, count_chosen, is_noise
 from sparsekit.core.errors import InvalidOption
-from sparsekit.core.fit import Fit, fit_support
-from sparsekit.core.misfit import UNLIKELY, chance_of_misfit
+from sparsekit.core.model.criterion import RULE, count_chosen, is_noise
+from sparsekit.core.model.misfit import UNLIKELY, chance_of_misfit
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import Result
-from sparsekit.core.selection import (
+from sparsekit.core.solving.answers import run_checked
+from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.selection import (
     Answer,
     contributions,
     scores_of,
     select,
     whole_groups,
 )
-from sparsekit.core.sizing import SizeTried, solve_for_unknown_k
-from sparsekit.core.solver import Estimate, Solver
-from sparsekit.core.standardize import Standardized
-from sparsekit.core.status import Status
-from sparsekit.core.substitutes import find_substitutes, noise_level
+from sparsekit.core.solving.sizing import SizeTried, solve_for_unknown_k
+from sparsekit.core.solving.solver import Estimate, Solver
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.fit import Fit, fit_support
+from sparsekit.core.subsets.substitutes import find_substitutes, noise_level
 
 _NOTABLE_EXCESS = 1.5
 _SATURATED = (

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
-from sparsekit.core.sizing import SizeTried
-from sparsekit.core.status import Status
-from sparsekit.core.substitutes import ABOUT_AS_LIKELY
+from sparsekit.core.solving.sizing import SizeTried
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.substitutes import ABOUT_AS_LIKELY
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
 
 _MOST_ROWS = 20  # In a repr.

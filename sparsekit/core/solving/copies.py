@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, row_sizes
-from sparsekit.core.fit import Fit, fit_support
 from sparsekit.core.problem import Problem
-from sparsekit.core.selection import Answer, contributions
-from sparsekit.core.sizing import cost_of_fit
-from sparsekit.core.standardize import Standardized
+from sparsekit.core.solving.selection import Answer, contributions
+from sparsekit.core.solving.sizing import cost_of_fit
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.subsets.fit import Fit, fit_support
 
 
 def with_copies_counted(standard: Standardized, problem: Problem, answer: Answer) -> Answer:

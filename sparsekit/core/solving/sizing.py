@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.answers import run_checked
 from sparsekit.core.arrays import Indices
-from sparsekit.core.criterion import beyond_chance, count_chosen, is_noise, largest_k, support_cost
-from sparsekit.core.elimination import eliminate
-from sparsekit.core.fit import Fit
+from sparsekit.core.model.criterion import (
+    beyond_chance,
+    count_chosen,
+    is_noise,
+    largest_k,
+    support_cost,
+)
 from sparsekit.core.problem import Problem
-from sparsekit.core.selection import (
+from sparsekit.core.solving.answers import run_checked
+from sparsekit.core.solving.selection import (
     Answer,
     columns_of,
     fit_of,
@@ -23,7 +27,9 @@ from sparsekit.core.selection import (
     select,
     whole_groups,
 )
-from sparsekit.core.solver import Estimate, Solver
+from sparsekit.core.solving.solver import Estimate, Solver
+from sparsekit.core.subsets.elimination import eliminate
+from sparsekit.core.subsets.fit import Fit
 
 # A signal of many equal entries explains nothing until most are in, so the search goes at least
 # this far unless only noise is left, and in any case to twice the best size.

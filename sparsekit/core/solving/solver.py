@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.core.amplitudes import AmplitudeKind
 from sparsekit.core.arrays import Array
-from sparsekit.core.fit import Fit
 from sparsekit.core.options import Component
 from sparsekit.core.problem import Problem
-from sparsekit.core.status import Status
+from sparsekit.core.problem.amplitudes import AmplitudeKind
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.fit import Fit
 
 
 @dataclass(frozen=True, kw_only=True)

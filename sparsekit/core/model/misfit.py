@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sparsekit.core.arrays import column_norms, correlate, energy
-from sparsekit.core.fit import EXACT, Fit
-from sparsekit.core.least_squares import least_squares, least_squares_given
 from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.fit import EXACT, Fit
+from sparsekit.core.subsets.least_squares import least_squares, least_squares_given
 
 UNLIKELY = 1e-6
 """The p-value below which the amplitudes are blamed."""

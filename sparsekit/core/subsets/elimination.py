@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
-from sparsekit.core.fit import Fit
 from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.fit import Fit
 
 _RIDGE = 1e-12  # Keeps the Gram matrix of unit columns invertible when they are dependent.
 

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, check_size, energy, frozen
-from sparsekit.core.copies import first_copies, with_copies_counted
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.problem import Problem
-from sparsekit.core.result import BatchResult
-from sparsekit.core.solve import (
+from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.result import BatchResult
+from sparsekit.core.solving.solve import (
     final_status,
     find_answer,
     has_nothing_to_fit,
     make_rng,
     reported_coef,
 )
-from sparsekit.core.solver import BatchEstimate, Solver
-from sparsekit.core.standardize import Standardized
-from sparsekit.core.status import Status
+from sparsekit.core.solving.solver import BatchEstimate, Solver
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.status import Status
 
 
 def first_vector(problem: Problem) -> Problem:

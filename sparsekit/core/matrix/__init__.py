@@ -1,0 +1,1 @@
+"""The matrix interface, its forms and its views."""

@@ -1,0 +1,1 @@
+"""The likelihoods and the prior."""

@@ -1,0 +1,1 @@
+"""One call of `solve`: standard form, run, choose k, report."""

@@ -1,0 +1,1 @@
+"""The fit on a support: add, drop and swap."""
