@@ -28,10 +28,8 @@ if TYPE_CHECKING:
     from sparsekit.analysis.diagnostics import Diagnosis, diagnose
     from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
     from sparsekit.analysis.uniqueness import Verdict, is_unique_nonnegative, sign_condition
+    from sparsekit.comparing import Comparison, compare, load_runs
     from sparsekit.core.jit import kernel
-    from sparsekit.experiments.comparison import Comparison
-    from sparsekit.experiments.runs import load_runs
-    from sparsekit.experiments.sweep import compare
     from sparsekit.experiments.thresholds import threshold
     from sparsekit.io.sources import read_array
 
@@ -45,10 +43,10 @@ _LAZY = {
     "sign_condition": "sparsekit.analysis.uniqueness",
     "Uncertainty": "sparsekit.analysis.uncertainty",
     "uncertainty": "sparsekit.analysis.uncertainty",
-    "Comparison": "sparsekit.experiments.comparison",
-    "load_runs": "sparsekit.experiments.runs",
+    "Comparison": "sparsekit.comparing",
+    "load_runs": "sparsekit.comparing",
     "threshold": "sparsekit.experiments.thresholds",
-    "compare": "sparsekit.experiments.sweep",
+    "compare": "sparsekit.comparing",
     "read_array": "sparsekit.io.sources",
 }
 

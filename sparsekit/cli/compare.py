@@ -50,9 +50,10 @@ def compare(
     VALUES are 40, 40,50 or 40:60:5 (both ends included). The defaults are the RLS paper's Figure 4.
     """
     from sparsekit.cli.sweep_output import INTERRUPTED, check_plot, live_table, show
-    from sparsekit.experiments.comparison import check_baseline
-    from sparsekit.experiments.plan import make_plan, read_plan, without_none
-    from sparsekit.experiments.pools import open_pool
+    from sparsekit.comparing import Comparison
+    from sparsekit.experiments.plan.settings import make_plan, read_plan, without_none
+    from sparsekit.experiments.run.runner import open_pool
+    from sparsekit.experiments.summary.totals import check_baseline
     from sparsekit.experiments.sweep import Interrupted, run_plan
 
     given = {"solvers": solvers, "trials": trials, "seed": seed, "hide": hide, "timeout": timeout}
@@ -71,7 +72,9 @@ def compare(
 
     try:
         with open_pool(jobs, scheduler) as pool, live_table() as redraw:
-            comparison = run_plan(checked, pool, out=out, progress=redraw, keep_records=False)
+            comparison = run_plan(
+                checked, pool, Comparison, out=out, progress=redraw, keep_records=False
+            )
     except Interrupted as stop:
         show([stop.comparison], baseline, output_format)
         note(f"{stop} The same command goes on from there." if out else str(stop))

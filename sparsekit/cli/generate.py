@@ -34,9 +34,9 @@ def generate(
     force: shared.Force = False,
 ) -> None:
     """Write a planted problem, with its truth, as a file that `solve` reads."""
-    from sparsekit.experiments.plan import make_plan, make_scenario
-    from sparsekit.experiments.problem_file import write_problem
+    from sparsekit.experiments.plan.settings import make_plan, make_scenario
     from sparsekit.experiments.runs import find_trial
+    from sparsekit.experiments.store.problem_file import write_problem
     from sparsekit.io.output import check_output
 
     check_output(out, force=force, suffixes=(".npz",))

@@ -24,7 +24,7 @@ def report(
 ) -> None:
     """Show tables and plots of stored runs. `generate --run` recreates any one of their trials."""
     from sparsekit.cli.sweep_output import check_plot, show
-    from sparsekit.experiments.runs import load_runs
+    from sparsekit.comparing import load_runs
 
     check_plot(plot, files, force)
     comparisons = load_runs(*files, solvers=None if solvers is None else split_specs(solvers))

@@ -28,21 +28,22 @@ def reproduce(
     Each gives a PNG, its data as CSV, and a run file from which the same command resumes.
     """
     from sparsekit.cli.sweep_output import INTERRUPTED, live_table
-    from sparsekit.experiments import figures
-    from sparsekit.experiments.plan import make_plan
-    from sparsekit.experiments.pools import open_pool
+    from sparsekit.experiments import papers
+    from sparsekit.experiments.plan.settings import make_plan
+    from sparsekit.experiments.run.runner import open_pool
+    from sparsekit.experiments.summary.totals import Totals
     from sparsekit.experiments.sweep import Interrupted, run_plan
     from sparsekit.io.output import check_output, to_csv, write_text
     from sparsekit.plotting.papers import paper_figure
     from sparsekit.plotting.style import save
 
-    choices = [*figures.FIGURES, "all"]
+    choices = [*papers.FIGURES, "all"]
     if figure not in choices:
         raise InvalidOption(
             f"There is no figure {figure!r}.{did_you_mean(figure, choices)} "
             f"Available: {', '.join(choices)}."
         )
-    names = list(figures.FIGURES) if figure == "all" else [figure]
+    names = list(papers.FIGURES) if figure == "all" else [figure]
     out = out.expanduser()
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -54,23 +55,25 @@ def reproduce(
 
     with open_pool(jobs, scheduler) as pool:
         for name in names:
-            title, settings = figures.FIGURES[name]
+            title, settings = papers.FIGURES[name]
             note(title)
-            if name == figures.THEOREM:
-                rows = figures.theorem_rows(trials, seed)
+            if name == papers.THEOREM:
+                rows = papers.theorem_rows(trials, seed)
             else:
                 plan = make_plan({**settings, "trials": trials, "seed": seed}, default_registry())
                 try:
                     with live_table() as redraw:
-                        result = run_plan(plan, pool, out=out / f"{name}.jsonl", progress=redraw)
+                        result = run_plan(
+                            plan, pool, Totals, out=out / f"{name}.jsonl", progress=redraw
+                        )
                 except Interrupted as stop:
                     note(f"{stop} The same command, with --force, goes on from there.")
                     raise typer.Exit(INTERRUPTED) from None
                 for failure in result.failures:
                     note(failure)
                 rows = result.rows
-            if name == figures.SUBSETS:
-                points = figures.SUBSET_SOLVERS.values()
+            if name == papers.SUBSETS:
+                points = papers.SUBSET_SOLVERS.values()
                 by_label = dict(zip(plan.solvers, points, strict=True))
                 rows = [by_label[row["solver"]] | row for row in rows]
             data = to_csv(list(rows[0]), (row.values() for row in rows))

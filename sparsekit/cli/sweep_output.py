@@ -15,11 +15,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from sparsekit.cli.console import Format, note, stderr, stdout, table
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.text import printable
-from sparsekit.experiments.tables import Row, TextTable, summary_table
+from sparsekit.experiments.summary.tables import Row, TextTable, summary_table
 from sparsekit.io.output import to_csv, to_json
 
 if TYPE_CHECKING:
-    from sparsekit.experiments.comparison import Comparison
+    from sparsekit.experiments.summary.totals import Totals
 
 INTERRUPTED = 130
 _REDRAW_SECONDS = 0.25
@@ -61,7 +61,7 @@ def print_rows(
             stdout().print(rendered(layout(group)))
 
 
-def show(comparisons: Sequence["Comparison"], baseline: str | None, output_format: Format) -> None:
+def show(comparisons: Sequence["Totals"], baseline: str | None, output_format: Format) -> None:
     """Print results, and then the ways in which solvers failed."""
     groups = [each.rows if baseline is None else each.paired(baseline) for each in comparisons]
     print_rows(groups, output_format)
@@ -92,12 +92,12 @@ def live_display() -> Iterator[Callable[[Callable[[], RenderableType]], None]]:
 
 
 @contextmanager
-def live_table() -> Iterator[Callable[["Comparison"], None]]:
+def live_table() -> Iterator[Callable[["Totals"], None]]:
     """Yield a `progress` callback that fills in as much of the table as fits, above a bar."""
     bar = Progress(BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn())
     task = bar.add_task("", total=None)
 
-    def picture(comparison: "Comparison") -> RenderableType:
+    def picture(comparison: "Totals") -> RenderableType:
         bar.update(task, completed=comparison.n_done, total=comparison.n_planned)
         rows = list(itertools.islice(comparison, max(1, stderr.height - 6)))
         return Group(rendered(summary_table(rows)), bar) if rows else bar

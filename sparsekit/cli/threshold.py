@@ -52,7 +52,7 @@ def threshold(
     """
     from sparsekit.cli.sweep_output import INTERRUPTED, live_display, print_rows, rendered
     from sparsekit.experiments import thresholds
-    from sparsekit.experiments.tables import threshold_table
+    from sparsekit.experiments.summary.tables import threshold_table
 
     latest: list[Thresholds] = []
 

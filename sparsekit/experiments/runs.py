@@ -3,32 +3,30 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.text import listed
-from sparsekit.experiments.axes import AXES, Cell
-from sparsekit.experiments.comparison import Comparison
-from sparsekit.experiments.plan import make_scenario
-from sparsekit.experiments.records import Record
-from sparsekit.experiments.scenario import Scenario
-from sparsekit.experiments.store import SHARED_SETTINGS, matrix_digest, read_run
+from sparsekit.experiments.plan.axes import AXES, Cell
+from sparsekit.experiments.plan.scenario import Scenario
+from sparsekit.experiments.plan.settings import make_scenario
+from sparsekit.experiments.store.records import Record
+from sparsekit.experiments.store.run_file import SHARED_SETTINGS, matrix_digest, read_run
+from sparsekit.experiments.summary.totals import Totals
 from sparsekit.registry import Registry
 
+T = TypeVar("T", bound=Totals)
 
-def load_runs(*paths: str | Path, solvers: Sequence[str] | None = None) -> list[Comparison]:
-    """Sum up run files. No plugin is needed, and a file may still be growing.
 
-    Files with the same design, signal, seed and hidden facts make one comparison, in which a trial
-    that several of them hold counts once. `solvers` keeps only those labels.
-    """
-    comparisons: dict[str, Comparison] = {}
+def sum_runs(kind: type[T], paths: Sequence[str | Path], solvers: Sequence[str] | None) -> list[T]:
+    """Sum up run files, as one `kind` of totals for each experiment in them."""
+    comparisons: dict[str, T] = {}
     for scenario, entry in _entries(paths, solvers):
         if isinstance(entry, Record):
             comparisons[scenario].add(entry)
             continue
         records = partial(_records, paths, solvers, scenario)
-        comparison = comparisons.setdefault(scenario, Comparison(entry["plan"], [], records))
+        comparison = comparisons.setdefault(scenario, kind(entry["plan"], [], records))
         comparison.solvers = list(dict.fromkeys(comparison.solvers + entry["plan"]["solvers"]))
     known = list(dict.fromkeys(name for each in comparisons.values() for name in each.solvers))
     for name in solvers or ():

@@ -13,15 +13,14 @@ import numpy as np
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.generators import Design, Signal
-from sparsekit.experiments.axes import AXES, Axis, Cell, Values
-from sparsekit.experiments.comparison import Comparison
 from sparsekit.experiments.locator import Locator
-from sparsekit.experiments.plan import Plan, Solvers, make_plan, whole_number
-from sparsekit.experiments.pools import open_pool
-from sparsekit.experiments.records import FAILURES, Record, Task
-from sparsekit.experiments.runner import run_tasks
-from sparsekit.experiments.screening import screen
-from sparsekit.experiments.tables import Row, Summary, TextTable, threshold_table
+from sparsekit.experiments.plan.axes import AXES, Axis, Cell, Values
+from sparsekit.experiments.plan.screening import screen
+from sparsekit.experiments.plan.settings import Plan, Solvers, make_plan, whole_number
+from sparsekit.experiments.run.runner import open_pool, run_tasks
+from sparsekit.experiments.store.records import FAILURES, Record, Task
+from sparsekit.experiments.summary.tables import Row, Summary, TextTable, threshold_table
+from sparsekit.experiments.summary.totals import Totals
 from sparsekit.registry import Registry, default_registry
 
 logger = logging.getLogger("sparsekit")
@@ -99,7 +98,7 @@ class Thresholds(Summary):
     def __init__(self, plan: Plan, searches: list[_Search], skips: list[str]) -> None:
         self.skips = skips
         self._searches = searches
-        self._trials = Comparison(plan.settings(), plan.solvers, list)
+        self._trials = Totals(plan.settings(), plan.solvers, list)
 
     def __iter__(self) -> Iterator[Row]:
         return (search.row() | self._trials.scenario_columns() for search in self._searches)

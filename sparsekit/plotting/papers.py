@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from sparsekit.experiments.figures import FIGURES, SUBSETS, THEOREM
-from sparsekit.experiments.tables import Row, describe_constants
+from sparsekit.experiments.papers import FIGURES, SUBSETS, THEOREM
+from sparsekit.experiments.summary.tables import Row, describe_constants
 from sparsekit.plotting.style import COLORS, new_figure, tidy
 from sparsekit.plotting.sweep import RATE, draw_rates, sweep_figure
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.experiments.axes import AXES, Axis
-from sparsekit.experiments.plan import Plan
-from sparsekit.experiments.tables import Row, describe_constants
+from sparsekit.experiments.plan.axes import AXES, Axis
+from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.summary.tables import Row, describe_constants
 from sparsekit.plotting.style import line_style, new_figure, plain, tidy
 
 MAX_PANELS = 48

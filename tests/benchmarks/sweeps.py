@@ -16,10 +16,10 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit.experiments.locator import Locator
-from sparsekit.experiments.plan import make_plan
-from sparsekit.experiments.pools import Pool
-from sparsekit.experiments.records import Record
-from sparsekit.experiments.sandbox import Outcome
+from sparsekit.experiments.plan.settings import make_plan
+from sparsekit.experiments.run.pool import Pool
+from sparsekit.experiments.run.sandbox import Outcome
+from sparsekit.experiments.store.records import Record
 from sparsekit.experiments.sweep import run_plan
 
 
@@ -100,7 +100,9 @@ def memory():
         out = Path(folder, "run.jsonl")
         for trials in (100_000, 1_000_000):
             settings = {"solvers": "omp", "measurements": 40, "trials": trials}
-            run_plan(make_plan(settings, sk.default_registry()), InstantPool(), out=out)
+            run_plan(
+                make_plan(settings, sk.default_registry()), InstantPool(), sk.Comparison, out=out
+            )
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(f"{trials:,} trials: {peak:.1f} MiB, file {out.stat().st_size / 2**20:.0f} MiB")
         started = time.process_time()

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import sparsekit as sk
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.plan import make_scenario
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.settings import make_scenario
 
 
 class Exhaustive(sk.Solver):

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import sparsekit as sk
-from sparsekit.experiments import cluster
-from sparsekit.experiments.plan import make_plan
-from sparsekit.experiments.records import Task
-from sparsekit.experiments.sandbox import Shipment
+from sparsekit.experiments.plan.settings import make_plan
+from sparsekit.experiments.run import cluster
+from sparsekit.experiments.run.sandbox import Shipment
+from sparsekit.experiments.store.records import Task
 from sweeps_support import timeless, wait_until
 
 distributed = pytest.importorskip("distributed")

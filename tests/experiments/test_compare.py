@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import sparsekit as sk
-from sparsekit.experiments.axes import AXES, Cell
-from sparsekit.experiments.intervals import paired, wilson
-from sparsekit.experiments.plan import make_scenario
+from sparsekit.experiments.plan.axes import AXES, Cell
+from sparsekit.experiments.plan.settings import make_scenario
+from sparsekit.experiments.summary.intervals import paired, wilson
 from sweeps_support import timeless
 
 SMALL = ["--features", 12, "--sparsity", 2, "--trials", 5, "--jobs", 0, "--solvers", "omp"]

@@ -5,9 +5,9 @@ import pytest
 from matplotlib.contour import ContourSet
 
 import sparsekit as sk
-from sparsekit.experiments.figures import FIGURES, amplified_noise
-from sparsekit.experiments.plan import make_plan
-from sparsekit.experiments.screening import screen
+from sparsekit.experiments.papers import FIGURES, amplified_noise
+from sparsekit.experiments.plan.screening import screen
+from sparsekit.experiments.plan.settings import make_plan
 from sparsekit.plotting.sweep import sweep_figure
 
 

@@ -9,9 +9,9 @@ import types
 import pytest
 
 import sparsekit as sk
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.plan import make_scenario
-from sparsekit.experiments.sandbox import Sandbox
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.settings import make_scenario
+from sparsekit.experiments.run.sandbox import Sandbox
 from sweeps_support import lines_in, timeless, wait_until
 
 

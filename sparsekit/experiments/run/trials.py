@@ -13,11 +13,11 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solve import solve_with
 from sparsekit.core.solving.solver import Solver
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.ceiling import beats_truth
-from sparsekit.experiments.records import SKIPPED, Record, Task
-from sparsekit.experiments.scenario import Instance, Scenario
-from sparsekit.experiments.watchdog import Watchdog
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.scenario import Instance, Scenario
+from sparsekit.experiments.run.ceiling import beats_truth
+from sparsekit.experiments.run.watchdog import Watchdog
+from sparsekit.experiments.store.records import SKIPPED, Record, Task
 
 _LONGEST_ERROR = 300
 _AHEAD, _AHEAD_SECONDS = 24, 0.005

@@ -12,10 +12,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
-from sparsekit.experiments.plan import Plan
-from sparsekit.experiments.pools import Pool
-from sparsekit.experiments.records import Task
-from sparsekit.experiments.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.run.pool import Pool
+from sparsekit.experiments.run.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.store.records import Task
 from sparsekit.registry import DISTRIBUTION
 
 logger = logging.getLogger("sparsekit")

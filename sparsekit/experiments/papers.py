@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsekit.core.arrays import Array
-from sparsekit.experiments.intervals import Z
-from sparsekit.experiments.tables import Row
+from sparsekit.experiments.summary.intervals import Z
+from sparsekit.experiments.summary.tables import Row
 
 THEOREM, SUBSETS = "rls-3", "rls-2"
 

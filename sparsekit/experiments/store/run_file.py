@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
-from sparsekit.experiments.plan import MAX_SOLVES, Plan
-from sparsekit.experiments.records import Record
-from sparsekit.experiments.scenario import Scenario
+from sparsekit.experiments.plan.scenario import Scenario
+from sparsekit.experiments.plan.settings import MAX_SOLVES, Plan
+from sparsekit.experiments.store.records import Record
 from sparsekit.io.output import check_output
 from sparsekit.registry import DISTRIBUTION
 

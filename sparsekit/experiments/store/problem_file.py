@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.scenario import Scenario
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.scenario import Scenario
 from sparsekit.io.output import atomic_write
 
 

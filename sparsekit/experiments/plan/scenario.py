@@ -12,7 +12,7 @@ from sparsekit.core.arrays import Array, Indices, check_size
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.generators import Design, Signal
 from sparsekit.core.problem import Problem
-from sparsekit.experiments.axes import Cell
+from sparsekit.experiments.plan.axes import Cell
 
 HIDEABLE = ("k", "noise")
 

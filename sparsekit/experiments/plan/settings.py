@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 from sparsekit.core.errors import InvalidOption, did_you_mean
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import split_specs
-from sparsekit.experiments.axes import AXES, MAX_CELLS, Cell
-from sparsekit.experiments.scenario import HIDEABLE, Scenario
+from sparsekit.experiments.plan.axes import AXES, MAX_CELLS, Cell
+from sparsekit.experiments.plan.scenario import HIDEABLE, Scenario
 from sparsekit.registry import Registry
 
 MAX_SOLVES = 10**9

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array
-from sparsekit.experiments.intervals import wilson
-from sparsekit.experiments.records import FAILURES, SKIPPED, Record
+from sparsekit.experiments.store.records import FAILURES, SKIPPED, Record
+from sparsekit.experiments.summary.intervals import wilson
 
 DONE, COUNTED, EXACT, JUDGED, BEATS_TRUTH = 1, 2, 4, 8, 16
 

@@ -8,13 +8,27 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from sparsekit.experiments.plan import Plan
-from sparsekit.experiments.pools import Pool
-from sparsekit.experiments.records import Record, Task
-from sparsekit.experiments.sandbox import Fault, Outcome
+from sparsekit.core.errors import InvalidOption
+from sparsekit.experiments.plan.settings import Plan, whole_number
+from sparsekit.experiments.run.cluster import ClusterPool
+from sparsekit.experiments.run.local import InlinePool, LocalPool
+from sparsekit.experiments.run.pool import Pool
+from sparsekit.experiments.run.sandbox import Fault, Outcome
+from sparsekit.experiments.store.records import Record, Task
 
 _LARGEST_BATCH = 4096
 _POLL_SECONDS = 0.25
+
+
+def open_pool(jobs: int | None, scheduler: str | None) -> Pool:
+    """Return the pool that the options ask for. No process starts before the first batch."""
+    if scheduler is not None:
+        if jobs is not None:
+            raise InvalidOption("Give jobs or scheduler, not both: a cluster sets its own size.")
+        return ClusterPool(scheduler)
+    if jobs is not None and whole_number("jobs", jobs, least=0) == 0:
+        return InlinePool()
+    return LocalPool(jobs)
 
 
 def run_tasks(

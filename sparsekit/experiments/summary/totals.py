@@ -2,23 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sparsekit.core.errors import InvalidOption, did_you_mean
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.intervals import paired
-from sparsekit.experiments.records import FAILURES, SKIPPED, Record
-from sparsekit.experiments.tables import Row, Summary, TextTable, summary_table
-from sparsekit.experiments.tally import BEATS_TRUTH, COUNTED, EXACT, JUDGED, Tally
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.store.records import FAILURES, SKIPPED, Record
+from sparsekit.experiments.summary.intervals import paired
+from sparsekit.experiments.summary.tables import Row, Summary, TextTable, summary_table
+from sparsekit.experiments.summary.tally import BEATS_TRUTH, COUNTED, EXACT, JUDGED, Tally
 
 
-class Comparison(Summary):
+class Totals(Summary):
     """How each solver did in each cell of a sweep. Iterating over it gives `rows`.
 
     Attributes:
@@ -119,18 +115,6 @@ class Comparison(Summary):
         import pandas
 
         return pandas.DataFrame(self.records if trials else self.rows)
-
-    def plot(
-        self, path: str | Path | None = None, *, curves: bool = False, force: bool = False
-    ) -> "Figure":
-        """Draw the rates, and save them to `path`. Two swept axes give heat maps, or `curves`."""
-        from sparsekit.plotting.style import save
-        from sparsekit.plotting.sweep import sweep_figure
-
-        figure = sweep_figure(self.rows, curves=curves)
-        if path is not None:
-            save(figure, path, force=force)
-        return figure
 
     def table(self) -> TextTable:
         return summary_table(self.rows)

@@ -8,7 +8,7 @@ from sparsekit.core.arrays import Indices, energy
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.sizing import cost_of_fit
 from sparsekit.core.subsets.fit import EXACT, fit_support
-from sparsekit.experiments.scenario import Instance
+from sparsekit.experiments.plan.scenario import Instance
 
 _TIE = 1e-9  # Fits this close, as a share of the data's energy or of a log-likelihood, are equal.
 _NOISE_FLOOR = 1e-8  # As a share of the data's variance: keeps a noiseless covariance invertible.

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import NamedTuple, Self, cast
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
-from sparsekit.experiments.plan import Plan
-from sparsekit.experiments.records import Record, Task
-from sparsekit.experiments.trials import Job
-from sparsekit.experiments.watchdog import TIMEOUT_MARK
+from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.run.trials import Job
+from sparsekit.experiments.run.watchdog import TIMEOUT_MARK
+from sparsekit.experiments.store.records import Record, Task
 from sparsekit.registry import default_registry
 
 _ONE_THREAD = {
@@ -102,7 +102,7 @@ class _Child:
             raise SparsekitError("The run was stopped.")
         path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sparsekit.experiments.worker"],
+            [sys.executable, "-P", "-m", "sparsekit.experiments.run.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},

@@ -1,66 +1,28 @@
-"""Where batches run: in this process, in local worker processes, or (cluster.py) on Dask."""
+"""Run batches on this machine: in this process, or in worker processes."""
 
 import atexit
 import logging
+import math
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Self
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.experiments.plan import Plan, whole_number
-from sparsekit.experiments.records import Task
-from sparsekit.experiments.sandbox import Outcome, Sandbox, Shipment
-from sparsekit.experiments.trials import Job
-from sparsekit.experiments.watchdog import Watchdog
+from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.run.pool import Pool
+from sparsekit.experiments.run.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.run.trials import Job
+from sparsekit.experiments.run.watchdog import Watchdog
+from sparsekit.experiments.store.records import Task
 
 logger = logging.getLogger("sparsekit")
 
 _START_SECONDS = 0.75  # What a worker takes to load its libraries and kernels.
 _TASKS_PER_START = 150  # That many typical tasks take about as long.
 _PATIENCE = 8.0  # Seconds to wait for the first batch before solves are taken to be slow.
-
-
-class Pool:
-    """Runs batches of one plan at a time. Use it as a context manager."""
-
-    seconds_per_batch = 0.25
-    """Long enough to hide the messages, and short enough that a kill loses next to nothing."""
-
-    def load(self, plan: Plan) -> None:
-        """Make `plan` the one that tasks refer to."""
-        raise NotImplementedError
-
-    def width(self, tasks_left: int, seconds_per_task: float) -> int:
-        """Return how many batches to keep in flight. `seconds_per_task` is 0 until it is known."""
-        return 1
-
-    def submit(self, tasks: list[Task]) -> Future[Outcome]:
-        """Start a batch."""
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Abandon whatever is still running."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-def open_pool(jobs: int | None, scheduler: str | None) -> Pool:
-    """Return the pool that the options ask for. No process starts before the first batch."""
-    if scheduler is not None:
-        if jobs is not None:
-            raise InvalidOption("Give jobs or scheduler, not both: a cluster sets its own size.")
-        from sparsekit.experiments.cluster import ClusterPool
-
-        return ClusterPool(scheduler)
-    if jobs is not None and whole_number("jobs", jobs, least=0) == 0:
-        return InlinePool()
-    return LocalPool(jobs)
 
 
 class InlinePool(Pool):
@@ -103,11 +65,20 @@ if hasattr(os, "register_at_fork"):  # Two processes must not talk to one worker
     os.register_at_fork(after_in_child=_spare.clear)
 
 
+def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """Return the cores that this process may run on, or a container's quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):  # No such file, or "max" for no quota.
+        allowed, period = map(int, quota.read_text().split())
+        return min(cores or 1, math.ceil(allowed / period))
+    return cores or 1
+
+
 class LocalPool(Pool):
     """Has as many workers, up to `jobs`, as the work that is left makes worth starting."""
 
     def __init__(self, jobs: int | None) -> None:
-        self._jobs = jobs
+        self._jobs = jobs or usable_cores()
         self._threads = ThreadPoolExecutor(2**16)  # One per batch in flight, started on demand.
         self._sandboxes: list[Sandbox] = []
         self._idle: list[Sandbox] = []
@@ -129,11 +100,7 @@ class LocalPool(Pool):
                 wanted = tasks_left
             elif not self._warm:  # Others can load their libraries while the first one does.
                 wanted = tasks_left // _TASKS_PER_START
-        if wanted > 1 and self._jobs is None:
-            from joblib import cpu_count  # Unlike os, it knows a container's quota.
-
-            self._jobs = int(cpu_count())
-        return max(1, len(self._sandboxes), min(wanted, self._jobs or 1))
+        return max(1, len(self._sandboxes), min(wanted, self._jobs))
 
     def submit(self, tasks: list[Task]) -> Future[Outcome]:
         self._started = self._started or time.perf_counter()

@@ -4,7 +4,7 @@ from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
-from sparsekit.experiments.axes import Cell
+from sparsekit.experiments.plan.axes import Cell
 
 FAILURES = ("error", "timeout", "crash")
 """The statuses of a solve that gave no answer. Each counts as a failure to recover."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
-from sparsekit.experiments.axes import Cell
-from sparsekit.experiments.plan import Plan
-from sparsekit.experiments.scenario import check_cell
+from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.scenario import check_cell
+from sparsekit.experiments.plan.settings import Plan
 
 
 class Screening(NamedTuple):

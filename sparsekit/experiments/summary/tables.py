@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from sparsekit.core.text import html_table, plain_table
-from sparsekit.experiments.axes import AXES, Axis
+from sparsekit.experiments.plan.axes import AXES, Axis
 
 Row: TypeAlias = dict[str, Any]
 

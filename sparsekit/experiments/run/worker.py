@@ -1,4 +1,4 @@
-"""The process in which solvers run: `python -m sparsekit.experiments.worker`.
+"""The process in which solvers run: `python -m sparsekit.experiments.run.worker`.
 
 It reads pickled requests from stdin: a job (its folder and its own pickle), or a batch (tasks and
 seconds). It answers each on stdout with a list of records or a `SparsekitError`, and before that
@@ -17,9 +17,9 @@ from typing import Any, BinaryIO
 
 from sparsekit.core.errors import SparsekitError
 from sparsekit.core.startup import spare_the_collector
-from sparsekit.experiments.records import Record
-from sparsekit.experiments.trials import Job
-from sparsekit.experiments.watchdog import Watchdog
+from sparsekit.experiments.run.trials import Job
+from sparsekit.experiments.run.watchdog import Watchdog
+from sparsekit.experiments.store.records import Record
 
 
 class _Replies(logging.Handler):

@@ -1,0 +1,123 @@
+"""`compare` and `load_runs`: experiments joined to their plots."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sparsekit.core.generators import Design, Signal
+from sparsekit.experiments.plan.axes import Values
+from sparsekit.experiments.plan.settings import Solvers, make_plan, read_plan, without_none
+from sparsekit.experiments.run.runner import open_pool
+from sparsekit.experiments.runs import sum_runs
+from sparsekit.experiments.summary.totals import Totals
+from sparsekit.experiments.sweep import run_plan
+from sparsekit.registry import Registry, default_registry
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Comparison(Totals):
+    """How each solver did in each cell of a sweep. Iterating over it gives `rows`."""
+
+    def plot(
+        self, path: str | Path | None = None, *, curves: bool = False, force: bool = False
+    ) -> "Figure":
+        """Draw the rates, and save them to `path`. Two swept axes give heat maps, or `curves`."""
+        from sparsekit.plotting.style import save
+        from sparsekit.plotting.sweep import sweep_figure
+
+        figure = sweep_figure(self.rows, curves=curves)
+        if path is not None:
+            save(figure, path, force=force)
+        return figure
+
+
+def compare(
+    solvers: Solvers | None = None,
+    *,
+    features: Values | None = None,
+    measurements: Values | None = None,
+    sparsity: Values | None = None,
+    noise: Values | None = None,
+    snapshots: Values | None = None,
+    design: str | Design | None = None,
+    signal: str | Signal | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    hide: str | Iterable[str] | None = None,
+    timeout: float | None = None,
+    plan: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    plot: str | Path | None = None,
+    curves: bool = False,
+    force: bool = False,
+    registry: Registry | None = None,
+    progress: Callable[[Comparison], object] | None = None,
+) -> Comparison:
+    """Measure how often each solver finds the exact support of the same planted problems.
+
+    Each of the five axes takes a number, a sequence, or text such as "40:60:5". The numbers
+    depend on the seed alone: not on the workers, nor on which other solvers and cells run.
+
+    Args:
+        solvers: Names with options, as in "rls:n_subsets=50,omp", or a list of names and `Solver`s.
+        features: The columns, d. By default 64.
+        measurements: The rows, n. By default 35 to 60 in steps of 5.
+        sparsity: The true columns, k. By default 30.
+        noise: The standard deviation of the noise. By default 0.5.
+        snapshots: The vectors that share a support, L. By default 1.
+        design: By default "gaussian".
+        signal: By default "ternary".
+        trials: Instances per cell. By default 200.
+        seed: By default 0.
+        hide: What solvers are not told: "k", "noise" or both.
+        timeout: The seconds after which a solve is ended and counts as a failure.
+        plan: A TOML file with any of the settings above. Arguments override it.
+        jobs: The most worker processes to use; by default, one per core. 0 solves in this process.
+        scheduler: The address of a Dask scheduler, to use instead of local workers.
+        out: A run file that records every trial. What it already holds is not computed again.
+        plot: An image file to draw the result in.
+        curves: Plot curves, also when two swept axes would give heat maps.
+        force: Allow `plot` to replace a file.
+        registry: Where names are looked up; by default, among the installed plugins.
+        progress: Called with the unfinished comparison a few times a second.
+    """
+    given = {
+        "solvers": solvers,
+        "features": features,
+        "measurements": measurements,
+        "sparsity": sparsity,
+        "noise": noise,
+        "snapshots": snapshots,
+        "design": design,
+        "signal": signal,
+        "trials": trials,
+        "seed": seed,
+        "hide": hide,
+        "timeout": timeout,
+    }
+    settings = (read_plan(plan) if plan is not None else {}) | without_none(given)
+    checked = make_plan(settings, registry or default_registry())
+    if plot is not None:
+        from sparsekit.plotting.style import check_image
+        from sparsekit.plotting.sweep import check_panels
+
+        check_image(plot, force=force)
+        check_panels(checked, curves=curves)
+    with open_pool(jobs, scheduler) as pool:
+        comparison = run_plan(checked, pool, Comparison, out=out, progress=progress)
+    if plot is not None:
+        comparison.plot(plot, curves=curves, force=force)
+    return comparison
+
+
+def load_runs(*paths: str | Path, solvers: Sequence[str] | None = None) -> list[Comparison]:
+    """Sum up run files. No plugin is needed, and a file may still be growing.
+
+    Files with the same design, signal, seed and hidden facts make one comparison, in which a trial
+    that several of them hold counts once. `solvers` keeps only those labels.
+    """
+    return sum_runs(Comparison, paths, solvers)

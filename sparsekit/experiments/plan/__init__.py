@@ -1,0 +1,1 @@
+"""What to run: the axes, the planted problems, and which solver can take which."""

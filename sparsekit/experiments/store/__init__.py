@@ -1,0 +1,1 @@
+"""What is kept of each solve, and the files that hold it."""

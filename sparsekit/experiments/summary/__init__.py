@@ -1,0 +1,1 @@
+"""Sum records up as rows, with intervals, and lay the rows out as tables."""
