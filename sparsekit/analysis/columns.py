@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, as_numbers, checked_column_norms, column_norms
+from sparsekit.core.arrays import LARGEST, Array, as_numbers, checked_column_norms, column_norms
 from sparsekit.core.errors import InvalidProblem
 
 ROUNDING = 1e-10
 """Unit columns that cancel to within this are taken to be dependent."""
+
+_SETTLED = 1e-4
+_SWEEPS = 5000
+_SWEEP_WORK = 10**9  # Entries visited in all sweeps.
 
 
 def checked_design(X: Any) -> Array:
@@ -30,10 +34,26 @@ def unit_columns(X: Array) -> tuple[Array, Array]:
 
 
 def balanced(X: Array) -> tuple[Array, Array]:
-    """Like `unit_columns`, but also take out the unit of each row, which changes no dependence."""
+    """Like `unit_columns`, but also take out the unit of each row, which changes no dependence.
+
+    Sinkhorn's iteration makes the non-zero entries of each row and column average 1 in size. One
+    scaling does that, and it always exists, so the result is the same from whichever units.
+    """
     X, norms = unit_columns(X)
-    X, again = unit_columns(unit_columns(X.T)[0].T)
+    sizes = np.abs(X)
+    in_row, in_column = np.count_nonzero(sizes, axis=1), np.count_nonzero(sizes, axis=0)
+    rows = _ratio(in_row, sizes.sum(axis=1))
+    for _ in range(min(_SWEEPS, 1 + _SWEEP_WORK // X.size)):
+        before, rows = rows, _ratio(in_row, sizes @ _ratio(in_column, rows @ sizes))
+        if np.abs(rows / before - 1).max() < _SETTLED:
+            break
+    X, again = unit_columns(X * (rows / np.sqrt(rows.max() * rows.min()))[:, None])
     return X, norms * again
+
+
+def _ratio(counts: Array, sums: Array) -> Array:
+    ratio: Array = np.divide(counts, sums, out=np.ones(len(sums)), where=sums > 1 / LARGEST)
+    return ratio
 
 
 def real_equations(X: Array) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import io
 import logging
 import sys
 import warnings
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -21,6 +22,7 @@ from sparsekit.cli import (
     solve,
     threshold,
 )
+from sparsekit.cli.command import Command
 from sparsekit.cli.console import note
 from sparsekit.core.startup import spare_the_collector
 
@@ -31,16 +33,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("compare")(compare.compare)
-app.command("solve")(solve.solve)
-app.command("diagnose")(diagnose.diagnose)
-app.command("threshold")(threshold.threshold)
-app.command("report")(report.report)
-app.command("reproduce")(reproduce.reproduce)
-app.command("generate")(generate.generate)
-app.command("list")(listing.list_command)
-app.command("describe")(describe.describe)
-app.command("check")(check.check)
+_command = partial(app.command, cls=Command)
+_command("compare")(compare.compare)
+_command("solve")(solve.solve)
+_command("diagnose")(diagnose.diagnose)
+_command("threshold")(threshold.threshold)
+_command("report")(report.report)
+_command("reproduce")(reproduce.reproduce)
+_command("generate")(generate.generate)
+_command("list")(listing.list_command)
+_command("describe")(describe.describe)
+_command("check")(check.check)
 
 
 def _show_version(wanted: bool) -> None:
@@ -70,8 +73,10 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         spare_the_collector()
         arguments = sys.argv[1:]
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Names and θ must survive an ASCII locale.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Pipes and files get UTF-8 whatever the locale.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     logger, handler = logging.getLogger("sparsekit"), _NoteHandler()
     logger.addHandler(handler)
     try:

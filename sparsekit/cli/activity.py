@@ -1,5 +1,8 @@
-"""Show that a long step is still running."""
+"""Show that a long step is still running, and let Ctrl-C end it."""
 
+import os
+import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +14,9 @@ from sparsekit.core.text import printable
 
 LOG_SECONDS = 10.0
 """How often a line is written when stderr is not a terminal."""
+
+_GRACE_SECONDS = 0.5
+_INTERRUPTED = 130
 
 
 @contextmanager
@@ -38,8 +44,45 @@ def activity(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
     logger = threading.Thread(target=log, daemon=True)
     logger.start()
     try:
-        with progress:
+        with progress, _interruptible(progress.stop):
             yield lambda count: progress.advance(task, count)
     finally:
         finished.set()
         logger.join()
+
+
+@contextmanager
+def _interruptible(tidy_up: Callable[[], None]) -> Iterator[None]:
+    """End the process if Ctrl-C has not ended the block within a moment. It must write no file.
+
+    Python raises KeyboardInterrupt only between its own instructions, so not inside a kernel or
+    LAPACK. But it writes the signal's number to a socket at once, where another thread sees it.
+    """
+    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
+        yield
+        return
+    left, pressed = threading.Event(), threading.Event()
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+
+    def watch() -> None:
+        while numbers := heard.recv(64):
+            if signal.SIGINT in numbers:
+                pressed.set()
+                if not left.wait(_GRACE_SECONDS):
+                    tidy_up()
+                    os._exit(_INTERRUPTED)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    previous = signal.set_wakeup_fd(told.fileno())
+    try:
+        yield
+    finally:
+        left.set()
+        signal.set_wakeup_fd(previous)
+        told.close()
+        watcher.join()
+        heard.close()
+        if pressed.is_set():  # A library may have swallowed it, or made it an error of its own.
+            raise KeyboardInterrupt

@@ -37,7 +37,7 @@ def generate(
     from sparsekit.experiments.plan.settings import make_plan, make_scenario
     from sparsekit.experiments.runs import find_trial
     from sparsekit.experiments.store.problem_file import write_problem
-    from sparsekit.io.output import check_output
+    from sparsekit.io.output import check_not_named_in, check_output
 
     check_output(out, force=force, suffixes=(".npz",))
     axes: dict[str, Any] = {"features": features, "measurements": measurements}
@@ -48,6 +48,7 @@ def generate(
             if value is not None:
                 raise InvalidOption(f"--{name} cannot be used with --run, which has its own.")
         scenario, cell, records = find_trial(run, trial, axes, default_registry())
+        check_not_named_in(out, [scenario.design.label])
     else:
         scenario, records = make_scenario(given, default_registry()), []
         if measurements is None and scenario.design.fixed_matrix() is None:

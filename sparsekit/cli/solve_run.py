@@ -19,7 +19,6 @@ from sparsekit.io.dataset import Dataset, load_dataset
 from sparsekit.io.output import check_output
 from sparsekit.io.request import Request
 from sparsekit.io.results import Answers, SeparateAnswers
-from sparsekit.io.sources import locate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,6 @@ def run(request: Request, job: Job) -> None:
     if (request.covariance is None) != (job.snapshots is None):
         raise sk.InvalidOption("--covariance and --snapshots go together: give both or neither.")
     if job.out:
-        _check_not_an_input(job.out, request)
         check_output(job.out, force=job.force, suffixes=results.SUFFIXES)
     if job.plot:
         from sparsekit.plotting.style import check_image
@@ -99,15 +97,6 @@ def _checked_solvers(job: Job) -> list[sk.Solver]:
             "--each takes one solver and no --uncertainty. For those, solve one target at a time."
         )
     return solvers
-
-
-def _check_not_an_input(path: Path, request: Request) -> None:
-    for spec in vars(request).values():
-        located = locate(spec) if isinstance(spec, str) else None
-        if located and path.expanduser().resolve() == located[0].resolve():
-            raise sk.InvalidOption(
-                f"{path} is an input, so it is not replaced. Choose another name."
-            )
 
 
 def _problem(data: Dataset, job: Job) -> sk.Problem:

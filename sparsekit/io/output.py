@@ -5,10 +5,12 @@ import io
 import json
 import math
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,20 @@ def check_output(path: str | Path, *, force: bool = False, suffixes: Collection[
     if path.exists() and not os.access(path, os.W_OK):
         raise InvalidOption(f"Cannot write {path}: it is read-only.")
     return path
+
+
+def check_not_named_in(path: str | Path, inputs: Iterable[str]) -> None:
+    """Refuse to write a file that is read: one named as in X.mat:A or file:path=X.npy."""
+    path = Path(path).expanduser()
+    for text in inputs if path.is_file() else ():
+        starts = [0, *(mark.end() for mark in re.finditer("=", text))]
+        ends = [mark.start() for mark in re.finditer("[:,]|$", text)]
+        for start, end in product(starts, ends):
+            with suppress(OSError, RuntimeError):  # Most pieces are not names of files.
+                if path.samefile(Path(text[start:end].strip()).expanduser()):
+                    raise InvalidOption(
+                        f"{path} is an input, so it is not replaced. Choose another name."
+                    )
 
 
 @contextmanager

@@ -17,12 +17,16 @@ def arrays():
     return X, 2 * X[:, 1] - 3 * X[:, 4] + 0.01 * rng.standard_normal(30)
 
 
+def _with_a_solver(arguments):
+    return arguments if "--solver" in arguments else (*arguments, "--solver", "omp")
+
+
 @pytest.fixture
 def solved(cli):
     """Run `solve` with omp, require success, and return its JSON with stderr under "err"."""
 
     def run(*arguments):
-        done = cli("solve", "--solver", "omp", *arguments, "--format", "json")
+        done = cli("solve", *_with_a_solver(arguments), "--format", "json")
         assert done.code == 0, done.err
         return json.loads(done.out) | {"err": done.err}
 
@@ -34,7 +38,7 @@ def refused(cli):
     """Run `solve`, require that it rejects the input, and return stderr."""
 
     def run(*arguments):
-        done = cli("solve", "--solver", "omp", *arguments)
+        done = cli("solve", *_with_a_solver(arguments))
         assert (done.code, done.out) == (2, ""), done.err
         return done.err
 

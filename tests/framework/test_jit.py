@@ -1,10 +1,14 @@
 """Kernels compile once for all processes, and again whenever their machine code would differ."""
 
 import os
+import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import sparsekit as sk
 
 CALLER = """
 import sparsekit as sk
@@ -85,3 +89,47 @@ def test_kernels_run_when_no_cache_can_be_written(start):
 def test_kernels_run_when_the_disk_is_full(start):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     assert start(full).communicate()[0] == "123 1\n"
+
+
+def _flip_a_bit(content):
+    place = content.find(b"ELF") + 200 if b"ELF" in content else len(content) // 2
+    return content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+
+
+def test_a_damaged_cache_is_compiled_again_and_then_reused(start, tmp_path):
+    start().communicate()
+    for files, damage in [("*.nb?", lambda _: b""), ("*.nbc", _flip_a_bit)]:
+        for file in tmp_path.rglob(files):
+            file.write_bytes(damage(file.read_bytes()))
+        assert start().communicate()[0] == "123 1\n"
+    assert start().communicate() == ("123 0\n", "")
+
+
+def test_kernels_run_uncached_when_numba_changes_its_cache(start):
+    printed, notes = start(
+        "from numba.core.caching import Cache; del Cache._index_key"
+    ).communicate()
+    assert printed == "123 1\n"
+    assert "not supported yet" in notes
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
+def test_ctrl_c_during_a_kernel_is_a_keyboard_interrupt():
+    @sk.kernel
+    def spin(turns):
+        state = np.ones(2)
+        for _ in range(turns):
+            state[0] = np.sin(state[0] + state[1])
+        return state, state
+
+    def interrupted():
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+        spin(10**7)
+
+    spin(1)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interrupted()
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
