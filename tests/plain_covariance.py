@@ -5,19 +5,19 @@ from scipy.linalg import cho_factor, cho_solve, khatri_rao
 
 
 def fourth_moments(size):
-    """The slides' B = cov(vec(zzᵀ)) for standard normal z, by Isserlis's theorem."""
+    """Ramesh's B = cov(vec(zzᵀ)) for standard normal z, by Isserlis's theorem."""
     eye = np.eye(size)
     pairings = np.einsum("ik,jl->ijkl", eye, eye) + np.einsum("il,jk->ijkl", eye, eye)
     return pairings.reshape(size**2, size**2)
 
 
 def distinct_entries(n):
-    """The slides' P: the rows of the identity that pick one triangle of a symmetric matrix."""
+    """Ramesh's P: the rows of the identity that pick one triangle of a symmetric matrix."""
     return np.eye(n * n)[np.tri(n, dtype=bool).ravel()]
 
 
-def slides_program(X, R, powers, noise_variance, n_snapshots):
-    """Return Q, b and log|W_P| just as the slides write them. Noise joins X as n more columns."""
+def published_program(X, R, powers, noise_variance, n_snapshots):
+    """Return Q, b and log|W_P| as in Ramesh (2017). Noise joins X as n more columns."""
     n = len(X)
     C = np.hstack([X * np.sqrt(powers), np.sqrt(noise_variance) * np.eye(n)])
     C = C if noise_variance else C[:, :-n]
@@ -35,8 +35,8 @@ def multiplicative_updates(Q, b, powers, count):
     return powers
 
 
-def slides_loop(X, Y, noise_variance, rounds=20, updates=500):
-    """The slides' loop, with W_P written entry by entry: no product with B or P is paid for."""
+def published_loop(X, Y, noise_variance, rounds=20, updates=500):
+    """Ramesh's loop, with W_P written entry by entry: no product with B or P is paid for."""
     (n, d), L = X.shape, Y.shape[1]
     i, j = np.tril_indices(n)
     A, r = X[i] * X[j], (Y @ Y.T / L - noise_variance * np.eye(n))[i, j]

@@ -1,6 +1,6 @@
-"""cov-ml against the slides' loop and coordinate descent.
+"""cov-ml against the published loop and coordinate descent.
 
-python tests/benchmarks/joint_speed.py [slides] [activity] [wide] [snapshots]
+python tests/benchmarks/joint_speed.py [published] [activity] [wide] [snapshots]
 """
 
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import blas
 
 import sparsekit as sk
-from plain_covariance import likelihood_cost, planted, slides_loop
+from plain_covariance import likelihood_cost, planted, published_loop
 
 
 def ours(X, Y, k, noise):
@@ -47,11 +47,14 @@ def against(job, rival, X, Y, support, noise):
     harness.report(job, times, note=f"cost minus rival's {costs['sparsekit'] - costs['rival']:.1e}")
 
 
-def slides():
+def published():
     for n, d, k, L in [(20, 70, 25, 50), (50, 200, 60, 100)]:
         for seed in (7001, 7002):
             against(
-                f"slides' loop n={n} d={d}", slides_loop, *planted(n, d, k, L, 0.45, seed), 0.45
+                f"published loop n={n} d={d}",
+                published_loop,
+                *planted(n, d, k, L, 0.45, seed),
+                0.45,
             )
 
 
@@ -88,6 +91,6 @@ def snapshots():
 SEEDS = iter(range(7003, 7010))
 
 if __name__ == "__main__":
-    for part in (slides, activity, wide, snapshots):
+    for part in (published, activity, wide, snapshots):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

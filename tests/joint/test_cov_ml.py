@@ -12,10 +12,10 @@ from plain_covariance import (
     likelihood_cost,
     multiplicative_updates,
     planted,
-    slides_loop,
-    slides_program,
+    published_loop,
+    published_program,
 )
-from sparsekit_builtin.solvers.joint.covariance import multiplicative
+from sparsekit_builtin.solvers.joint.covariance import dense, multiplicative
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.matching import Matching
 from sparsekit_builtin.solvers.joint.covariance.model import Model
@@ -36,7 +36,7 @@ def kkt_violation(X, Y, powers, noise_variance, groups=None):
     return np.where(powers > 0, np.abs(seen / expected - 1), seen / expected - 1).max()
 
 
-def test_the_slides_matrix_b():
+def test_the_fourth_moments_of_a_normal_vector():
     assert fourth_moments(3).tolist() == [
         [2, 0, 0, 0, 0, 0, 0, 0, 0],
         [0, 1, 0, 1, 0, 0, 0, 0, 0],
@@ -52,14 +52,14 @@ def test_the_slides_matrix_b():
 
 @pytest.mark.parametrize("noise", [0.0, 0.7])
 @pytest.mark.parametrize(("n", "d", "L"), [(3, 3, 9), (4, 9, 2), (6, 14, 30)])
-def test_the_quadratic_program_equals_the_slides(n, d, L, noise):
+def test_the_quadratic_program_equals_the_published_one(n, d, L, noise):
     X, Y, _ = planted(n, d, d, L, noise, seed=n)
     X, Y = X / np.linalg.norm(X, axis=0), Y / np.sqrt(np.sum(Y**2) / L)  # The model's units.
     powers = np.random.default_rng(0).uniform(0.5, 2, d)
     floor = np.array([noise**2 + 1e-99])
     model = replace(Model.of(sk.Problem(X, Y, noise_std=noise)), least_noise=floor)
     point = Likelihood(model, np.append(powers, floor))
-    Q, b, log_det = slides_program(X, Y @ Y.T / L, powers, noise**2, L)
+    Q, b, log_det = published_program(X, Y @ Y.T / L, powers, noise**2, L)
 
     fast_Q, fast_b = multiplicative.quadratic_program(point)
     assert np.abs(fast_Q - Q).max() < 1e-10 * np.abs(Q).max()
@@ -69,17 +69,17 @@ def test_the_quadratic_program_equals_the_slides(n, d, L, noise):
     assert abs(closed_form - log_det) < 1e-10 * abs(log_det)
 
 
-def test_a_multiplicative_round_equals_the_slides():
+def test_a_multiplicative_round_equals_the_published_one():
     X, Y, _ = planted(5, 10, 10, 200, 0.3, seed=1)
     start = np.full(10, np.sum(Y**2) / 200 / np.sum(X**2))
-    Q, b, _ = slides_program(X, Y @ Y.T / 200, start, 0.09, 200)
+    Q, b, _ = published_program(X, Y @ Y.T / 200, start, 0.09, 200)
     found = solve(X, Y, f"{PLAIN}:update=multiplicative:max_iter=1", k=3, noise_std=0.3)
     np.testing.assert_allclose(found.powers, multiplicative_updates(Q, b, start, 500), atol=1e-9)
 
 
 def test_every_form_reaches_the_same_powers():
     X, Y, _ = planted(8, 16, 9, 300, 0.45, seed=2)
-    wanted = slides_loop(X, Y, 0.45**2)
+    wanted = published_loop(X, Y, 0.45**2)
     for solver in ("cov-ml", "cov-ml:update=multiplicative", "msbl:tolerance=1e-7"):
         found = solve(X, Y, solver, k=9, noise_std=0.45)
         np.testing.assert_allclose(found.powers, wanted, atol=2e-3)
@@ -157,11 +157,18 @@ def test_swaps_keep_a_source_that_is_weak_by_chance():
         assert found.support.tolist() == [*range(8)]
 
 
-@pytest.mark.parametrize("update", ["exact", "multiplicative"])
-def test_a_time_limit_ends_the_descent(update):
+@pytest.mark.parametrize("known", [{}, {"k": 25, "noise_std": 0.45}])
+@pytest.mark.parametrize(
+    "solver", ["cov-ml", "cov-ml:update=multiplicative", "msbl", "cov-nnls", "co-lasso"]
+)
+def test_after_a_time_limit_no_stage_iterates(solver, known, monkeypatch):
     X, Y, _ = planted(20, 70, 25, 50, 0.45, seed=0)
-    found = solve(X, Y, f"cov-ml:seconds=1e-9:update={update}", k=25, noise_std=0.45)
-    assert (found.status, found.stats["iterations"]) == (sk.Status.TIME_LIMIT, 1)
+    factored, plain = [], dense.root_of_covariance
+    monkeypatch.setattr(dense, "root_of_covariance", lambda *a: factored.append(1) or plain(*a))
+    found = solve(X, Y, f"{solver}:seconds=1e-9", **known)
+    assert found.status == sk.Status.TIME_LIMIT
+    assert found.stats["iterations"] <= 1
+    assert len(factored) < 30
 
 
 def test_swaps_do_not_tie_powers_that_differ():
@@ -189,7 +196,7 @@ def test_more_sources_than_rows_no_noise_and_unknowns(k, L, noise, hidden):
     assert ("likelihood-ratio" in found.k_rule) == ("k" in hidden)
 
 
-def test_the_reward_for_noise_stays_bounded_on_two_rows():
+def test_the_noise_estimate_stays_bounded_on_two_rows():
     for seed in range(10):
         X, Y, _ = planted(2, 12, 2, 1, 0.1, seed)
         assert solve(X, Y).noise_std <= 2 * np.linalg.norm(Y)

@@ -109,24 +109,33 @@ def test_a_nested_array_finds_more_sources_than_sensors():
     np.testing.assert_allclose(grid[sk.solve(problem, "cov-ml").support], truth, atol=0.021)
 
 
-@pytest.mark.parametrize("seed", [0, 2, 3, 9])
+def is_near(found, truth, within):
+    return len(found) == len(truth) and np.abs(found - truth).max() < within
+
+
 @pytest.mark.parametrize("declared", [False, True])
 @pytest.mark.parametrize(
     "case", [(range(8), 181, 6, 300, 0.3), ([0, 1, 2, 3, 7, 11], 281, 8, 1000, 0.5)]
 )
-def test_sources_between_grid_points_are_counted(case, declared, seed):
-    X, Y, grid, truth = planted_directions(*case, seed)
-    problem = sk.Problem(X, Y, coordinates=grid, noise_std=case[-1] if declared else None)
-    np.testing.assert_allclose(grid[sk.solve(problem, "cov-ml").support], truth, atol=0.04)
+def test_sources_between_grid_points_are_counted(case, declared):
+    right = 0
+    for seed in range(8):
+        X, Y, grid, truth = planted_directions(*case, seed)
+        problem = sk.Problem(X, Y, coordinates=grid, noise_std=case[-1] if declared else None)
+        right += is_near(grid[sk.solve(problem, "cov-ml").support], truth, 0.04)
+    assert right >= 7
 
 
-@pytest.mark.parametrize("seed", [5, 18])
 @pytest.mark.parametrize("case", [(range(8), 64, 6, 300, 0.3), (range(8), 181, 3, 100, 0.5)])
-def test_sources_on_grid_points_are_counted_without_coordinates(case, seed):
-    X, Y, grid, truth = planted_directions(*case, seed, on_grid=True)
-    found = sk.solve(sk.Problem(X, Y), "cov-ml")
-    np.testing.assert_allclose(grid[found.support], truth, atol=0.04)
-    assert found.noise_std == pytest.approx(case[-1], rel=0.1)
+def test_sources_on_grid_points_are_counted_without_coordinates(case):
+    right = 0
+    for seed in range(20):
+        X, Y, grid, truth = planted_directions(*case, seed, on_grid=True)
+        found = sk.solve(sk.Problem(X, Y), "cov-ml")
+        right += (
+            is_near(grid[found.support], truth, 0.04) and abs(found.noise_std / case[-1] - 1) < 0.1
+        )
+    assert right >= 18
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
+from sparsekit_builtin.solvers.joint.shared import Iterative
 
 
-class MSBL(sk.Solver):
+class MSBL(Iterative):
     """Multiple sparse Bayesian learning: fixed-point iterations on the likelihood of `cov-ml`.
 
     With a = xᴴΣ⁻¹x and q = xᴴΣ⁻¹RΣ⁻¹x for each column, EM sets γ ← γ + γ²(q − a), and the faster
@@ -19,7 +19,6 @@ class MSBL(sk.Solver):
     """
 
     name = "msbl"
-    capabilities = EVERY_KIND
 
     update: Annotated[Literal["fixed-point", "em"], sk.Option("The update rule.")] = "fixed-point"
     tolerance: Annotated[
@@ -32,11 +31,15 @@ class MSBL(sk.Solver):
         from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
         from sparsekit_builtin.solvers.joint.covariance.model import Model
 
-        model = Model.of(problem, allows_single=self.tolerance >= 1e-5)
+        model = Model.of(problem, self.tolerance >= 1e-5, self.deadline())
         n_bands = len(model.bands)
         counts = np.concatenate([model.sizes * n_bands, [model.n_measurements] * n_bands])
-        point, iterations, converged = Likelihood(model, model.even_spread()), 0, False
-        while iterations < self.max_iter and not converged:
+        point, iterations, status = (
+            Likelihood(model, model.even_spread()),
+            0,
+            sk.Status.ITERATION_LIMIT,
+        )
+        while iterations < self.max_iter and status is sk.Status.ITERATION_LIMIT:
             old, (expected, seen, _) = point, point.moments
             if self.update == "em":
                 params = old.params + old.params**2 * (seen - expected) / counts
@@ -46,7 +49,9 @@ class MSBL(sk.Solver):
             if not model.free_noise:
                 params[model.n_sources :] = 0
             point, iterations = old.at(np.maximum(params, model.lower)), iterations + 1
-            converged = abs(point.powers - old.powers).max() <= self.tolerance * old.powers.max()
-        status = sk.Status.CONVERGED if converged else sk.Status.ITERATION_LIMIT
+            if abs(point.powers - old.powers).max() <= self.tolerance * old.powers.max():
+                status = sk.Status.CONVERGED
+            elif model.is_late:
+                status = sk.Status.TIME_LIMIT
         stats = {"iterations": iterations}
         return estimate(problem, point.powers, point.noise, status=status, stats=stats)

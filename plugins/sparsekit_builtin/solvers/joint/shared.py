@@ -1,5 +1,8 @@
 """What the joint solvers declare and compute alike."""
 
+from time import perf_counter
+from typing import Annotated
+
 import numpy as np
 
 import sparsekit as sk
@@ -8,6 +11,20 @@ from sparsekit import toolkit as tk
 EVERY_KIND = sk.Capabilities(
     snapshots=True, bands=True, complex=True, groups=True, unknown_k=True, raw_columns=True
 )
+
+
+class Iterative(sk.Solver):
+    """A joint solver that can be given a time limit."""
+
+    capabilities = EVERY_KIND
+
+    seconds: Annotated[
+        float | None, sk.Option("Stop after this long, with the best answer so far.", gt=0)
+    ] = None
+
+    def deadline(self) -> float:
+        """Return the reading of `perf_counter` at which a run that starts now must end."""
+        return perf_counter() + (self.seconds or np.inf)
 
 
 def per_column(problem: sk.Problem, values: tk.Array) -> tk.Array:

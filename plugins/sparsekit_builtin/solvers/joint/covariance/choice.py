@@ -7,7 +7,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
-from sparsekit_builtin.solvers.joint.covariance.fitting import confined, noisiest
+from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at, pruned
 from sparsekit_builtin.solvers.joint.covariance.swaps import swapped
@@ -32,7 +32,8 @@ def noise_left(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: 
     if problem.k and problem.coordinates is None:
         return choose(problem, best, swaps, false_alarm).noise
     # One broad peak can hide several mimics, so a known k does not replace the tests.
-    best, counts = noisiest(best), {None, problem.k}
+    best = noisiest(best, hurdles_at(best, false_alarm, problem.n_candidates)[0])
+    counts = {None, problem.k}
     left = [choose(problem.replace(k=k), best, swaps, false_alarm).noise for k in counts]
     return np.asarray(np.max(left, axis=0))
 
@@ -50,11 +51,18 @@ def _peaks(problem: sk.Problem, fit: Likelihood, swaps: bool, false_alarm: float
     merged, centres = clustered(problem, fit)
     peaks = pruned(merged, hurdles) if problem.k is None else _strongest(merged, problem.k, swaps)
     sources = np.sort(centres[peaks.active])
-    return Choice(sources, confined(fit, sources).powers, peaks.noise)
+    return Choice(sources, _confined(fit, sources).powers, peaks.noise)
 
 
 def _strongest(best: Likelihood, k: int, swaps: bool) -> Likelihood:
     if len(best.active) <= k:
         return best
     sources = np.sort(np.argsort(-best.powers, kind="stable")[:k])
-    return swapped(best, sources) if swaps else confined(best, sources)
+    return swapped(best, sources) if swaps else _confined(best, sources)
+
+
+def _confined(point: Likelihood, sources: tk.Indices) -> Likelihood:
+    """Refit `sources` alone. One that the fit would silence keeps its power."""
+    params = refitted(point, sources).params.copy()
+    params[sources] = np.where(params[sources] > 0, params[sources], point.powers[sources])
+    return point.at(params)

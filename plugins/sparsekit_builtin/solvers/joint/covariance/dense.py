@@ -40,11 +40,6 @@ def row_products(A: tk.Array, B: tk.Array) -> tk.Array:
     return products
 
 
-def single(array: tk.Array) -> tk.Array:
-    """Return a copy in single precision."""
-    return array.astype(np.complex64 if array.dtype.kind == "c" else np.float32)
-
-
 def row_blocks(rows: tk.Array) -> list[tk.Array]:
     """Split a matrix into views that are large enough for BLAS, and small beside a large X."""
     count = max(256, _BLOCK // rows.shape[1])

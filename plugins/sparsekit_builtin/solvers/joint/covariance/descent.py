@@ -5,11 +5,9 @@ backtracks on the true cost. While hundreds of powers are active, quasi-Newton s
 they need no matrix over the working set.
 """
 
-import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from time import perf_counter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -25,7 +23,7 @@ P = TypeVar("P", bound=Point)
 _ENTERING = 128  # At least this many sources may join the working set in one step.
 _SPREAD = 48  # Of those, so many are drawn from all ranks.
 _CROWDED = 200  # With more active sources than this, quasi-Newton steps are tried first,
-_PATIENCE = 60  # for this many steps,
+_QUASI_NEWTON_STEPS = 60  # for this many steps,
 _LARGEST_QP = 4000  # or for good, when the QP would be larger than this.
 _NEAR = 0.2  # The violation below which second derivatives describe the cost better than Fisher's.
 _MEMORY = 8
@@ -40,7 +38,7 @@ class Descent(Generic[P]):
     status: sk.Status
 
 
-def minimize(start: P, tolerance: float, max_iter: int, deadline: float = math.inf) -> Descent[P]:
+def minimize(start: P, tolerance: float, max_iter: int) -> Descent[P]:
     """Descend until the KKT conditions hold to `tolerance`, or rounding allows no further step."""
     point, costs = start, [start.cost]
     for stepped in steps(start, tolerance):
@@ -48,7 +46,7 @@ def minimize(start: P, tolerance: float, max_iter: int, deadline: float = math.i
             return Descent(point, costs, sk.Status.ITERATION_LIMIT)
         point = stepped
         costs.append(point.cost)
-        if perf_counter() > deadline:
+        if point.model.is_late:
             return Descent(point, costs, sk.Status.TIME_LIMIT)
     return Descent(point, costs, sk.Status.CONVERGED)
 
@@ -58,15 +56,15 @@ def steps(point: P, tolerance: float) -> Iterator[P]:
 
     Among many idle sources only the likeliest are watched, and all are screened now and then.
     """
-    model, budget = point.model, _Budget()
+    model, quick_steps = point.model, iter(range(_QUASI_NEWTON_STEPS))
     while (worst := point.violations.max()) > tolerance:
         room = watched_count(point)
         if room == model.n_sources:
-            yield from _steps_on_all(point, tolerance, budget)
+            yield from _steps_on_all(point, tolerance, quick_steps)
             return
         watched, before = _watched(point, room), point
         goal = max(tolerance, min(worst, 1) ** 2 / 30)
-        for stepped in _steps_on_all(point.narrowed(watched), goal, budget):
+        for stepped in _steps_on_all(point.narrowed(watched), goal, quick_steps):
             point = stepped.widened(model, watched)
             yield point
             if len(point.active) > 0.7 * room:
@@ -81,17 +79,11 @@ def watched_count(point: Point) -> int:
     return room if 2 * room <= point.model.n_sources else point.model.n_sources
 
 
-@dataclass
-class _Budget:
-    quasi_newton_steps: int = _PATIENCE
-
-
-def _steps_on_all(point: P, tolerance: float, budget: _Budget) -> Iterator[P]:
+def _steps_on_all(point: P, tolerance: float, quick_steps: Iterator[int]) -> Iterator[P]:
     history: deque[tuple[tk.Array, tk.Array]] = deque(maxlen=_MEMORY)
     while (worst := point.violations.max()) > tolerance:
         stepped, active = None, len(point.active)
-        if active > (_CROWDED if budget.quasi_newton_steps > 0 else _LARGEST_QP):
-            budget.quasi_newton_steps -= 1
+        if active > _LARGEST_QP or (active > _CROWDED and next(quick_steps, None) is not None):
             stepped = _quasi_newton_step(point, history)
             if stepped is None and history:
                 history.clear()

@@ -11,7 +11,6 @@ from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 
 _REFIT_STEPS = 50
-_NOISE_REWARD = 4.0  # About the deviance that is given up for the most noise that Σ has room for.
 
 
 def starting_point(model: Model) -> Likelihood:
@@ -22,24 +21,25 @@ def starting_point(model: Model) -> Likelihood:
     """
     point = Likelihood(replace(model, free_noise=True), model.noise_alone())
     for point in islice(steps(point, tolerance=0.02), _REFIT_STEPS):  # noqa: B020
-        if not model.free_noise and (point.noise <= 2 * model.least_noise).all():
+        if model.is_late or (not model.free_noise and (point.noise <= 2 * model.least_noise).all()):
             break
     return point if model.free_noise else with_noise(point, model.least_noise)
 
 
-def noisiest(point: Likelihood) -> Likelihood:
-    """Among the fits that are about as good, return the one that calls the most noise.
+def noisiest(point: Likelihood, margin: float) -> Likelihood:
+    """Return the fit that calls Σ's least eigenvalue noise, unless it costs `margin` more.
 
     On a grid of directions Σ_j x_j·x_jᴴ is a multiple of I, so the likelihood cannot tell noise
-    from a floor of weak sources. A slight reward for noise breaks that tie.
+    from a floor of weak sources.
     """
-    model, n = point.model, point.model.n_measurements
-    if model.sizes[point.active].sum() < n or not model.is_fine_grid(point.active):
+    model = point.model
+    if model.sizes[point.active].sum() < model.n_measurements or not model.is_fine_grid(
+        point.active
+    ):
         return point
-    weight = min(_NOISE_REWARD / model.evidence, n / 4)  # From n on, noise would grow for ever.
-    levels = n / point.moments[0, model.n_sources :]  # The harmonic mean of Σ's eigenvalues.
-    tilted = point.at(point.params, replace(model, noise_reward=(weight, levels)))
-    return point.at(minimize(tilted, weight / np.sqrt(n) / 10, _REFIT_STEPS).point.params)
+    noise = np.array([np.linalg.norm(whitener, 2) ** -2 for whitener in point.whiteners])
+    other = minimize(with_noise(point, noise), 0.2 / np.sqrt(model.evidence), _REFIT_STEPS).point
+    return point.at(other.params) if other.cost < point.cost + margin else point
 
 
 def with_noise(point: Likelihood, noise: tk.Array) -> Likelihood:
@@ -52,14 +52,3 @@ def refitted(point: Likelihood, sources: tk.Indices, errors: float = 0.2) -> Lik
     tolerance = errors / np.sqrt(point.model.evidence)
     best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
     return best.widened(point.model, sources)
-
-
-def confined(point: Likelihood, sources: tk.Indices) -> Likelihood:
-    """Return `refitted`, in which a chosen source that the fit would silence keeps its power."""
-    fit = refitted(point, sources)
-    silenced = sources[fit.powers[sources] == 0]
-    if not len(silenced):
-        return fit
-    params = fit.params.copy()
-    params[silenced] = point.powers[silenced]
-    return fit.at(params)

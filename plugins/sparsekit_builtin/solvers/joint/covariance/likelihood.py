@@ -41,21 +41,9 @@ class Likelihood(Point):
             self.cost += band.spare_rows * math.log(noise) + band.spare_energy / noise
             self.whiteners.append(whitener)
             self._white_data.append(data)
-        if model.noise_reward is not None:
-            weight, levels = model.noise_reward
-            self.cost -= weight * float(np.log(levels + self.noise).sum())
 
     def at(self, params: tk.Array, model: Model | None = None) -> Self:
         return type(self)(model or self.model, params)
-
-    def narrowed(self, sources: tk.Indices) -> Self:
-        point = super().narrowed(sources)
-        if point.whiteners is self.whiteners and "diagonals" in self.__dict__:
-            rows = self.model.rows_and_noise(sources)
-            point.diagonals = self.diagonals.take(rows, axis=2)
-            if not self.model.is_large:
-                point.white = self._white_rows(rows)
-        return point
 
     @cached_property
     def white(self) -> list[tuple[tk.Array, tk.Array]]:
@@ -103,11 +91,7 @@ class Likelihood(Point):
     @cached_property
     def slopes(self) -> tuple[tk.Array, tk.Array]:
         expected, seen, squares = self.moments
-        gradient = expected - seen
-        if self.model.noise_reward is not None:
-            weight, levels = self.model.noise_reward
-            gradient[self.model.n_sources :] -= weight / (levels + self.noise)
-        return gradient, np.sqrt(squares + TINY)
+        return expected - seen, np.sqrt(squares + TINY)
 
     def curvatures(self, sources: tk.Indices, exact: bool) -> Iterator[tk.Array]:
         white = self._white_rows(self.model.rows_and_noise(sources))
@@ -141,8 +125,9 @@ def _quick_energies(
     atoms: tk.Array, sizes: tk.Array, whitener: tk.Array, data: tk.Array
 ) -> tk.Array:
     """Return `_energies` to about 1e-6: in single precision, but for atoms that lose digits."""
-    narrow = dense.single(whitener), dense.single(data)
-    blocks = [_energies(dense.single(block), *narrow) for block in dense.row_blocks(atoms)]
+    single = np.complex64 if atoms.dtype.kind == "c" else np.float32
+    narrow = whitener.astype(single), data.astype(single)
+    blocks = [_energies(block.astype(single), *narrow) for block in dense.row_blocks(atoms)]
     energies = np.hstack(blocks, dtype=float)
     cancelled = energies[0] < _CANCELLED * sizes * tk.energy(whitener.T) / len(whitener)
     if cancelled.any():

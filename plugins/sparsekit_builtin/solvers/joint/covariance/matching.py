@@ -15,8 +15,6 @@ from sparsekit_builtin.solvers.joint.covariance.dense import gram, real_product
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.point import TINY, Point
 
-_DOUBTFUL = 1e-4  # Single precision leaves 3 digits of a slope that is this share of a typical one.
-
 
 class Matching(Point):
     """½‖R − Σ‖² + penalty·Σ_j γ_j, summed over the bands."""
@@ -48,22 +46,19 @@ class Matching(Point):
     @cached_property
     def slopes(self) -> tuple[tk.Array, tk.Array]:
         model = self.model
-        along = map(self._along, model.atoms, model.atom_energies, self._halves)
+        along = map(self._along, model.atoms, self._halves)
         gradient = model.per_parameter(np.array(list(along)), self._spare_misses)
         gradient[: model.n_sources] += self.penalty
         squares = model.per_parameter(model.atom_energies**2, model.bands[0].spare_rows)
         return gradient, np.sqrt(squares + TINY)
 
-    def _along(self, atoms: tk.Array, sizes: tk.Array, half: tk.Array) -> tk.Array:
-        """Return xᴴ(Σ − R)x for each atom: roughly, where the slope is far from 0."""
-        model, count = self.model, self.model.n_columns
-        is_quick = model.is_large and not model.is_grouped and len(model.bands) == 1
-        forms = _forms(atoms[:count], dense.single(half) if is_quick else half)
-        if is_quick:
-            typical = sizes[:count] * (tk.energy(half.T) / len(half)) ** 0.5
-            doubtful = (np.abs(forms + self.penalty) < _DOUBTFUL * typical).nonzero()[0]
-            if len(doubtful):
-                forms[doubtful] = _forms(atoms[doubtful], half)
+    def _along(self, atoms: tk.Array, half: tk.Array) -> tk.Array:
+        """Return xᴴ(Σ − R)x for each atom."""
+        model, trmm = self.model, dense.routines(half.dtype.char)["trmm"]
+        blocks = dense.row_blocks(atoms[: model.n_columns])
+        forms = np.concatenate(
+            [dense.row_products(each, trmm(2.0, half, each.T, lower=1).T) for each in blocks]
+        )
         return np.append(forms, 2 * half.diagonal().real) if model.free_noise else forms
 
     def curvatures(self, sources: tk.Indices, exact: bool) -> Iterator[tk.Array]:
@@ -71,11 +66,3 @@ class Matching(Point):
         overlaps = (gram(band.atoms.take(rows, axis=0)) for band in bands)
         squares = [real_product(A, A) for A in overlaps]
         yield self._assembled(squares, sources, [band.spare_rows for band in bands])
-
-
-def _forms(atoms: tk.Array, half: tk.Array) -> tk.Array:
-    """Return xᴴ(half + halfᴴ)x for each atom, in the precision of the triangle `half`."""
-    trmm = dense.routines(half.dtype.char)["trmm"]
-    blocks = (block.astype(half.dtype, copy=False) for block in dense.row_blocks(atoms))
-    forms = [dense.row_products(each, trmm(2.0, half, each.T, lower=1).T) for each in blocks]
-    return np.concatenate(forms, dtype=float)

@@ -6,6 +6,7 @@ noise variance for each band. Noise is treated as one more source, whose columns
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from time import perf_counter
 from typing import Self
 
 import numpy as np
@@ -66,12 +67,16 @@ class Model:
     """Cost times this is −2 log-likelihood: the snapshots, counted twice when complex."""
     allows_single: bool
     """Whether slopes may be computed in single precision. Costs never are."""
-    noise_reward: tuple[float, tk.Array] | None = None
-    """A weight, and a level for each band. The likelihood cost loses weight·log(level + noise)."""
+    deadline: float
+    """After this reading of `perf_counter`, every descent ends with its next step."""
 
     @classmethod
     def of(
-        cls, problem: sk.Problem, allows_single: bool = False, columns: tk.Indices | None = None
+        cls,
+        problem: sk.Problem,
+        allows_single: bool = False,
+        deadline: float = np.inf,
+        columns: tk.Indices | None = None,
     ) -> Self:
         """Reduce a standardised problem to its covariances. Silent bands are left out.
 
@@ -89,9 +94,13 @@ class Model:
         ]
         noise = [max(declared / band.gain, NOISE_FLOOR * band.energy) for band in bands]
         evidence = problem.n_snapshots * (2 if problem.is_complex else 1)
-        return cls(
-            bands, sizes, np.array(noise), problem.noise_std is None, evidence, allows_single
-        )
+        is_free = problem.noise_std is None
+        return cls(bands, sizes, np.array(noise), is_free, evidence, allows_single, deadline)
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the time is up."""
+        return perf_counter() > self.deadline
 
     @property
     def n_sources(self) -> int:

@@ -28,34 +28,30 @@ def hurdles_at(point: Likelihood, false_alarm: float, n_candidates: int) -> tk.A
 def pruned(point: Likelihood, hurdles: tk.Array) -> Likelihood:
     """Return the fit on the sources that each raise the likelihood by more than chance would."""
     whole, watched = point.model, point.likeliest(watched_count(point))
-    slides = not whole.is_grouped and whole.is_fine_grid(point.active)
+    is_fine_grid = not whole.is_grouped and whole.is_fine_grid(point.active)
     point = point.narrowed(watched)
     charges = np.concatenate([[0], hurdles.cumsum()])
 
     def criterion(fit: Likelihood) -> float:
         return fit.cost + float(charges[len(fit.active)])
 
-    def refit_on(fit: Likelihood, sources: tk.Indices) -> Likelihood:
-        # On a fine grid a source's neighbour may have to move to take over from it.
-        return settled(refitted(fit, sources)) if slides else refitted(fit, sources)
-
     # Go all the way down, in growing strides: where the noise is unknown, an overfit that leaves
     # none of it makes every one of its sources look needed.
     best, stride = point, 1
-    while len(point.active):
+    while len(point.active) and not whole.is_late:
         losses = _losses(point)
         doubtful = int((losses < hurdles[len(losses) - 1]).sum())
         leaving = max(1, doubtful // 2) if doubtful else min(stride, (len(losses) + 1) // 2)
-        point = refit_on(point, np.sort(point.active[losses.argsort()[leaving:]]))
+        point = refitted(point, np.sort(point.active[losses.argsort()[leaving:]]))
+        if is_fine_grid:  # A neighbour may have to move to take over from a dropped source.
+            point = settled(point)
         stride *= 1 if doubtful else 4
         if criterion(point) < criterion(best):
             best, stride = point, 1
-
-    while len(best.active) < len(watched):  # A stride may have dropped a needed source.
-        larger = refit_on(best, best.likeliest(len(best.active) + 1))
-        if criterion(larger) >= criterion(best) - 1e-3 / whole.evidence:
-            break
-        best = larger
+    if whole.is_late and len(best.active):  # Test the rest at once, without refitting.
+        losses, params = _losses(best), best.params.copy()
+        params[best.active[losses < hurdles[len(losses) - 1]]] = 0
+        best = best.at(params)
     return best.widened(whole, watched)
 
 

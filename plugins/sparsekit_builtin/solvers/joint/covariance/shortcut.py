@@ -1,6 +1,7 @@
 """Settle easy problems by greedy pursuit, which needs no n×n matrix."""
 
 import math
+from time import perf_counter
 
 import numpy as np
 
@@ -20,7 +21,9 @@ _ENOUGH_EVIDENCE = 20  # With fewer snapshots, weak sources can pass for white n
 _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviation 2, at most.
 
 
-def decisive_fit(problem: sk.Problem, false_alarm: float) -> tk.Fit | None:
+def decisive_fit(
+    problem: sk.Problem, false_alarm: float, deadline: float = math.inf
+) -> tk.Fit | None:
     """Return the least-squares fit on the greedy support, if the data leave no doubt about it.
 
     Every chosen column must be significant, no other may come close to replacing one, and what
@@ -42,6 +45,8 @@ def decisive_fit(problem: sk.Problem, false_alarm: float) -> tk.Fit | None:
 
     chosen = np.empty(0, np.intp)
     for chosen in pursue(problem, [residuals], problem.k or limit):
+        if perf_counter() > deadline:
+            return None
         if problem.k is None and (n_left := problem.n_features - len(chosen)):
             gains = residuals.energies / np.maximum(1 - residuals.inside(), tk.EXACT)
             if not is_significant(gains.max(), len(chosen), n_left):

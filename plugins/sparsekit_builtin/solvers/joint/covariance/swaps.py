@@ -6,10 +6,7 @@ whose mean and spread are estimated from the support: alike powers are tied toge
 out weak impostors, and unlike ones stay free.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from heapq import heappop, heappush
-from itertools import count
 
 import numpy as np
 
@@ -23,10 +20,6 @@ from sparsekit_builtin.solvers.joint.covariance.point import TINY
 
 _SPREADS = np.geomspace(0.03, 30, 22) ** 2  # Prior variances, in squared mean powers.
 _TIED_UNLESS = 4.0  # The gain in deviance that a wider prior must bring.
-_PROPOSALS = 6  # Swaps queued from each support.
-_SLACK = 3.0  # The search passes through supports that are up to this many nats worse,
-_PATIENCE = 4  # and through this many in a row.
-_ROUNDS = 5
 _ROUGHLY = 0.7  # In standard errors: the prior moves the powers by as much anyway.
 _MOST_LEAVING = 32  # Only this many of the weakest sources are considered for leaving.
 
@@ -49,68 +42,29 @@ _FLAT = _Prior(0.0, TINY, is_tied=False)
 
 
 def swapped(point: Likelihood, support: tk.Indices) -> Likelihood:
-    """Return a fit on the best support of this size that a search by swaps finds."""
-    model, size = point.model, len(support)
-    watched = point.likeliest(watched_count(point))
+    """Return a fit on the best support of this size that single swaps lead to."""
+    model, watched = point.model, point.likeliest(watched_count(point))
     if len(watched) < model.n_sources:
         point, support = point.narrowed(watched), watched.searchsorted(support)
-    point = _filled(refitted(point, support, _ROUGHLY), size)
-    support, seen = point.active, {point.active.tobytes()}
-    while len(point.active) and len(seen) <= _ROUNDS:
+    fit = refitted(point, support, _ROUGHLY).narrowed(support)
+    if not fit.powers.any():
         fit = point.narrowed(support)
-        prior, information = _fitted_prior(fit)
-        point = _search(prior, _shrunk(fit, prior, information).widened(point.model, support))
-        support = point.active
-        # A better support can only narrow the prior, and lower a noise level that is free.
-        if support.tobytes() in seen or (prior.is_tied and not model.free_noise):
+    prior, information = _fitted_prior(fit)
+    point = _shrunk(fit, prior, information).widened(point.model, support)
+    while (params := _best_swap(point, prior)) is not None:
+        if prior.total(moved := point.at(params)) >= prior.total(point):
             break
-        seen.add(support.tobytes())
-        if len(seen) <= _ROUNDS:
-            point = refitted(point, support, _ROUGHLY)
+        point = moved
     return point.widened(model, watched)
 
 
 def settled(fit: Likelihood) -> Likelihood:
     """Swap sources while that raises the likelihood. On a grid, each slides to its best place."""
-    while len(fit.active):
-        change, params = next(_promising_swaps(fit, _FLAT), (0.0, fit.params))
-        if change > -0.1 / fit.model.evidence:
-            break
+    while (params := _best_swap(fit, _FLAT)) is not None:
         moved = fit.at(params)
-        moved = refitted(moved, moved.active)
-        if moved.cost >= fit.cost:
+        if (moved := refitted(moved, moved.active)).cost >= fit.cost:
             break
         fit = moved
-    return fit
-
-
-def _search(prior: _Prior, best: Likelihood) -> Likelihood:
-    """Search best first, which also crosses the small rises that trap plain descent."""
-    slack = 2 * _SLACK / best.model.evidence
-    queue: list[tuple[float, int, tk.Array]] = []
-    point, tickets, seen, fruitless = best, count(), {best.active.tobytes()}, 0
-    while fruitless < _PATIENCE:
-        for change, params in _promising_swaps(point, prior):
-            key = params[: point.model.n_sources].nonzero()[0].tobytes()
-            if key not in seen:
-                seen.add(key)
-                heappush(queue, (prior.total(point) + change, next(tickets), params))
-        if not queue or queue[0][0] > prior.total(best) + slack:
-            break
-        point, fruitless = best.at(heappop(queue)[2]), fruitless + 1
-        if prior.total(point) < prior.total(best):
-            best, fruitless = point, 0
-    return best
-
-
-def _filled(fit: Likelihood, size: int) -> Likelihood:
-    """Give the places of sources whose power fell to zero to those that most want to enter."""
-    for _ in range(_ROUNDS):
-        if len(fit.active) >= size:
-            break
-        if fit.violations[: fit.model.n_sources][fit.powers == 0].max() <= 0:
-            break
-        fit = refitted(fit, fit.likeliest(size))
     return fit
 
 
@@ -145,9 +99,11 @@ def _information(point: Likelihood) -> tk.Array:
     return next(point.curvatures(np.arange(size), exact=False))[:size, :size]
 
 
-def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, tk.Array]]:
-    """Yield the change in cost and the new parameters of the best few swaps."""
+def _best_swap(point: Likelihood, prior: _Prior) -> tk.Array | None:
+    """Return the parameters after the swap that promises most, if any promises a gain."""
     model, leaving = point.model, point.active
+    if model.is_late or not len(leaving):
+        return None
     if len(leaving) > _MOST_LEAVING:
         received = point.powers[leaving] * point.moments[0, leaving]
         leaving = leaving[received.argsort()[:_MOST_LEAVING]]
@@ -168,12 +124,10 @@ def _promising_swaps(point: Likelihood, prior: _Prior) -> Iterator[tuple[float, 
     changes += prior.cost(powers) + (losses - prior.cost(point.powers[leaving]))[:, None]
     changes[:, point.active] = np.inf
 
-    for _ in range(min(_PROPOSALS, np.isfinite(changes).sum())):
-        row, entering = divmod(int(changes.argmin()), model.n_sources)
-        params = point.params.copy()
-        params[leaving[row]], params[entering] = 0, powers[row, entering]
-        yield changes[row, entering], params
-        changes[row, entering] = np.inf
+    row, entering = divmod(int(changes.argmin()), model.n_sources)
+    params = point.params.copy()
+    params[leaving[row]], params[entering] = 0, powers[row, entering]
+    return params if changes[row, entering] < -0.1 / model.evidence else None
 
 
 def _without_each(point: Likelihood, leaving: tk.Indices) -> tuple[tk.Array, tk.Array, tk.Array]:
