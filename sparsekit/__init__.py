@@ -11,7 +11,8 @@ from sparsekit.core.errors import (
     SolverError,
     SparsekitError,
 )
-from sparsekit.core.generators import Design, Signal
+from sparsekit.core.generators import Design, Instance, Noise, Signal
+from sparsekit.core.metric import Metric
 from sparsekit.core.model.criterion import support_cost
 from sparsekit.core.options import Option
 from sparsekit.core.problem import Problem
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from sparsekit.analysis.uniqueness import Verdict, is_unique_nonnegative, sign_condition
     from sparsekit.comparing import Comparison, compare, load_runs
     from sparsekit.core.jit import kernel
+    from sparsekit.experiments.ranking import leaderboard
     from sparsekit.experiments.thresholds import threshold
     from sparsekit.io.sources import read_array
 
@@ -45,6 +47,7 @@ _LAZY = {
     "uncertainty": "sparsekit.analysis.uncertainty",
     "Comparison": "sparsekit.comparing",
     "load_runs": "sparsekit.comparing",
+    "leaderboard": "sparsekit.experiments.ranking",
     "threshold": "sparsekit.experiments.thresholds",
     "compare": "sparsekit.comparing",
     "read_array": "sparsekit.io.sources",
@@ -59,8 +62,11 @@ __all__ = [
     "Diagnosis",
     "Estimate",
     "IncompatibleSolver",
+    "Instance",
     "InvalidOption",
     "InvalidProblem",
+    "Metric",
+    "Noise",
     "Option",
     "PluginWarning",
     "Problem",
@@ -80,6 +86,7 @@ __all__ = [
     "hookimpl",
     "is_unique_nonnegative",
     "kernel",
+    "leaderboard",
     "load_runs",
     "possible_rivals",
     "read_array",

@@ -1,10 +1,11 @@
-"""The hooks through which every solver, design and signal arrives, built-in or not."""
+"""The hooks through which every solver, generator and metric arrives, built-in or not."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from sparsekit.core.generators import Design, Signal
+from sparsekit.core.generators import Design, Noise, Signal
+from sparsekit.core.metric import Metric
 from sparsekit.core.solving.solver import Solver
 
 PROJECT = "sparsekit"
@@ -29,4 +30,16 @@ def sparsekit_designs() -> Iterable[type[Design]]:
 @hookspec
 def sparsekit_signals() -> Iterable[type[Signal]]:
     """Return `Signal` subclasses."""
+    return ()
+
+
+@hookspec
+def sparsekit_noises() -> Iterable[type[Noise]]:
+    """Return `Noise` subclasses."""
+    return ()
+
+
+@hookspec
+def sparsekit_metrics() -> Iterable[type[Metric]]:
+    """Return `Metric` subclasses."""
     return ()

@@ -11,7 +11,8 @@ import pluggy
 
 from sparsekit import hooks
 from sparsekit.core.errors import InvalidOption, PluginWarning, did_you_mean
-from sparsekit.core.generators import Design, Signal
+from sparsekit.core.generators import Design, Noise, Signal
+from sparsekit.core.metric import Metric
 from sparsekit.core.options import Component
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import parse_spec
@@ -22,7 +23,7 @@ C = TypeVar("C", bound=Component)
 
 
 class Catalog(Mapping[str, type[C]], Generic[C]):
-    """The solver, design or signal classes, by name."""
+    """The classes of one kind, such as the solvers, by name."""
 
     def __init__(self, base: type[C]) -> None:
         self.base = base
@@ -73,12 +74,14 @@ class Catalog(Mapping[str, type[C]], Generic[C]):
 
 
 class Registry:
-    """The solvers, designs and signals of a set of plugins. `Registry()` starts empty."""
+    """The solvers, generators and metrics of a set of plugins. `Registry()` starts empty."""
 
     def __init__(self) -> None:
         self.solvers = Catalog(Solver)
         self.designs = Catalog(Design)
         self.signals = Catalog(Signal)
+        self.noises = Catalog(Noise)
+        self.metrics = Catalog(Metric)
         self.versions: dict[str, str] = {}
         """The version of each installed distribution that offers a plugin."""
         self._manager = pluggy.PluginManager(hooks.PROJECT)
@@ -108,8 +111,8 @@ class Registry:
 
     @property
     def catalogs(self) -> tuple[Catalog[Any], ...]:
-        """The solvers, the designs and the signals."""
-        return self.solvers, self.designs, self.signals
+        """One for each hook."""
+        return self.solvers, self.designs, self.signals, self.noises, self.metrics
 
     def register(self, plugin: object, owner: str | None = None) -> None:
         """Add a module or object with hook functions. Whatever is wrong gives one warning."""

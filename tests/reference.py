@@ -57,12 +57,14 @@ def pages():
     parts = {
         "solvers.md": ["# Solvers", NOTICE, usage, *components(registry.solvers, "##")],
         "generators.md": [
-            "# Designs and signals",
+            "# Designs, signals and noises",
             NOTICE,
             "## Designs",
             *components(registry.designs, "###"),
             "## Signals",
             *components(registry.signals, "###"),
+            "## Noises",
+            *components(registry.noises, "###"),
         ],
         "cli.md": [
             "# Commands",

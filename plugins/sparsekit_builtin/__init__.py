@@ -5,7 +5,7 @@ them stays quick.
 """
 
 import sparsekit as sk
-from sparsekit_builtin.generators import DESIGNS, SIGNALS
+from sparsekit_builtin.generators import DESIGNS, NOISES, SIGNALS
 from sparsekit_builtin.solvers import convex, greedy, joint, nonconvex, peeling, search
 from sparsekit_builtin.solvers.convex.path import LassoPath, lasso_path
 
@@ -29,3 +29,9 @@ def sparsekit_designs() -> list[type[sk.Design]]:
 def sparsekit_signals() -> list[type[sk.Signal]]:
     """Offer the signals."""
     return SIGNALS
+
+
+@sk.hookimpl
+def sparsekit_noises() -> list[type[sk.Noise]]:
+    """Offer the kinds of noise."""
+    return NOISES

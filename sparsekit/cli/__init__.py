@@ -16,6 +16,7 @@ from sparsekit.cli import (
     describe,
     diagnose,
     generate,
+    leaderboard,
     listing,
     report,
     reproduce,
@@ -38,6 +39,7 @@ _command("compare")(compare.compare)
 _command("solve")(solve.solve)
 _command("diagnose")(diagnose.diagnose)
 _command("threshold")(threshold.threshold)
+_command("leaderboard")(leaderboard.leaderboard)
 _command("report")(report.report)
 _command("reproduce")(reproduce.reproduce)
 _command("generate")(generate.generate)

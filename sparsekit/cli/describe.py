@@ -11,13 +11,13 @@ from sparsekit.core.solving.solver import Solver
 from sparsekit.registry import default_registry
 
 
-def describe(name: Annotated[str, typer.Argument(help="A solver, design or signal.")]) -> None:
-    """Show the method, options and capabilities of a solver, design or signal."""
+def describe(name: Annotated[str, typer.Argument(help="A name from `sparsekit list`.")]) -> None:
+    """Show the method, options and capabilities of a solver, or of anything else in `list`."""
     catalogs = default_registry().catalogs
     holders = [catalog for catalog in catalogs if name in catalog]
     if not holders:
         hint = did_you_mean(name, (known for catalog in catalogs for known in catalog))
-        raise InvalidOption(f"There is no solver, design or signal called {name!r}.{hint}")
+        raise InvalidOption(f"There is no solver, generator or metric called {name!r}.{hint}")
     console = stdout()
     for catalog in holders:
         component = catalog[name]

@@ -21,8 +21,13 @@ def generate(
     sparsity: shared.Sparsity = None,
     noise: shared.Noise = None,
     snapshots: shared.Snapshots = None,
+    snr: shared.Snr = None,
+    delta: shared.Delta = None,
+    rho: shared.Rho = None,
+    vary: shared.Vary = None,
     design: shared.Design = None,
     signal: shared.Signal = None,
+    noise_kind: shared.NoiseKind = None,
     seed: shared.Seed = None,
     hide: shared.Hide = None,
     trial: Annotated[
@@ -42,16 +47,19 @@ def generate(
     check_output(out, force=force, suffixes=(".npz",))
     axes: dict[str, Any] = {"features": features, "measurements": measurements}
     axes |= {"sparsity": sparsity, "noise": noise, "snapshots": snapshots}
+    axes |= {"snr": snr, "delta": delta, "rho": rho, "vary": vary}
     given = {"design": design, "signal": signal, "seed": seed, "hide": hide}
+    given |= {"noise_kind": noise_kind}
     if run is not None:
         for name, value in given.items():
             if value is not None:
-                raise InvalidOption(f"--{name} cannot be used with --run, which has its own.")
+                option = name.replace("_", "-")
+                raise InvalidOption(f"--{option} cannot be used with --run, which has its own.")
         scenario, cell, records = find_trial(run, trial, axes, default_registry())
         check_not_named_in(out, [scenario.design.label])
     else:
         scenario, records = make_scenario(given, default_registry()), []
-        if measurements is None and scenario.design.fixed_matrix() is None:
+        if measurements is None and delta is None and scenario.design.fixed_matrix() is None:
             axes["measurements"] = _MEASUREMENTS
         cell, *others = make_plan(given | axes | {"trials": 1}, default_registry()).cells
         if others:

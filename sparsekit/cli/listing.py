@@ -5,9 +5,9 @@ from sparsekit.registry import DISTRIBUTION, default_registry
 
 
 def list_command() -> None:
-    """List the installed solvers, designs and signals."""
+    """List the installed solvers, designs, signals, noises and metrics."""
     console = stdout()
-    for catalog in default_registry().catalogs:
+    for catalog in filter(None, default_registry().catalogs):
         rows = []
         for name, component in catalog.items():
             owner = catalog.owners[name]

@@ -23,18 +23,20 @@ def reproduce(
     scheduler: shared.Scheduler = None,
     force: shared.Force = False,
 ) -> None:
-    """Measure a figure of the RLS paper or of the covariance slides.
+    """Measure a figure of the RLS paper or of Ramesh's talk on covariance estimation.
 
     Each gives a PNG, its data as CSV, and a run file from which the same command resumes.
     """
-    from sparsekit.cli.sweep_output import INTERRUPTED, live_table
+    from sparsekit.cli.sweep_live import live_sweep
+    from sparsekit.cli.sweep_output import INTERRUPTED
     from sparsekit.experiments import papers
     from sparsekit.experiments.plan.settings import make_plan
     from sparsekit.experiments.run.runner import open_pool
+    from sparsekit.experiments.store.run_file import make_folder
     from sparsekit.experiments.summary.totals import Totals
     from sparsekit.experiments.sweep import Interrupted, run_plan
     from sparsekit.io.output import check_output, to_csv, write_text
-    from sparsekit.plotting.papers import paper_figure
+    from sparsekit.plotting.papers import paper_figure, theorem_figure
     from sparsekit.plotting.style import save
 
     choices = [*papers.FIGURES, "all"]
@@ -44,11 +46,7 @@ def reproduce(
             f"Available: {', '.join(choices)}."
         )
     names = list(papers.FIGURES) if figure == "all" else [figure]
-    out = out.expanduser()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidOption(f"Cannot make the folder {out}: {error.strerror}.") from error
+    out = make_folder(out)
     for name in names:
         for suffix in ("png", "csv"):
             check_output(out / f"{name}.{suffix}", force=force)
@@ -59,10 +57,11 @@ def reproduce(
             note(title)
             if name == papers.THEOREM:
                 rows = papers.theorem_rows(trials, seed)
+                picture = theorem_figure(rows)
             else:
                 plan = make_plan({**settings, "trials": trials, "seed": seed}, default_registry())
                 try:
-                    with live_table() as redraw:
+                    with live_sweep() as redraw:
                         result = run_plan(
                             plan, pool, Totals, out=out / f"{name}.jsonl", progress=redraw
                         )
@@ -71,12 +70,11 @@ def reproduce(
                     raise typer.Exit(INTERRUPTED) from None
                 for failure in result.failures:
                     note(failure)
-                rows = result.rows
-            if name == papers.SUBSETS:
-                points = papers.SUBSET_SOLVERS.values()
-                by_label = dict(zip(plan.solvers, points, strict=True))
-                rows = [by_label[row["solver"]] | row for row in rows]
+                rows, picture = (
+                    papers.described(name, result.rows),
+                    paper_figure(name, result.sheet()),
+                )
             data = to_csv(list(rows[0]), (row.values() for row in rows))
             write_text(out / f"{name}.csv", data, force=force)
-            save(paper_figure(name, rows), out / f"{name}.png", force=force)
+            save(picture, out / f"{name}.png", force=force)
             stdout().print(printable(f"{out / name}.png\n{out / name}.csv"), soft_wrap=True)

@@ -1,28 +1,22 @@
-"""Show sweeps: live on stderr while they run, and on stdout when they are done."""
+"""Print the results of sweeps on stdout."""
 
-import itertools
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
-from rich.live import Live
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from sparsekit.cli.console import Format, note, stderr, stdout, table
+from sparsekit.cli.console import note, stdout, table
+from sparsekit.cli.sweep_options import Format
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.text import printable
-from sparsekit.experiments.summary.tables import Row, TextTable, summary_table
+from sparsekit.experiments.summary.markup import TextTable
+from sparsekit.experiments.summary.tables import Summary
+from sparsekit.experiments.summary.totals import Totals
 from sparsekit.io.output import to_csv, to_json
 
-if TYPE_CHECKING:
-    from sparsekit.experiments.summary.totals import Totals
-
 INTERRUPTED = 130
-_REDRAW_SECONDS = 0.25
+_FOR_PAPERS = (Format.LATEX, Format.MARKDOWN)
 
 
 def check_plot(plot: Path | None, run_files: Sequence[Path | None], force: bool) -> None:
@@ -35,6 +29,14 @@ def check_plot(plot: Path | None, run_files: Sequence[Path | None], force: bool)
             raise InvalidOption(f"Cannot plot to {plot}: it is the run file.")
 
 
+def check_format(output_format: Format, baseline: str | None) -> None:
+    """Refuse a baseline that the table would have no place for."""
+    if baseline is not None and output_format in _FOR_PAPERS:
+        raise InvalidOption(
+            f"--format {output_format} has no column for --baseline. Leave one out."
+        )
+
+
 def rendered(text: TextTable) -> RenderableType:
     """Return a table under its caption, packed tightly enough for 80 columns."""
     body = table(text.headers, text.lines)
@@ -43,64 +45,36 @@ def rendered(text: TextTable) -> RenderableType:
     return Group(printable(text.caption), body)
 
 
-def print_rows(
-    groups: Sequence[Sequence[Row]],
-    output_format: Format,
-    layout: Callable[[Sequence[Row]], TextTable] = summary_table,
-) -> None:
-    """Print one table for each group of rows, or all rows as one JSON list or CSV file."""
-    rows = [row for group in groups for row in group]
-    if output_format is Format.JSON:
-        print(to_json(rows))
-    elif output_format is Format.CSV:
-        sys.stdout.write(to_csv(list(rows[0]), (row.values() for row in rows)) if rows else "")
+def show(results: Sequence[Summary], output_format: Format) -> None:
+    """Print a table for each result, or all rows as one JSON list or CSV file, and any failures."""
+    if output_format in (Format.JSON, Format.CSV):
+        rows = [row for result in results for row in result]
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        if output_format is Format.JSON:
+            print(to_json(rows))
+        elif rows:
+            sys.stdout.write(to_csv(keys, (map(row.get, keys) for row in rows)))
+    elif output_format in _FOR_PAPERS:
+        as_latex = output_format is Format.LATEX
+        print("\n\n".join(each.to_latex() if as_latex else each.to_markdown() for each in results))
     else:
-        for position, group in enumerate(groups):
+        for position, result in enumerate(results):
             if position:
                 print()
-            stdout().print(rendered(layout(group)))
-
-
-def show(comparisons: Sequence["Totals"], baseline: str | None, output_format: Format) -> None:
-    """Print results, and then the ways in which solvers failed."""
-    groups = [each.rows if baseline is None else each.paired(baseline) for each in comparisons]
-    print_rows(groups, output_format)
-    for comparison in comparisons:
-        for failure in comparison.failures:
+            stdout().print(rendered(result.table()))
+    for result in results:
+        for failure in result.failures:
             note(failure)
 
 
-@contextmanager
-def live_display() -> Iterator[Callable[[Callable[[], RenderableType]], None]]:
-    """Yield a function that shows a picture of the work on a terminal, and is silent elsewhere.
-
-    The picture is built only now and then, so that it takes a twentieth of the time at most.
-    """
-    if not stderr.is_terminal:
-        yield lambda _: None
-        return
-    due = 0.0
-
-    def draw(build: Callable[[], RenderableType]) -> None:
-        nonlocal due
-        if (started := time.perf_counter()) >= due:
-            live.update(build(), refresh=True)
-            due = started + max(_REDRAW_SECONDS, 20 * (time.perf_counter() - started))
-
-    with Live(console=stderr, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-        yield draw
-
-
-@contextmanager
-def live_table() -> Iterator[Callable[["Totals"], None]]:
-    """Yield a `progress` callback that fills in as much of the table as fits, above a bar."""
-    bar = Progress(BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn())
-    task = bar.add_task("", total=None)
-
-    def picture(comparison: "Totals") -> RenderableType:
-        bar.update(task, completed=comparison.n_done, total=comparison.n_planned)
-        rows = list(itertools.islice(comparison, max(1, stderr.height - 6)))
-        return Group(rendered(summary_table(rows)), bar) if rows else bar
-
-    with live_display() as draw:
-        yield lambda comparison: draw(lambda: picture(comparison))
+def show_sweeps(results: Sequence[Totals], output_format: Format, baseline: str | None) -> None:
+    """Print comparisons. A stat that no solver reported is an error only once the rest is shown."""
+    for result in results:
+        result.baseline = baseline
+    try:
+        for result in results:
+            result.check_reported(result.shown)
+    except InvalidOption:
+        show(results, Format.TABLE if output_format in _FOR_PAPERS else output_format)
+        raise
+    show(results, output_format)

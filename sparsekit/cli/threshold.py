@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sparsekit.cli import sweep_options as shared
-from sparsekit.cli.console import Format, note
+from sparsekit.cli.console import note
 
 if TYPE_CHECKING:
     from sparsekit.experiments.thresholds import Thresholds
@@ -18,6 +18,7 @@ class Find(StrEnum):
     MEASUREMENTS = "measurements"
     SNAPSHOTS = "snapshots"
     SPARSITY = "sparsity"
+    SNR = "snr"
 
 
 def threshold(
@@ -37,22 +38,25 @@ def threshold(
     sparsity: shared.Sparsity = None,
     noise: shared.Noise = None,
     snapshots: shared.Snapshots = None,
+    snr: shared.Snr = None,
+    vary: shared.Vary = None,
     design: shared.Design = None,
     signal: shared.Signal = None,
+    noise_kind: shared.NoiseKind = None,
     seed: shared.Seed = None,
     hide: shared.Hide = None,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     timeout: shared.Timeout = None,
-    output_format: shared.OutputFormat = Format.TABLE,
+    output_format: shared.OutputFormat = shared.Format.TABLE,
 ) -> None:
-    """Find the fewest measurements or snapshots, or the largest k, that reach a success rate.
+    """Find the fewest measurements or snapshots, lowest SNR or largest k for a success rate.
 
     Trials go where they tell the most, not on a grid. VALUES are 40, 40,50 or 40:60:5.
     """
-    from sparsekit.cli.sweep_output import INTERRUPTED, live_display, print_rows, rendered
+    from sparsekit.cli.sweep_live import live_display
+    from sparsekit.cli.sweep_output import INTERRUPTED, rendered, show
     from sparsekit.experiments import thresholds
-    from sparsekit.experiments.summary.tables import threshold_table
 
     latest: list[Thresholds] = []
 
@@ -73,6 +77,9 @@ def threshold(
                 sparsity=sparsity,
                 noise=noise,
                 snapshots=snapshots,
+                snr=snr,
+                vary=vary,
+                noise_kind=noise_kind,
                 design=design,
                 signal=signal,
                 seed=seed,
@@ -83,9 +90,7 @@ def threshold(
                 progress=progress,
             )
     except KeyboardInterrupt:
-        print_rows([result.rows for result in latest], output_format, threshold_table)
+        show(latest, output_format)
         note("Stopped before the searches were done.")
         raise typer.Exit(INTERRUPTED) from None
-    print_rows([latest[0].rows], output_format, threshold_table)
-    for failure in latest[0].failures:
-        note(failure)
+    show(latest, output_format)

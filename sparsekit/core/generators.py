@@ -1,9 +1,12 @@
 """The interfaces that make synthetic problems."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from sparsekit.core.arrays import Array
+from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.options import Component
+from sparsekit.core.problem import Problem
 from sparsekit.core.problem.amplitudes import Amplitudes
 
 
@@ -34,3 +37,29 @@ class Signal(Component):
     def sample_complex(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Draw the values that go with a complex design; by default, the same real ones."""
         return self.sample(shape, rng)
+
+
+class Noise(Component):
+    """How the observations y come from the clean Xθ, and what solvers are told about that."""
+
+    def observe(self, clean: Array, white: Array, level: float, rng: np.random.Generator) -> Array:
+        """Return y, of the shape of `clean`. `white` is standard normal, and of that shape too."""
+        raise NotImplementedError(f"{type(self).__name__} must define observe().")
+
+    def declared(self, level: float | None) -> dict[str, Any]:
+        """Return keywords for `Problem`. `level` is None when it is hidden from solvers.
+
+        Only white Gaussian noise may declare `noise_std`, which says that the noise is so.
+        """
+        return {}
+
+
+class Instance(NamedTuple):
+    """A planted problem and, kept apart from it, the truth."""
+
+    problem: Problem
+    support: Indices
+    coef: Array
+    """Zero off the support: shape (d,) or (d, L)."""
+    noise_std: float
+    """The noise level, also when it is hidden or an SNR set it."""

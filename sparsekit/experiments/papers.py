@@ -37,7 +37,7 @@ SUBSET_SOLVERS = _subset_solvers()
 _L1 = [f"{name}:engine=fast" for name in ("lasso", "irl1", "isd", "trimmed-lasso")]
 _RLS = {"solvers": ["rls", "rawls", "omp", *_L1], "features": 64}
 _DESIGNS = _RLS | {"sparsity": 30, "measurements": "35:60:5", "noise": "0.5,1"}
-# The slides state no noise level and name no baselines. Their method has no swaps.
+# Ramesh's talk states no noise level and names no baselines. Its method has no swaps.
 _COVARIANCE = {
     "solvers": "cov-ml:swaps=false,msbl,cov-nnls,co-lasso,somp",
     "signal": "gaussian",
@@ -67,6 +67,15 @@ FIGURES = {
         _COVARIANCE | {"features": 70, "snapshots": 50, "sparsity": "5:40:5"},
     ),
 }
+
+
+def described(name: str, rows: list[Row]) -> list[Row]:
+    """Return a figure's rows, with the subsets of each solver if it is the one about subsets."""
+    if name != SUBSETS:
+        return rows
+    by_label = dict(zip({row["solver"]: 0 for row in rows}, SUBSET_SOLVERS.values(), strict=True))
+    return [by_label[row["solver"]] | row for row in rows]
+
 
 _THEOREM_FEATURES = 300
 _THEOREM_MEASUREMENTS = range(10, 291, 10)

@@ -13,6 +13,7 @@ from sparsekit.experiments.plan.screening import screen
 from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.run.pool import Pool
 from sparsekit.experiments.run.runner import run_tasks
+from sparsekit.experiments.store.header import Header
 from sparsekit.experiments.store.records import Record, Task
 from sparsekit.experiments.store.run_file import RunFile, read_run
 from sparsekit.experiments.summary.totals import Totals
@@ -48,6 +49,7 @@ def run_plan(
         raise InvalidProblem(" ".join(["Nothing can run.", *skips]))
     kept: list[Record] = []
 
+    resumed = False
     planned = partial(_is_planned, plan.trials, runnable)
 
     def missing() -> Iterator[Task]:
@@ -61,18 +63,21 @@ def run_plan(
     records: Callable[[], Iterable[Record]] = partial(iter, kept)
     if out is not None:
         records = partial(_stored, Path(out).expanduser().resolve(), planned)
-    comparison = kind(plan.settings(), plan.solvers, records)
+    header = Header.of(plan)
+    comparison = kind(header, records)
     comparison.skips = skips
     comparison.n_planned = plan.trials * sum(map(len, runnable.values()))
     with ExitStack() as stack:
-        file = None if out is None else stack.enter_context(RunFile(out, plan))
+        file = None if out is None else stack.enter_context(RunFile(out, header))
         if file is not None:
             for record in filter(planned, file.stored()):
                 comparison.add(record)
-        resumed = comparison.n_done > 0
+                resumed = True
         if resumed:
+            scored = " with these metrics" if plan.metrics else ""
             logger.warning(
-                "%s", f"{out} holds {comparison.n_done:,} of {comparison.n_planned:,} solves."
+                "%s",
+                f"{out} holds {comparison.n_done:,} of {comparison.n_planned:,} solves{scored}.",
             )
         for skip in skips:
             logger.warning("%s", skip)

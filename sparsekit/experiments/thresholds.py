@@ -1,46 +1,67 @@
-"""`threshold`: how many measurements or snapshots a solver needs, or how large a k it manages."""
+"""`threshold`: the measurements, snapshots or SNR that a solver needs, or the k it manages."""
 
 import logging
 import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.generators import Design, Signal
+from sparsekit.core.generators import Design, Noise, Signal
 from sparsekit.experiments.locator import Locator
-from sparsekit.experiments.plan.axes import AXES, Axis, Cell, Values
+from sparsekit.experiments.plan.axes import (
+    MEASUREMENTS,
+    SNAPSHOTS,
+    SNR,
+    SPARSITY,
+    Axis,
+    Cell,
+    Values,
+)
+from sparsekit.experiments.plan.metrics import Measure
 from sparsekit.experiments.plan.screening import screen
-from sparsekit.experiments.plan.settings import Plan, Solvers, make_plan, whole_number
+from sparsekit.experiments.plan.settings import Plan, Solvers, gather, make_plan, whole_number
+from sparsekit.experiments.plan.varying import Entrant, Vary, points
 from sparsekit.experiments.run.runner import open_pool, run_tasks
+from sparsekit.experiments.store.header import Header
 from sparsekit.experiments.store.records import FAILURES, Record, Task
-from sparsekit.experiments.summary.tables import Row, Summary, TextTable, threshold_table
+from sparsekit.experiments.summary.markup import TextTable
+from sparsekit.experiments.summary.tables import (
+    Row,
+    Sheet,
+    Summary,
+    axis_header,
+    facts,
+    solvers_across,
+    varying,
+)
 from sparsekit.experiments.summary.totals import Totals
 from sparsekit.registry import Registry, default_registry
 
 logger = logging.getLogger("sparsekit")
 
 MAX_SEARCHES = 1000
-_SEARCHABLE = {a.option: a for a in AXES if a.option in ("measurements", "snapshots", "sparsity")}
+_SEARCHABLE = {axis.option: axis for axis in (MEASUREMENTS, SNAPSHOTS, SPARSITY, SNR)}
 _SMALLEST_ROUND = 12
 # A short run of luck looks like a steep curve with a narrow interval. So a search goes on until,
 # at the target rate, it would have seen this many of the rarer outcome.
 _FEWEST_SURPRISES = 15
+_WIDE_SNR = "-20:60:0.1"
 _RUNGS_PER_LOG = 200  # Default ranges have steps of 1, or of half a percent where that is more.
 
 
 class _Search:
     """One solver's search, in one combination of the other axes."""
 
-    def __init__(self, solver: str, axis: Axis, ladder: list[Cell], rate: float) -> None:
-        self.solver, self.axis, self.ladder, self.rate = solver, axis, ladder, rate
-        self.rungs: list[int] = [getattr(cell, axis.field) for cell in ladder]
-        self.locator = Locator(self.rungs, rate)
+    def __init__(self, entrant: Entrant, axis: Axis, ladder: list[Cell], rate: float) -> None:
+        self.entrant, self.axis, self.ladder, self.rate = entrant, axis, ladder, rate
+        self.rungs: list[float] = [cell.to_dict()[axis.field] for cell in ladder]
+        self._sizes = [10 ** (rung / 20) for rung in self.rungs] if axis == SNR else self.rungs
+        self.locator = Locator(self._sizes, rate)
         self.spent: Counter[Cell] = Counter()
         self.failures = 0
         self.precise = False
@@ -51,7 +72,7 @@ class _Search:
         size = 0 if self.precise else min(max(_SMALLEST_ROUND, spent // 6), limit - spent)
         for position in self.locator.propose(size) if size else ():
             cell = self.ladder[position]
-            tasks.append(Task(cell, self.spent[cell], (self.solver,)))
+            tasks.append(Task(cell, self.spent[cell], (self.entrant.label,)))
             self.spent[cell] += 1
         return tasks
 
@@ -62,7 +83,7 @@ class _Search:
             outcomes = [record.exact for record in records if record.cell == cell]
             self.locator.observe(self.ladder.index(cell), sum(outcomes), len(outcomes))
         hard, easy = self.locator.quantiles([0.025, 0.975])
-        first, last = (self.rungs[min(each, len(self.rungs) - 1)] for each in (hard, easy))
+        first, last = (self._sizes[min(each, len(self.rungs) - 1)] for each in (hard, easy))
         narrow = easy < len(self.rungs) and abs(last - first) <= precision * (first + last)
         enough = self.spent.total() * min(self.rate, 1 - self.rate) >= _FEWEST_SURPRISES
         self.precise = enough and (narrow or easy - hard <= 1)
@@ -76,8 +97,8 @@ class _Search:
             positions[1], "found"
         )
         return {
-            "solver": self.solver,
-            **self.ladder[0]._asdict(),
+            "solver": self.entrant.solver,
+            **self.ladder[0].to_dict(),
             self.axis.field: value,
             "find": self.axis.option,
             "rate": self.rate,
@@ -97,18 +118,63 @@ class Thresholds(Summary):
 
     def __init__(self, plan: Plan, searches: list[_Search], skips: list[str]) -> None:
         self.skips = skips
-        self._searches = searches
-        self._trials = Totals(plan.settings(), plan.solvers, list)
+        self._searches, self._found = searches, searches[0].axis
+        self._trials = Totals(Header.of(plan), list)
 
     def __iter__(self) -> Iterator[Row]:
-        return (search.row() | self._trials.scenario_columns() for search in self._searches)
+        shared = self._trials.header.columns
+        for point in points(self._trials.solver_axes()):
+            for search in self._searches:
+                if set(search.entrant.options) <= set(point):
+                    yield search.row() | dict(point) | shared
 
     @property
     def failures(self) -> list[str]:
         return self._trials.failures
 
+    def _sheet(self) -> Sheet:
+        goal = {SPARSITY: "largest k", SNR: "lowest SNR (dB)"}.get(self._found)
+        goal, rows = goal or f"fewest {self._found.option}", self.rows
+        title = f"{goal} for {rows[0]['rate'] * 100:g}% exact recovery"
+        axes = [axis for axis in self._trials.axes if axis != self._found]
+        return Sheet(rows, axes, Measure("threshold", goal, title, self._found == SPARSITY))
+
+    def _text(self, row: Row, column: str = "threshold") -> str:
+        if row[column] is not None:
+            return str(row[column])
+        return f"<{row['searched_low']}" if self._found == SPARSITY else f">{row['searched_high']}"
+
     def table(self) -> TextTable:
-        return threshold_table(self.rows)
+        rows, axes, goal = self._sheet()
+        swept = varying(rows, axes)
+        headers = [
+            "solver",
+            *map(axis_header, swept),
+            goal.name,
+            "95% CI",
+            "searched",
+            "trials",
+            "",
+        ]
+        lines = [
+            [
+                row["solver"],
+                *(f"{row[axis.field]:.10g}" for axis in swept),
+                self._text(row),
+                f"{self._text(row, 'ci_low')} to {self._text(row, 'ci_high')}",
+                f"{row['searched_low']} to {row['searched_high']}",
+                str(row["trials"]),
+                "" if row["status"] == "found" else row["status"],
+            ]
+            for row in rows
+        ]
+        scenario = ", ".join(facts(rows[0], axes, swept))
+        return TextTable(
+            f"For {rows[0]['rate'] * 100:g}% exact recovery: {scenario}", headers, lines
+        )
+
+    def paper_tables(self, metric: str | None = None) -> list[TextTable]:
+        return [solvers_across(self._sheet(), self._text)]
 
 
 def threshold(
@@ -123,8 +189,11 @@ def threshold(
     sparsity: Values | None = None,
     noise: Values | None = None,
     snapshots: Values | None = None,
+    snr: Values | None = None,
+    vary: Vary | None = None,
     design: str | Design | None = None,
     signal: str | Signal | None = None,
+    noise_kind: str | Noise | None = None,
     seed: int | None = None,
     hide: str | Iterable[str] | None = None,
     timeout: float | None = None,
@@ -133,30 +202,28 @@ def threshold(
     registry: Registry | None = None,
     progress: Callable[[Thresholds], object] | None = None,
 ) -> Thresholds:
-    """Find the fewest measurements or snapshots, or the largest k, that reach a success rate.
+    """Find the fewest measurements or snapshots, lowest SNR or largest k for a success rate.
 
     The values of the axis named by `find` are the range to search; a wide one is chosen if there
     are none. Several values on another axis give one search each. The rate must rise along the
     range (fall, for k). Arguments not listed here are those of `compare`.
 
     Args:
-        find: "measurements", "snapshots" or "sparsity".
+        find: "measurements", "snapshots", "sparsity" or "snr".
         rate: The share of exact recoveries to reach.
         precision: Stop when the 95% interval is within this share of the answer on either side,
-            or is down to two neighbouring values.
+            or is down to two neighbouring values. Of an SNR it is a share of the amplitude ratio.
         max_trials: The most solves in one search.
     """
+    given = gather(locals())
     if find not in _SEARCHABLE:
         raise InvalidOption(f"find takes {', '.join(_SEARCHABLE)}, not {find!r}.")
     for name, share in (("rate", rate), ("precision", precision)):
         if not isinstance(share, Real) or not 0.001 <= float(share) <= 0.999:
             raise InvalidOption(f"{name} must be between 0.001 and 0.999, not {share!r}.")
     whole_number("max_trials", max_trials, least=_SMALLEST_ROUND)
-    given: dict[str, Any] = {"solvers": solvers, "seed": seed, "hide": hide, "timeout": timeout}
-    given |= {"features": features, "measurements": measurements, "sparsity": sparsity}
-    given |= {"noise": noise, "snapshots": snapshots, "design": design, "signal": signal}
     plan = make_plan(given | {find: 1, "trials": 1}, registry or default_registry())
-    searches, skips = _searches(plan, _SEARCHABLE[find], given[find], rate)
+    searches, skips = _searches(plan, _SEARCHABLE[find], given.get(find), rate)
     for skip in skips:
         logger.warning("%s", skip)
 
@@ -171,7 +238,7 @@ def threshold(
             for record in records.values():
                 result._trials.add(record)
             for search, own in rounds.items():
-                search.learn([records[*task[:2], search.solver] for task in own], precision)
+                search.learn([records[*task[:2], search.entrant.label] for task in own], precision)
             if progress is not None:
                 progress(result)
     return result
@@ -184,19 +251,22 @@ def _searches(
     if (count := len(plan.cells) * len(plan.solvers)) > MAX_SEARCHES:
         raise InvalidOption(f"That makes {count:,} searches. The limit is {MAX_SEARCHES:,}.")
     values = None if given is None else axis.parse(given)
-    if values is not None and (len(values) < 2 or not values[0]):
-        raise InvalidOption(
-            f"{axis.option} is searched for: give a range from 1 up, such as 20:80, or none."
-        )
+    if values is not None and (len(values) < 2 or (axis.whole and not values[0])):
+        example = "from 1 up, such as 20:80" if axis.whole else "such as 0:30:0.5"
+        raise InvalidOption(f"{axis.option} is searched for: give a range {example}, or none.")
     screened = cache(lambda cell: screen(plan, [cell]))
+
+    def runs(label: str, cell: Cell) -> bool:
+        return label in screened(cell).runnable.get(cell, ())
+
     searches, skips = [], []
     for base in plan.cells:
         rungs = sorted(values or _wide_range(plan, axis, base), reverse=axis.option == "sparsity")
-        ladder = [Cell(**base._asdict() | {axis.field: rung}) for rung in rungs]
-        for solver in plan.solvers:
-            usable = _usable(ladder, lambda cell: solver in screened(cell).runnable.get(cell, ()))  # noqa: B023
+        ladder = [Cell.at(base.to_dict() | {axis.field: rung}) for rung in rungs]
+        for entrant in plan.lineup:
+            usable = _usable(ladder, partial(runs, entrant.label))
             if usable:
-                searches.append(_Search(solver, axis, usable, rate))
+                searches.append(_Search(entrant, axis, usable, rate))
             else:
                 skips += screened(ladder[len(ladder) // 2]).skips
     skips = list(dict.fromkeys(skips))
@@ -205,7 +275,9 @@ def _searches(
     return searches, skips
 
 
-def _wide_range(plan: Plan, axis: Axis, cell: Cell) -> list[int]:
+def _wide_range(plan: Plan, axis: Axis, cell: Cell) -> list[float]:
+    if axis == SNR:
+        return SNR.parse(_WIDE_SNR)
     d, matrix = cell.n_features, plan.scenario.design.fixed_matrix()
     if axis.option == "snapshots":
         last = 1000
@@ -214,7 +286,9 @@ def _wide_range(plan: Plan, axis: Axis, cell: Cell) -> list[int]:
     elif matrix is not None:
         last = len(matrix)
     else:
-        last = max(20, min(4 * d, math.ceil(4 * cell.k * math.log(d) * (1 + cell.noise_std**2))))
+        snr = dict(cell.further).get(SNR.field)
+        variance = (cell.noise_std or 0) ** 2 if snr is None else cell.k * 10 ** (-snr / 10)
+        last = max(20, min(4 * d, math.ceil(4 * cell.k * math.log(d) * (1 + variance))))
     count = 1 + math.ceil(_RUNGS_PER_LOG * math.log(last))
     return sorted({round(value) for value in np.geomspace(1, last, count).tolist()})
 

@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -11,6 +12,7 @@ from sparsekit.core.text import printable
 from sparsekit.io.output import atomic_write, check_output
 
 SUFFIXES = (".png", ".pdf", ".svg")
+_PRINT_DPI = 200
 
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette for colour-blind readers, without its pale yellow."""
@@ -19,6 +21,11 @@ _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1.5, 1.5)))
 
 
 class _Picture(Figure):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Save with TrueType fonts, since publishers refuse Type 3, and with SVG text as text."""
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}):
+            super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> bytes:
         """Let a notebook show it, also when pyplot was never imported."""
         buffer = io.BytesIO()
@@ -62,4 +69,4 @@ def check_image(path: str | Path, *, force: bool = False) -> Path:
 def save(figure: Figure, path: str | Path, *, force: bool = False) -> None:
     """Write a picture, completely or not at all."""
     with atomic_write(check_image(path, force=force), force=force) as draft:
-        figure.savefig(draft)
+        figure.savefig(draft, dpi=_PRINT_DPI)

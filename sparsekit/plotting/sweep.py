@@ -1,86 +1,99 @@
-"""Exact-recovery rates: curves with interval bands, and phase-transition heat maps."""
+"""A sweep's metric: curves with interval bands, or heat maps over two axes."""
 
 import math
-import textwrap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.lines import Line2D
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.experiments.plan.axes import AXES, Axis
+from sparsekit.experiments.plan.axes import DELTA, RHO, Axis
+from sparsekit.experiments.plan.metrics import ERROR_DB, EXACT_RATE, TIME, Measure
 from sparsekit.experiments.plan.settings import Plan
-from sparsekit.experiments.summary.tables import Row, describe_constants
-from sparsekit.plotting.style import line_style, new_figure, plain, tidy
+from sparsekit.experiments.summary.tables import Row, Sheet, facts
+from sparsekit.plotting.panels import check_count, edges, is_geometric, set_scale, titled_panels
+from sparsekit.plotting.phase import donoho_tanner
+from sparsekit.plotting.style import COLORS, line_style, plain, tidy
 
-MAX_PANELS = 48
-RATE = "share of supports recovered exactly"
+K = TypeVar("K", bound=Hashable)
+
+_NOT_NEGATIVE = ("nonnegative", "binary")  # The signals whose sign solvers are told.
 
 
-def sweep_figure(rows: Sequence[Row], *, curves: bool = False) -> Figure:
-    """Draw result rows. Further axes and scenarios get panels of their own.
+def sweep_figure(sheets: Sequence[Sheet], *, curves: bool = False, heading: str = "") -> Figure:
+    """Draw one measure of some comparisons. Further axes and scenarios get panels of their own.
 
     Two swept axes give heat maps, one per solver, unless `curves` is set.
     """
+    rows = [row for each in sheets for row in each.rows if row[each.measure.key] is not None]
     if not rows:
-        raise InvalidOption("There is nothing to plot: no trial has finished.")
-    shown = _shown_axes({axis: len(_values(rows, axis)) for axis in AXES}, curves)
-    return _heat_maps(rows, *shown) if len(shown) == 2 else _curves(rows, *shown)
+        raise InvalidOption("There is nothing to plot: no trial has a value.")
+    sheet = sheets[0]._replace(rows=rows, axes=[*{a: 0 for each in sheets for a in each.axes}])
+    common = [axis for axis in sheet.axes if all(axis in each.axes for each in sheets)]
+    shown = _shown_axes({axis: len(_values(rows, axis)) for axis in common}, curves)
+    if len(shown) == 2:
+        return _heat_maps(sheet, shown[0], shown[1], heading)
+    return _curves(sheet, shown[0], heading)
 
 
 def check_panels(plan: Plan, *, curves: bool = False) -> None:
     """Refuse, before it runs, a sweep whose plot would have too many panels."""
-    lengths = {axis: len(plan.axes[axis.option]) for axis in AXES}
+    lengths = {axis: len(values) for axis, values in {**plan.axes, **plan.solver_axes}.items()}
     shown = _shown_axes(lengths, curves)
     count = math.prod(length for axis, length in lengths.items() if axis not in shown)
-    _check_count(count * len(plan.solvers) if len(shown) == 2 else count)
+    check_count(count * len({each.solver for each in plan.lineup}) if len(shown) == 2 else count)
 
 
-def _shown_axes(lengths: dict[Axis, int], curves: bool) -> list[Axis]:
+def _shown_axes(lengths: Mapping[Axis, int], curves: bool) -> list[Axis]:
     """Return the longest axis, or for heat maps the two longest."""
-    longest = sorted(AXES, key=lambda axis: -lengths[axis])
-    return sorted(longest[: 1 if curves or lengths[longest[1]] == 1 else 2], key=AXES.index)
+    longest = sorted(lengths, key=lambda axis: -lengths[axis])
+    shown = longest[: 1 if curves or lengths[longest[1]] == 1 else 2]
+    return [axis for axis in lengths if axis in shown]
 
 
-def _check_count(panels: int) -> None:
-    if panels > MAX_PANELS:
-        raise InvalidOption(f"The plot would have {panels:,} panels. The limit is {MAX_PANELS}.")
-
-
-def draw_rates(panel: Axes, rows: Sequence[Row], field: str, label: str, position: int) -> None:
-    """Draw one series of rates against `field`, with its 95% band."""
+def draw_series(
+    panel: Axes, rows: Sequence[Row], field: str, measure: Measure, label: str, position: int
+) -> None:
+    """Draw one series against `field`, with its 95% band."""
     rows = sorted(rows, key=lambda row: row[field])
-    x, rate, low, high = (
-        np.array([row[name] for row in rows]) for name in (field, "exact_rate", "ci_low", "ci_high")
-    )
+    x, y = ([row[name] for row in rows] for name in (field, measure.key))
+    low, high = np.transpose([row["band"] or (row[measure.key],) * 2 for row in rows])
     style = line_style(position)
-    panel.plot(x, rate, label=plain(label), markevery=math.ceil(len(x) / 20), **style)
+    panel.plot(x, y, label=plain(label), markevery=math.ceil(len(x) / 20), **style)
     if len(x) > 1:
         panel.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
     else:
         panel.vlines(x, low, high, color=style["color"], alpha=0.5)
-    panel.set_ylim(-0.03, 1.03)
+    if measure.is_share:
+        panel.set_ylim(-0.03, 1.03)
     tidy(panel)
 
 
-def _curves(rows: Sequence[Row], axis: Axis) -> Figure:
-    groups = _grouped(rows, lambda row: _title(row, [axis]))
-    solvers = list(dict.fromkeys(row["solver"] for row in rows))
-    figure, panels = _panels(len(groups), 4.6, 3.6, margin=1.6)
-    for panel, (title, members) in zip(panels, groups.items(), strict=True):
+def _curves(sheet: Sheet, axis: Axis, heading: str) -> Figure:
+    rows, _, measure = sheet
+    groups = _grouped(rows, _describer(sheet, [axis]))
+    solvers, xs = list(dict.fromkeys(row["solver"] for row in rows)), _values(rows, axis)
+    figure, panels = titled_panels(list(groups), (4.6, 3.6), 1.6, heading)
+    for panel, members in zip(panels, groups.values(), strict=True):
+        if panel is not panels[0]:
+            panel.sharey(panels[0])
+        if _wants_log(sheet, is_geometric(axis, xs)):
+            panel.set_yscale("log")
+        set_scale(panel, "x", axis, xs)
         for solver, series in _grouped(members, lambda row: row["solver"]).items():
-            draw_rates(panel, series, axis.field, str(solver), solvers.index(solver))
+            draw_series(panel, series, axis.field, measure, solver, solvers.index(solver))
         ceiling = {row[axis.field]: row["ceiling"] for row in members if row["ceiling"] is not None}
-        if ceiling:
+        if ceiling and measure == EXACT_RATE:
             x, y = zip(*sorted(ceiling.items()), strict=True)
             marker = "_" if len(x) == 1 else ""
             panel.plot(x, y, color="0.72", lw=3.5, marker=marker, ms=20, zorder=1, label="ceiling")
-        _label(panel, axis, _shown_title(str(title), rows))
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            panel.set_ylabel(RATE)
+            panel.set_ylabel(plain(sheet.title))
     lines = {line.get_label(): line for panel in panels for line in panel.get_lines()}
     labels = sorted(map(str, lines), key=lambda label: label == "ceiling")
     wrapped = [label.replace(":", "\n  :") if len(label) > 24 else label for label in labels]
@@ -89,63 +102,74 @@ def _curves(rows: Sequence[Row], axis: Axis) -> Figure:
     return figure
 
 
-def _heat_maps(rows: Sequence[Row], across: Axis, up: Axis) -> Figure:
-    groups = _grouped(rows, lambda row: (row["solver"], _title(row, [across, up])))
-    figure, panels = _panels(len(groups), 4.2, 3.8, margin=0.9)
+def _wants_log(sheet: Sheet, against_log: bool) -> bool:
+    """Times get a log scale, and so does any other size against a log axis."""
+    rows, _, measure = sheet
+    if measure.is_share or measure == ERROR_DB or min(row[measure.key] for row in rows) <= 0:
+        return False
+    return against_log or measure == TIME
+
+
+def _heat_maps(sheet: Sheet, across: Axis, up: Axis, heading: str) -> Figure:
+    rows, _, measure = sheet
+    described = _describer(sheet, [across, up])
+    groups = _grouped(rows, lambda row: (row["solver"], *described(row)))
+    figure, panels = titled_panels(list(groups), (4.2, 3.8), 0.9, heading)
+    xs, ys = _values(rows, across), _values(rows, up)
+    extremes = [0, 1] if measure.is_share else [row[measure.key] for row in rows]
+    norm = (LogNorm if _wants_log(sheet, False) else Normalize)(min(extremes), max(extremes))
+    legend: dict[str, Line2D] = {}
     for panel, members in zip(panels, groups.values(), strict=True):
-        xs, ys = _values(rows, across), _values(rows, up)
-        rates = np.full((len(ys), len(xs)), np.nan)
+        values = np.full((len(ys), len(xs)), np.nan)
         for row in members:
-            rates[ys.index(row[up.field]), xs.index(row[across.field])] = row["exact_rate"]
-        # Cividis grows evenly lighter, in grey print and to colour-blind readers too.
-        mesh = panel.pcolormesh(xs, ys, rates, shading="nearest", cmap="cividis", vmin=0, vmax=1)
-        if np.nanmin(rates) < 0.5 < np.nanmax(rates):
-            contour = panel.contour(xs, ys, rates, levels=[0.5], colors="white", linewidths=1.8)
-            contour.set_path_effects([patheffects.withStroke(linewidth=3.4, foreground="black")])
-        title = _shown_title(_title(members[0], [across, up]), rows)
-        _label(panel, across, f"{plain(members[0]['solver'])}\n{title}")
-        panel.set_ylabel(_name(up))
-        panel.yaxis.set_major_locator(MaxNLocator(integer=up.field != "noise_std"))
-    bar = figure.colorbar(mesh, ax=panels, label=f"{RATE} (line: 50%)")
-    bar.ax.axhline(0.5, color="white", linewidth=1.8)
+            values[ys.index(row[up.field]), xs.index(row[across.field])] = row[measure.key]
+        set_scale(panel, "x", across, xs)
+        set_scale(panel, "y", up, ys)
+        x_edges, y_edges = edges(across, xs), edges(up, ys)
+        # Cividis grows evenly lighter, in grey print and to colour-blind readers too. Edges in the
+        # cells' own colour hide the seams that PDF viewers draw between them.
+        look: dict[str, Any] = {"cmap": "cividis", "norm": norm, "edgecolors": "face", "lw": 0.2}
+        mesh = panel.pcolormesh(x_edges, y_edges, values, **look)
+        if measure == EXACT_RATE and np.nanmin(values) < 0.5 < np.nanmax(values):
+            contour = panel.contour(xs, ys, values, levels=[0.5], colors="white", linewidths=1.8)
+            contour.set_path_effects(_outlined("black"))
+            legend["50%"] = Line2D([], [], color="white", lw=1.8, path_effects=_outlined("black"))
+        if (across, up) == (DELTA, RHO):
+            legend |= _draw_limits(panel, members[0]["signal"])
+        panel.set(xlim=x_edges[[0, -1]], ylim=y_edges[[0, -1]])
+    figure.colorbar(mesh, ax=panels, label=plain(sheet.title))
+    if legend:
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
-def _panels(count: int, width: float, height: float, margin: float) -> tuple[Figure, list[Axes]]:
-    _check_count(count)
-    columns = count if count <= 3 else math.ceil(math.sqrt(count))
-    lines = math.ceil(count / columns)
-    figure = new_figure(columns * width + margin, lines * height)
-    return figure, [figure.add_subplot(lines, columns, place + 1) for place in range(count)]
+def _draw_limits(panel: Axes, signal: str) -> dict[str, Line2D]:
+    limits = {"Donoho-Tanner": (True, "--")}
+    if signal in _NOT_NEGATIVE:
+        limits["Donoho-Tanner, θ ≥ 0"] = False, ":"
+    look: dict[str, Any] = {"color": COLORS[1], "lw": 1.8, "path_effects": _outlined("white")}
+    return {
+        label: panel.plot(*donoho_tanner(signed=signed), dashes, **look)[0]
+        for label, (signed, dashes) in limits.items()
+    }
 
 
-def _label(panel: Axes, axis: Axis, title: str) -> None:
-    panel.set_title(title, fontsize="medium")
-    panel.set_xlabel(_name(axis))
-    whole = axis.field != "noise_std"
-    panel.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
+def _outlined(color: str) -> list[patheffects.AbstractPathEffect]:
+    return [patheffects.withStroke(linewidth=3.2, foreground=color)]
 
 
-def _name(axis: Axis) -> str:
-    return "noise level" if axis.option == axis.symbol else f"{axis.option}, {axis.symbol}"
-
-
-def _title(row: Row, shown: Sequence[Axis]) -> str:
-    return f"{describe_constants(row, shown)}, seed {row['seed']}"
-
-
-def _shown_title(title: str, rows: Sequence[Row]) -> str:
-    if len({row["seed"] for row in rows}) == 1:
-        title = title.rpartition(", seed ")[0]
-    return plain(textwrap.fill(title, 44))
+def _describer(sheet: Sheet, shown: Sequence[Axis]) -> Callable[[Row], tuple[str, ...]]:
+    """Return what sets a row's panel apart. Seeds and refits count only where they differ."""
+    mixed = [key for key in ("seed", "refit") if len({row[key] for row in sheet.rows}) > 1]
+    return lambda row: (*facts(row, sheet.axes, shown), *(f"{key}={row[key]}" for key in mixed))
 
 
 def _values(rows: Sequence[Row], axis: Axis) -> list[float]:
     return sorted({row[axis.field] for row in rows})
 
 
-def _grouped(rows: Sequence[Row], key: Callable[[Row], Hashable]) -> dict[Hashable, list[Row]]:
-    groups: dict[Hashable, list[Row]] = {}
+def _grouped(rows: Sequence[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+    groups: dict[K, list[Row]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups

@@ -59,10 +59,10 @@ def test_curves_show_the_rates_and_differ_without_colour(compare):
 
 
 def test_two_axes_give_a_heat_map_whose_contour_is_at_one_half(compare, tmp_path):
-    rows = compare(measurements="10:40:10", sparsity="1:3", trials=1).rows
-    for row in rows:
+    sheet = compare(measurements="10:40:10", sparsity="1:3", trials=1).sheet()
+    for row in sheet.rows:
         row.update(solver=r"$\notmath$", exact_rate=(row["n_measurements"] - 5 * row["k"]) / 40)
-    figure = sweep_figure(rows)
+    figure = sweep_figure([sheet])
     (contour,) = (each for each in figure.axes[0].collections if isinstance(each, ContourSet))
     n, k = contour.get_paths()[0].vertices.T
     assert len(n) > 2

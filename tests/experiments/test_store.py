@@ -31,7 +31,7 @@ def test_more_trials_cells_or_solvers_compute_only_what_is_missing(compare, out)
     assert timeless(compare(out=out, trials=3).rows) == timeless(compare(trials=3).rows)
     assert lines_in(out) == 2 + 2 * 2 * 8
     header = json.loads(before.splitlines()[0])
-    assert (header["version"], header["plan"]["trials"]) == (1, 5)
+    assert (header["version"], header["plan"]["trials"]) == (2, 5)
     assert header["packages"]["numpy"] == np.__version__
     assert header["plugins"] == {"sparsekit-recovery": sk.__version__}
 
@@ -74,7 +74,7 @@ def test_conflicting_settings_are_named_and_change_nothing(compare, out, change)
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 2', "format version 2"),
+        ('"version": 2', '"version": 3', "format version 3"),
         ('"plugins": {"sparsekit-recovery": "', '"plugins": {"sparsekit-recovery": "0.0.', "0.0."),
         ('"trial":3', '"trial":', "Line 8 of"),
         ('"trial":3', '"trial":-3', "Line 8 of"),

@@ -1,12 +1,13 @@
-"""Random designs and signals."""
+"""Random designs, signals and noises."""
 
 import sparsekit as sk
-from sparsekit_builtin.generators import designs, file, sensing, signals
+from sparsekit_builtin.generators import designs, file, noises, sensing, signals
 
 DESIGNS: list[type[sk.Design]] = [
     designs.Gaussian,
     designs.Toeplitz,
     designs.Bernoulli,
+    designs.TimeSeries,
     sensing.ComplexGaussian,
     sensing.PartialDCT,
     sensing.ULA,
@@ -18,4 +19,10 @@ SIGNALS: list[type[sk.Signal]] = [
     signals.Gaussian,
     signals.Uniform,
     signals.Nonnegative,
+]
+NOISES: list[type[sk.Noise]] = [
+    noises.Gaussian,
+    noises.HeavyTailed,
+    noises.Contaminated,
+    noises.Autocorrelated,
 ]

@@ -2,29 +2,25 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size
+from sparsekit.core.arrays import Array, check_size, energy
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.generators import Design, Signal
+from sparsekit.core.generators import Design, Instance, Noise, Signal
+from sparsekit.core.options import Component
 from sparsekit.core.problem import Problem
-from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.axes import Cell, Point
+from sparsekit.experiments.plan.varying import set_options
 
 HIDEABLE = ("k", "noise")
-
-
-class Instance(NamedTuple):
-    """A problem and, kept apart from it, the truth."""
-
-    problem: Problem
-    support: Indices
-    coef: Array
-    """Zero off the support: shape (d,) or (d, L)."""
-    noise_std: float
+GENERATORS = ("design", "signal", "noise")
+"""How `vary` names the owners of options that belong to the problems."""
+SHARED_SETTINGS = ("design", "signal", "noise_kind", "seed", "hide", "refit")
+"""Trials that differ in one of these are different experiments."""
 
 
 @dataclass(frozen=True)
@@ -33,56 +29,86 @@ class Scenario:
 
     design: Design
     signal: Signal
+    noise: Noise
     seed: int
     hide: tuple[str, ...]
+    refit: bool
+    _varied: dict[Point, tuple[Design, Signal, Noise]] = field(default_factory=dict, compare=False)
 
     def settings(self) -> dict[str, Any]:
         """Return plain values from which `make_scenario` builds this scenario again."""
-        labels = {"design": self.design.label, "signal": self.signal.label}
-        return {**labels, "seed": self.seed, "hide": list(self.hide)}
+        labels = self.design.label, self.signal.label, self.noise.label
+        values = *labels, self.seed, list(self.hide), self.refit
+        return dict(zip(SHARED_SETTINGS, values, strict=True))
+
+    def generators(self, point: Point = ()) -> tuple[Design, Signal, Noise]:
+        """Return the design, the signal and the noise, with any options that `point` sets."""
+        if point not in self._varied:
+            self._varied[point] = (
+                set_options(self.design, "design", point),
+                set_options(self.signal, "signal", point),
+                set_options(self.noise, "noise", point),
+            )
+        return self._varied[point]
+
+    @cached_property
+    def is_gaussian(self) -> bool:
+        """Whether the noise is white and Gaussian, so that least squares is the likelihood."""
+        return "noise_std" in self.noise.declared(1.0)
 
     def instance(self, cell: Cell, trial: int) -> Instance:
         """Draw one trial's problem. Hiding k or the noise level does not change its data."""
-        return self.plant(cell, self.generator(cell, trial))
+        return self.draw(cell, self.rng(cell, trial))
 
-    def generator(self, cell: Cell, trial: int) -> np.random.Generator:
-        """Return the source of one trial's data."""
+    def rng(self, cell: Cell, trial: int) -> np.random.Generator:
+        """Return the source of one trial's data. No option enters it, which pairs instances."""
         return np.random.default_rng(self._hashed(cell, trial, "", size=16))
 
-    def plant(self, cell: Cell, rng: np.random.Generator) -> Instance:
+    def draw(self, cell: Cell, rng: np.random.Generator) -> Instance:
         """Draw a design, a signal and noise."""
         check_cell(cell)
-        X = self.matrix(cell, rng)
-        support = np.sort(rng.choice(cell.n_features, cell.k, replace=False))
-        columns = () if cell.n_snapshots == 1 else (cell.n_snapshots,)
-        noise = rng.standard_normal((cell.n_measurements, *columns))
-        if X.dtype.kind == "c":
-            noise = (noise + 1j * rng.standard_normal(noise.shape)) / math.sqrt(2)
-        sample = self.signal.sample_complex if X.dtype.kind == "c" else self.signal.sample
-        values = _shaped(self.signal, sample((cell.k, *columns), rng), (cell.k, *columns))
-        coef = np.zeros((cell.n_features, *columns), np.result_type(values, float))
-        coef[support] = values
-        problem = Problem(
-            X,
-            X[:, support] @ values + cell.noise_std * noise,
-            k=None if "k" in self.hide else cell.k,
-            noise_std=None if "noise" in self.hide else cell.noise_std,
-            amplitudes=self.signal.amplitudes,
-            normalize=False,
-        )
-        return Instance(problem, support, coef, cell.noise_std)
+        return self.plant(self.matrix(cell, rng), cell, rng)
 
     def matrix(self, cell: Cell, rng: np.random.Generator) -> Array:
         """Draw a design of the cell's shape."""
-        shape = cell.n_measurements, cell.n_features
-        return _shaped(self.design, self.design.sample(*shape, rng), shape)
+        design, shape = self.generators(cell.further)[0], cell[:2]
+        return _shaped(design, design.sample(*shape, rng), shape)
+
+    def plant(self, X: Array, cell: Cell, rng: np.random.Generator) -> Instance:
+        """Draw a signal and noise for a given matrix."""
+        _, signal, noise = self.generators(cell.further)
+        support = rng.choice(cell.n_features, cell.k, replace=False)
+        support.sort()
+        columns = () if cell.n_snapshots == 1 else (cell.n_snapshots,)
+        white = rng.standard_normal((cell.n_measurements, *columns))
+        if X.dtype.kind == "c":
+            white = (white + 1j * rng.standard_normal(white.shape)) / math.sqrt(2)
+        sample = signal.sample_complex if X.dtype.kind == "c" else signal.sample
+        values = _shaped(signal, sample((cell.k, *columns), rng), (cell.k, *columns))
+        coef = np.zeros((cell.n_features, *columns), np.promote_types(values.dtype, float))
+        coef[support] = values
+        clean, level = X[:, support] @ values, cell.noise_std
+        if level is None:
+            level = math.sqrt(energy(clean) / clean.size) * 10 ** (-dict(cell.further)["snr"] / 20)
+        problem = Problem(
+            X,
+            _shaped(noise, noise.observe(clean, white, level, rng), clean.shape),
+            k=None if "k" in self.hide else cell.k,
+            amplitudes=signal.amplitudes,
+            intercept=False,
+            normalize=False,
+            **noise.declared(None if "noise" in self.hide else level),
+        )
+        return Instance(problem, support, coef, level)
 
     def solver_seed(self, cell: Cell, trial: int, label: str) -> int:
         """Return a solver's seed for one trial. It has 48 bits, so JSON readers keep it exact."""
         return self._hashed(cell, trial, label, size=6)
 
     def _hashed(self, cell: Cell, trial: int, label: str, size: int) -> int:
-        text = "/".join(map(str, (self.seed, *cell, trial, label)))
+        n, d, k, level, n_snapshots, further = cell
+        noise = f"snr={dict(further)['snr']}" if level is None else level
+        text = f"{self.seed}/{n}/{d}/{k}/{noise}/{n_snapshots}/{trial}/{label}"
         return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=size).digest())
 
 
@@ -91,14 +117,17 @@ def check_cell(cell: Cell) -> None:
     """Refuse a cell in which no signal can be planted, before memory is taken for it."""
     if cell.k > cell.n_features:
         raise InvalidProblem(f"k is {cell.k}, above the number of columns, {cell.n_features}.")
+    if cell.noise_std is None and not cell.k:
+        raise InvalidProblem("k is 0, so there is no signal to have an SNR.")
     check_size("X", (cell.n_measurements, cell.n_features))
     check_size("y", (cell.n_measurements, cell.n_snapshots))
     check_size("The signal", (cell.n_features, cell.n_snapshots))
 
 
-def _shaped(generator: Design | Signal, drawn: Array, shape: tuple[int, ...]) -> Array:
-    if np.shape(drawn) != shape:
+def _shaped(generator: Component, drawn: Array, shape: tuple[int, ...]) -> Array:
+    drawn = np.asarray(drawn)
+    if drawn.shape != shape:
         raise InvalidProblem(
-            f"{generator.label} drew an array of shape {np.shape(drawn)}, not {shape}."
+            f"{generator.label} drew an array of shape {drawn.shape}, not {shape}."
         )
-    return np.asarray(drawn)
+    return drawn

@@ -1,11 +1,11 @@
 """Find out, before a sweep starts, which solver can run in which cell."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
 from sparsekit.experiments.plan.axes import Cell
@@ -22,24 +22,17 @@ class Screening(NamedTuple):
 
 def screen(plan: Plan, cells: Iterable[Cell]) -> Screening:
     """Sort out cells that are no valid problem, and solvers that object."""
-    scenario = plan.scenario
-
-    @lru_cache(maxsize=1)  # Cells of one shape follow each other.
-    def blank(n_measurements: int, n_features: int) -> Problem:
-        X = scenario.matrix(Cell(n_measurements, n_features, 0, 0, 1), np.random.default_rng(0))
-        return Problem(X, X[:, 0], amplitudes=scenario.signal.amplitudes, normalize=False)
+    rng = np.random.default_rng(0)
+    matrices: dict[tuple[int, int, str], Array] = {}
 
     def stand_in(cell: Cell) -> Problem:
+        """Return a problem of the cell's kind. Cells in a row with one design share its matrix."""
         check_cell(cell)
-        problem = blank(cell.n_measurements, cell.n_features)
-        if cell.n_snapshots > 1:
-            y = np.broadcast_to(problem.y[:, None], (cell.n_measurements, cell.n_snapshots))
-            problem = problem.replace(y=y, n_snapshots=cell.n_snapshots)
-        k = problem.check_k(cell.k)
-        return problem.replace(
-            k=None if "k" in scenario.hide else k,
-            noise_std=None if "noise" in scenario.hide else cell.noise_std,
-        )
+        key = *cell[:2], plan.scenario.generators(cell.further)[0].label
+        if key not in matrices:
+            matrices.clear()
+            matrices[key] = plan.scenario.matrix(cell, rng)
+        return plan.scenario.plant(matrices[key], cell, rng).problem
 
     runnable: dict[Cell, tuple[str, ...]] = {}
     invalid: dict[Cell, str] = {}

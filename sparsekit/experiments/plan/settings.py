@@ -1,6 +1,5 @@
 """What to run: read from keywords or a TOML file, and checked before any work starts."""
 
-import itertools
 import math
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -10,23 +9,36 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparsekit.core.errors import InvalidOption, did_you_mean
+from sparsekit.core.metric import Metric
+from sparsekit.core.options import Component
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import split_specs
-from sparsekit.experiments.plan.axes import AXES, MAX_CELLS, Cell
-from sparsekit.experiments.plan.scenario import HIDEABLE, Scenario
-from sparsekit.registry import Registry
+from sparsekit.experiments.plan.axes import AXES, MAX_CELLS, SIZES, STAND_INS, Axis, Cell
+from sparsekit.experiments.plan.metrics import choose_metrics
+from sparsekit.experiments.plan.scenario import GENERATORS, HIDEABLE, Scenario
+from sparsekit.experiments.plan.varying import Entrant, line_up, option_axes, owned_by, points
+from sparsekit.registry import Registry, default_registry
 
 MAX_SOLVES = 10**9
 _LONGEST_TIMEOUT = 10**6
 
 DEFAULTS: dict[str, Any] = {
     "solvers": "auto,rls,omp",
-    **{axis.option: axis.default for axis in AXES},
+    "measurements": "35:60:5",  # The sizes are those of Figure 4 of the RLS paper.
+    "features": 64,
+    "sparsity": 30,
+    "noise": 0.5,
+    "snapshots": 1,
+    **{axis.option: None for axis in STAND_INS.values()},
+    "vary": (),
     "design": "gaussian",
     "signal": "ternary",
+    "noise_kind": None,
     "trials": 200,
     "seed": 0,
     "hide": (),
+    "refit": True,
+    "metric": (),
     "timeout": None,
 }
 
@@ -38,27 +50,51 @@ class Plan:
     """Every solver on the same `trials` instances of every cell."""
 
     scenario: Scenario
+    axes: Mapping[Axis, list[Any]]
+    """The values of each axis that sets the cells."""
+    solver_axes: Mapping[Axis, list[Any]]
+    """The values of each solver's option that varies. These make more solvers, not more cells."""
+    lineup: list[Entrant]
     solvers: Mapping[str, Solver]
     """By label."""
-    axes: Mapping[str, list[Any]]
-    """The values of each axis, by its option's name."""
+    shown: list[str]
+    """The names of the metrics that were asked for."""
+    metrics: Mapping[str, Metric]
+    """Those of them that are not built in, by label."""
     trials: int
     timeout: float | None
-    versions: Mapping[str, str]
-    """Of the installed distributions whose solvers, design and signal it uses."""
+    registry: Registry
 
     @property
     def cells(self) -> list[Cell]:
         """Every combination of the axes' values."""
-        values = (self.axes[axis.option] for axis in AXES)
-        return [Cell(*each) for each in itertools.product(*values)]
+        return [Cell.at(dict(point)) for point in points(self.axes)]
+
+    @property
+    def components(self) -> list[Component]:
+        """Every plugin object that a worker needs."""
+        return [*self.solvers.values(), *self.scenario.generators(), *self.metrics.values()]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The version of each installed distribution that offers one of the components."""
+        owners = {
+            catalog.owners[each.name]
+            for each in self.components
+            for catalog in self.registry.catalogs
+            if catalog.get(each.name) is type(each)
+        }
+        return {name: each for name, each in self.registry.versions.items() if name in owners}
 
     def settings(self) -> dict[str, Any]:
         """Return plain values from which `make_plan` builds this plan again."""
+        axes = {**self.axes, **self.solver_axes}
         return {
-            "solvers": list(self.solvers),
-            **self.axes,
+            "solvers": list(dict.fromkeys(each.solver for each in self.lineup)),
+            **{axis.option: values for axis, values in axes.items() if axis in AXES},
+            "vary": {axis.field: values for axis, values in axes.items() if axis not in AXES},
             **self.scenario.settings(),
+            "metric": self.shown,
             "trials": self.trials,
             "timeout": self.timeout,
         }
@@ -68,33 +104,57 @@ def make_plan(given: Mapping[str, Any], registry: Registry) -> Plan:
     """Check the settings in `DEFAULTS`. One that is missing or None takes its default."""
     scenario = make_scenario(given, registry)
     settings = _with_defaults(given, scenario)
-    solvers = _solvers(settings["solvers"], registry)
-    axes = {axis.option: axis.parse(settings[axis.option]) for axis in AXES}
+    named = _distinct(map(registry.solvers.create, solver_specs(settings["solvers"]))).values()
+    owners = [*zip(GENERATORS, scenario.generators(), strict=True), *((s.name, s) for s in named)]
+    options = option_axes(settings["vary"], owners)
+    drawn = {a: options.pop(a) for a in [*options] if any(owned_by(g, a.field) for g in GENERATORS)}
+    axes = {axis: axis.parse(settings[axis.option]) for axis in _sizes(given)} | drawn
     trials = whole_number("trials", settings["trials"], least=1)
-    n_cells = math.prod(map(len, axes.values()))
-    if n_cells > MAX_CELLS:
+    if (n_cells := math.prod(map(len, (axes | options).values()))) > MAX_CELLS:
         raise InvalidOption(f"The sweep has {n_cells:,} cells. The limit is {MAX_CELLS:,}.")
-    if (n_solves := n_cells * trials * len(solvers)) > MAX_SOLVES:
+    if (n_solves := n_cells * trials * len(named)) > MAX_SOLVES:
         raise InvalidOption(f"The sweep has {n_solves:,} solves. The limit is {MAX_SOLVES:,}.")
-    owners = {
-        catalog.owners[each.name]
-        for each in (*solvers.values(), scenario.design, scenario.signal)
-        for catalog in registry.catalogs
-        if catalog.get(each.name) is type(each)
-    }
-    versions = {name: version for name, version in registry.versions.items() if name in owners}
-    return Plan(scenario, solvers, axes, trials, _timeout(settings["timeout"]), versions)
+    for point in points(drawn):
+        scenario.generators(point)  # Refuses a value that an option does not take.
+    entrants, solvers = zip(*line_up(named, options), strict=True)
+    shown, metrics = choose_metrics(settings["metric"], registry)
+    return Plan(
+        scenario=scenario,
+        axes=axes,
+        solver_axes=options,
+        lineup=list(entrants),
+        solvers=_distinct(solvers),
+        shown=shown,
+        metrics=metrics,
+        trials=trials,
+        timeout=_timeout(settings["timeout"]),
+        registry=registry,
+    )
 
 
 def make_scenario(given: Mapping[str, Any], registry: Registry) -> Scenario:
-    """Check the design, signal, seed and hidden facts among the settings."""
+    """Check the settings that all trials share."""
     settings = DEFAULTS | without_none(given)
+    if not isinstance(settings["refit"], bool):
+        raise InvalidOption(f"refit must be true or false, not {settings['refit']!r}.")
+    noises = registry.noises or default_registry().noises  # A registry need not offer any.
     return Scenario(
         registry.designs.create(settings["design"]),
         registry.signals.create(settings["signal"]),
+        noises.create(settings["noise_kind"] or "gaussian"),
         whole_number("seed", settings["seed"], least=0),
         _hidden(settings["hide"]),
+        settings["refit"],
     )
+
+
+def _sizes(given: Mapping[str, Any]) -> list[Axis]:
+    """Return the five axes of a cell, with any that were given in place of one."""
+    chosen = {size: a for size, a in STAND_INS.items() if given.get(a.option) is not None}
+    for size, other in chosen.items():
+        if given.get(size.option) is not None:
+            raise InvalidOption(f"Give {size.option} or {other.option}, not both.")
+    return [chosen.get(size, size) for size in SIZES]
 
 
 def _with_defaults(given: Mapping[str, Any], scenario: Scenario) -> dict[str, Any]:
@@ -102,6 +162,16 @@ def _with_defaults(given: Mapping[str, Any], scenario: Scenario) -> dict[str, An
     matrix = scenario.design.fixed_matrix()
     sizes = {} if matrix is None else {"measurements": len(matrix), "features": matrix.shape[1]}
     return DEFAULTS | sizes | without_none(given)
+
+
+def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings among a call's arguments, on top of those in its `plan` file."""
+    given = without_none({name: arguments.get(name) for name in DEFAULTS})
+    stored = {} if arguments.get("plan") is None else read_plan(arguments["plan"])
+    for size, other in STAND_INS.items():
+        if size.option in given or other.option in given:
+            stored |= {size.option: None, other.option: None}
+    return stored | given
 
 
 def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,12 +201,16 @@ def whole_number(name: str, value: Any, *, least: int) -> int:
     return int(value)
 
 
-def _solvers(given: Any, registry: Registry) -> dict[str, Solver]:
+def solver_specs(given: Any) -> Iterable[Any]:
+    """Return each solver of a list, of text with commas, or the only one."""
     if isinstance(given, str):
-        given = split_specs(given)
+        return split_specs(given)
+    return given if isinstance(given, Iterable) else [given]
+
+
+def _distinct(given: Iterable[Solver]) -> dict[str, Solver]:
     solvers: dict[str, Solver] = {}
-    for spec in given if isinstance(given, Iterable) else [given]:
-        solver = registry.solvers.create(spec)
+    for solver in given:
         if solvers.setdefault(solver.label, solver) != solver:
             raise InvalidOption(f"Two different solvers are called {solver.label}. Rename one.")
     if not solvers:

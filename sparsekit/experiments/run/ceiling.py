@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from sparsekit.core.arrays import Indices, energy
+from sparsekit.core.generators import Instance
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.sizing import cost_of_fit
 from sparsekit.core.subsets.fit import EXACT, fit_support
-from sparsekit.experiments.plan.scenario import Instance
 
 _TIE = 1e-9  # Fits this close, as a share of the data's energy or of a log-likelihood, are equal.
 _NOISE_FLOOR = 1e-8  # As a share of the data's variance: keeps a noiseless covariance invertible.
 
 
-def beats_truth(instance: Instance, result: Result, exact: bool) -> bool | None:
+def beats_truth(instance: Instance, result: Result, exact: bool, refitted: bool) -> bool | None:
     """Say whether maximum likelihood would prefer the result's support to the true one.
 
     Both are fitted under the declared amplitudes and compared by residual, or by `cost_of_fit`
@@ -34,17 +34,22 @@ def beats_truth(instance: Instance, result: Result, exact: bool) -> bool | None:
         truth = _covariance_cost(instance, instance.support)
         return _covariance_cost(instance, result.support) < truth - _TIE * (1 + abs(truth))
 
-    if problem.alphabet is not None and not result.values.all():
+    support, values = result.support, result.values
+    if not refitted:
+        support, values = fit_support(problem, support, values)[:2]
+    if problem.alphabet is not None and np.count_nonzero(values) < values.size:
         return False  # A refit may leave zeros in a chosen row, which no planted signal has.
 
     total = energy(problem.y)
-    rss = energy(problem.y - problem.X @ result.coef) * (1 + _TIE) + EXACT**2 * total
+    rss = (
+        energy(problem.y - problem.X.take(support, axis=1) @ values) * (1 + _TIE) + EXACT**2 * total
+    )
     if problem.k is not None and rss >= energy(problem.y - problem.X @ instance.coef):
         return False  # Even the planted coefficients do as well, which spares most fits.
     fit = fit_support(problem, instance.support, instance.coef[instance.support])
-    if problem.k is not None or len(result.support) == len(instance.support):
+    if problem.k is not None or len(support) == len(instance.support):
         return rss < fit.rss
-    found = fit_support(problem, result.support, result.values)._replace(rss=rss)
+    found = fit_support(problem, support, values)._replace(rss=rss)
     return cost_of_fit(problem, found) < cost_of_fit(problem, fit)
 
 

@@ -31,7 +31,7 @@ class InlinePool(Pool):
     def load(self, plan: Plan) -> None:
         if plan.timeout is not None:
             raise InvalidOption("A timeout needs a worker process to end: use jobs=1 or more.")
-        self._job = Job(plan.scenario, plan.solvers, None)
+        self._job = Job.of(plan)
 
     def __enter__(self) -> Self:
         import scipy.linalg  # noqa: F401  (Only a BLAS that is loaded can be limited.)
@@ -89,9 +89,10 @@ class LocalPool(Pool):
 
     def load(self, plan: Plan) -> None:
         self._job = Shipment.of(plan)
-        used = (*plan.solvers.values(), plan.scenario.design, plan.scenario.signal)
         # Other code may be edited and reloaded between calls, which an old process would miss.
-        self._reusable &= all(type(c).__module__.startswith("sparsekit_builtin.") for c in used)
+        self._reusable &= all(
+            type(each).__module__.startswith("sparsekit_builtin.") for each in plan.components
+        )
 
     def width(self, tasks_left: int, seconds_per_task: float) -> int:
         wanted = int(tasks_left * seconds_per_task / _START_SECONDS)

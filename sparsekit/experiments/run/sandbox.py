@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, cast
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
+from sparsekit.experiments.plan.metrics import FunctionMetric
 from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.run.trials import Job
 from sparsekit.experiments.run.watchdog import TIMEOUT_MARK
@@ -36,19 +37,19 @@ class Shipment(NamedTuple):
         """Pack a plan. Classes that a worker could not import, as from a notebook, go by value."""
         import cloudpickle
 
-        installed = {each for catalog in default_registry().catalogs for each in catalog.values()}
-        used = (*plan.solvers.values(), plan.scenario.design, plan.scenario.signal)
-        names = {type(each).__module__ for each in used if type(each) not in installed}
+        installed = [each for catalog in default_registry().catalogs for each in catalog.values()]
+        used = (c.function if isinstance(c, FunctionMetric) else type(c) for c in plan.components)
+        names = {getattr(each, "__module__", "") for each in used if each not in installed}
         with contextlib.ExitStack() as stack:
             for name in names - cloudpickle.list_registry_pickle_by_value():
                 if name in sys.modules and PathFinder.find_spec(name.partition(".")[0]) is None:
                     cloudpickle.register_pickle_by_value(sys.modules[name])
                     stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             try:
-                pickled = cloudpickle.dumps(Job(plan.scenario, plan.solvers, plan.timeout))
+                pickled = cloudpickle.dumps(Job.of(plan))
             except (pickle.PicklingError, TypeError) as error:
                 raise InvalidOption(
-                    f"A solver, design or signal cannot be sent to a worker ({error}). "
+                    f"A solver, generator or metric cannot be sent to a worker ({error}). "
                     "jobs=0 runs it in this process."
                 ) from error
         return cls(str(Path.cwd()), pickled)

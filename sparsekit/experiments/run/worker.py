@@ -51,7 +51,7 @@ def _load(folder: str, pickled: bytes) -> Job:
         job: Job = pickle.loads(pickled)
     except Exception as error:
         raise SparsekitError(
-            f"A worker on {socket.gethostname()} cannot load the solvers, design and signal "
+            f"A worker on {socket.gethostname()} cannot load the solvers, generators and metrics "
             f"({type(error).__name__}: {error}). Install the same plugins on every worker."
         ) from error
     return job

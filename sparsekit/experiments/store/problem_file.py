@@ -23,10 +23,11 @@ def write_problem(
         "k": problem.k,
         "noise_std": problem.noise_std,
         "amplitudes": problem.amplitudes,
+        "intercept": problem.intercept,
         "normalize": problem.normalize,
         "true_support": instance.support,
         "true_coef": instance.coef,
-        "settings": json.dumps({**scenario.settings(), **cell._asdict(), "trial": trial}),
+        "settings": json.dumps({**scenario.settings(), **cell.to_dict(), "trial": trial}),
     }
     with atomic_write(path, force=force) as draft:
         np.savez(draft, **{name: value for name, value in arrays.items() if value is not None})
