@@ -37,6 +37,7 @@ def sum_runs(kind: type[T], paths: Sequence[str | Path], solvers: Sequence[str] 
             raise InvalidOption(f"No file has the solver {name!r}. They have {listed([*known])}.")
     for totals in experiments.values():
         totals.n_planned = totals.n_done
+        totals.shown = [measure.name for measure in totals.measures()]
     return [each for each in experiments.values() if each.n_done]
 
 

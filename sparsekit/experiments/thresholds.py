@@ -72,7 +72,9 @@ class _Search:
         size = 0 if self.precise else min(max(_SMALLEST_ROUND, spent // 6), limit - spent)
         for position in self.locator.propose(size) if size else ():
             cell = self.ladder[position]
-            tasks.append(Task(cell, self.spent[cell], (self.entrant.label,)))
+            # All SNRs share their instances, and the locator needs independent ones.
+            trial = spent + len(tasks) if self.axis == SNR else self.spent[cell]
+            tasks.append(Task(cell, trial, (self.entrant.label,)))
             self.spent[cell] += 1
         return tasks
 

@@ -61,7 +61,7 @@ class Scenario:
         return self.draw(cell, self.rng(cell, trial))
 
     def rng(self, cell: Cell, trial: int) -> np.random.Generator:
-        """Return the source of one trial's data. No option enters it, which pairs instances."""
+        """Return the source of one trial's data. No option or SNR enters it, so those pair."""
         return np.random.default_rng(self._hashed(cell, trial, "", size=16))
 
     def draw(self, cell: Cell, rng: np.random.Generator) -> Instance:
@@ -106,8 +106,8 @@ class Scenario:
         return self._hashed(cell, trial, label, size=6)
 
     def _hashed(self, cell: Cell, trial: int, label: str, size: int) -> int:
-        n, d, k, level, n_snapshots, further = cell
-        noise = f"snr={dict(further)['snr']}" if level is None else level
+        n, d, k, level, n_snapshots, _ = cell
+        noise = "snr" if level is None else level
         text = f"{self.seed}/{n}/{d}/{k}/{noise}/{n_snapshots}/{trial}/{label}"
         return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=size).digest())
 
