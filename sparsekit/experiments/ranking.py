@@ -1,5 +1,6 @@
 """`leaderboard`: rank every solver on one fixed suite of problems."""
 
+import statistics
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -53,30 +54,34 @@ class Leaderboard(Summary):
         ]
 
     def table(self) -> TextTable:
-        def both(row: Row) -> str:
-            return f"{row[EXACT_RATE.key]:.2f} in {as_text(TIME, row)}"
-
-        return self._table(EXACT_RATE, both)
+        table, rows = self._table(EXACT_RATE), self._by_solver().values()
+        times = ([row[TIME.key] for row in own.values() if row[TIME.key]] for own in rows)
+        means = [as_text(TIME, {TIME.key: statistics.mean(t) if t else None}) for t in times]
+        lines = [[*line, mean] for line, mean in zip(table.lines, means, strict=True)]
+        return table._replace(headers=[*table.headers, "mean time"], lines=lines)
 
     def paper_tables(self, metric: str | None = None) -> list[TextTable]:
         measures = [EXACT_RATE, TIME] if metric is None else [find_measure(metric, {})]
         return [self._table(measure) for measure in measures]
 
-    def _table(self, measure: Measure, text: Callable[[Row], str] | None = None) -> TextTable:
-        """Lay out the solvers down, the best first, and the problems across."""
-        by_solver: dict[str, dict[str, Row]] = {}
-        for row in (rows := self.rows):
-            by_solver.setdefault(row["solver"], {})[row["problem"]] = row
-        if not rows:
+    def _by_solver(self) -> dict[str, dict[str, Row]]:
+        """Return each solver's rows by problem, the best solver first."""
+        found: dict[str, dict[str, Row]] = {}
+        for row in self:
+            found.setdefault(row["solver"], {})[row["problem"]] = row
+        return dict(sorted(found.items(), key=lambda item: _merit([*item[1].values()])))
+
+    def _table(self, measure: Measure) -> TextTable:
+        """Lay out the solvers down and the problems across."""
+        if not (solvers := self._by_solver()):
             return NO_TRIALS
-        solvers = sorted(by_solver, key=lambda solver: _merit([*by_solver[solver].values()]))
         lines, best = [[f"{rank}. {solver}"] for rank, solver in enumerate(solvers, 1)], set()
         for column, problem in enumerate(self._results, 1):
-            texts, winners = contest([by_solver[s].get(problem) for s in solvers], measure, text)
+            texts, winners = contest([own.get(problem) for own in solvers.values()], measure)
             for line, entry in zip(lines, texts, strict=True):
                 line.append(entry)
             best |= {(winner, column) for winner in winners}
-        caption = f"{measure.title}, {max(row['trials'] for row in rows)} trials"
+        caption = f"{measure.title}, {max(row['trials'] for row in self)} trials"
         return TextTable(caption, ["solver", *self._results], lines, frozenset(best))
 
 

@@ -68,7 +68,7 @@ class _Search:
 
     def next_tasks(self, limit: int) -> list[Task]:
         """Return a round of trials. Its size is fixed, so the workers have no say in the result."""
-        spent, tasks = self.spent.total(), []
+        spent, tasks = self.spent.total(), list[Task]()
         size = 0 if self.precise else min(max(_SMALLEST_ROUND, spent // 6), limit - spent)
         for position in self.locator.propose(size) if size else ():
             cell = self.ladder[position]

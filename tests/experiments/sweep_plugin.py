@@ -23,7 +23,8 @@ class TopK(sk.Solver):
                 log.write(".")
         time.sleep(self.pause)
         scores = abs(problem.X.T @ problem.y)
-        return sk.Estimate(scores=scores * (1 + self.jitter * rng.random(len(scores))))
+        stats = {"first": int(scores.argmax()), "engine": "numpy", "gap": float("nan")}
+        return sk.Estimate(scores=scores * (1 + self.jitter * rng.random(len(scores))), stats=stats)
 
 
 def is_cursed(problem):
@@ -60,3 +61,17 @@ class Faulty(sk.Solver):
 @sk.hookimpl
 def sparsekit_solvers():
     return [TopK, Faulty]
+
+
+class Within(sk.Metric):
+    name = "within"
+    higher_is_better = True
+    tolerance: float = 0.1
+
+    def measure(self, result, truth):
+        return abs(result.coef - truth.coef).max() <= self.tolerance
+
+
+@sk.hookimpl
+def sparsekit_metrics():
+    return [Within]

@@ -64,6 +64,17 @@ def test_a_solver_that_kills_its_process_leaves_the_cluster_whole(dask, compare)
     assert [worker.poll() for worker in workers] == [None, None]
 
 
+def test_dask_takes_every_kind_of_axis_and_metric(dask, compare):
+    def size(result, truth):
+        return abs(result.coef).sum()
+
+    settings = {"noise": None, "snr": "0,20", "design": "toeplitz", "metric": [size, "within"]}
+    settings |= {"vary": ["design.rho=0,0.5", "topk.jitter=0,1"], "noise_kind": "heavy-tailed"}
+    remote = compare(scheduler=dask[0], trials=2, **settings)
+    assert timeless(remote.rows) == timeless(compare(trials=2, **settings).rows)
+    assert all(row["size"] > 0 for row in remote)
+
+
 def test_dask_gives_the_local_records_although_a_worker_is_killed(dask, compare, tmp_path):
     address, (_, *workers) = dask
     settings = {"solvers": f"topk:jitter=1:pause=0.004:visits={tmp_path}", "trials": 400}

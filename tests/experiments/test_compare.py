@@ -97,7 +97,13 @@ def test_paired_differences_come_from_shared_trials(compare):
 
 @pytest.mark.parametrize(
     ("text", "values"),
-    [("0.1:0.3:0.1", [0.1, 0.2, 0.3]), ("5,1:3,2", [1, 2, 3, 5]), (np.arange(2), [0, 1]), (2, [2])],
+    [
+        ("0.1:0.3:0.1", [0.1, 0.2, 0.3]),
+        ("0.001:1:x10", [0.001, 0.01, 0.1, 1]),
+        ("5,1:3,2", [1, 2, 3, 5]),
+        (np.arange(2), [0, 1]),
+        (2, [2]),
+    ],
 )
 def test_axes_include_both_ends(text, values):
     assert AXES[3].parse(text) == values
@@ -121,6 +127,26 @@ def test_axes_include_both_ends(text, values):
         (["--seed", -1], "seed must be"),
         (["--jobs", -1], "jobs must be"),
         (["--timeout", 1], "needs a worker"),
+        (["--features", "0:8:x2"], "rise from above 0"),
+        (["--features", "8:64:x1"], "rise from above 0"),
+        (["--features", "8:x64:2"], "Cannot read features"),
+        (["--noise", "1:9:x1.0000001"], "The limit is 100,000"),
+        (["--snr", 10, "--noise", 1], "noise or snr, not both"),
+        (["--snr", 1000], "300 or less"),
+        (["--snr", 10, "--sparsity", 0], "no signal"),
+        (["--rho", 0.5], "sparsity or rho, not both"),
+        (["--vary", "design.rho"], "Write design.rho=0,0.5"),
+        (["--vary", "design.rho=0,0.5"], "gaussian has no numeric option 'rho'"),
+        (["--vary", "rls.n_subsets=1,2"], "one of design, signal, noise, omp"),
+        (["--vary", "rls.n_subsets=1.5", "--solvers", "rls"], "whole number"),
+        (["--vary", "rls.n_subsets=0,1", "--solvers", "rls"], "n_subsets must be"),
+        (["--vary", "design.rho=0:1:0.5", "--design", "toeplitz"], "rho must be"),
+        (["--vary", "design.rho=0", "--design", "toeplitz:rho=0.5"], "already sets it"),
+        (["--vary", "design.rho=0", "--vary", "design.rho=0.5"], "twice"),
+        (["--metric", "eror"], "Did you mean 'error'"),
+        (["--noise-kind", "pink"], "no noise called"),
+        (["--noise-kind", "contaminated:smallest=99"], "above largest"),
+        (["--format", "latex", "--baseline", "omp"], "no column for --baseline"),
         (["--hide", "signal"], "hide takes"),
         (["--solvers", "opm"], "Did you mean 'omp'"),
         (["--solvers", ","], "at least one solver"),
@@ -196,3 +222,39 @@ def test_a_result_shows_in_a_notebook_and_can_be_pickled(compare):
     assert "RuntimeError: [red]boom" in repr(result)
     copy = pickle.loads(pickle.dumps(result))
     assert (len(copy), copy[1], copy.records) == (2, result.rows[1], result.records)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n1,2\n3,\n5,6\n",
+        "a,b\n1,2\n3,oops\n5,6\n7,8\n9,1\n2,3\n",
+        "a;b\n1,234;2,345\n3,456;4,567\n",
+        "a,b\n1,2\n3,4,5\n6,7\n",
+    ],
+)
+def test_a_design_file_at_fault_is_not_met_with_options_of_solve(cli, tmp_path, text):
+    (tmp_path / "X.csv").write_text(text)
+    run = cli("compare", "--solvers=omp", "-k", 1, "--jobs=0", "--trials=1",
+              "--design", f"file:path={tmp_path}/X.csv")  # fmt: skip
+    assert run.code == 2
+    assert "X.csv" in run.err
+    assert " --" not in run.err
+
+
+class Halved(sk.Solver):
+    name = "halved"
+
+    def run(self, problem, rng):
+        return sk.Estimate(coef=np.linalg.lstsq(problem.X, problem.y)[0] / 2)
+
+
+def test_the_error_is_that_of_a_refit_unless_the_solvers_own_is_asked_for(compare):
+    settings = {"measurements": 20, "noise": 0, "signal": "uniform"}
+    refitted, own = compare(Halved(), **settings), compare(Halved(), refit=False, **settings)
+    assert (refitted[0]["coef_error"], own[0]["coef_error"]) == (0, 0.5)
+    assert (refitted[0]["coef_error_db"], own[0]["coef_error_db"]) == pytest.approx((-120, -6.0206))
+    assert "error of a refit" in repr(refitted)
+    assert "the solver's own coefficients" in repr(own)
+    noisy = [compare(Halved(), noise=2, trials=40, refit=each)[1] for each in (True, False)]
+    assert noisy[0]["ceiling"] == noisy[1]["ceiling"] < 1

@@ -3,11 +3,14 @@ import csv
 import numpy as np
 import pytest
 from matplotlib.contour import ContourSet
+from scipy.optimize import minimize_scalar
+from scipy.stats import norm
 
 import sparsekit as sk
 from sparsekit.experiments.papers import FIGURES, amplified_noise
 from sparsekit.experiments.plan.screening import screen
 from sparsekit.experiments.plan.settings import make_plan
+from sparsekit.plotting.phase import donoho_tanner
 from sparsekit.plotting.sweep import sweep_figure
 
 
@@ -68,3 +71,47 @@ def test_two_axes_give_a_heat_map_whose_contour_is_at_one_half(compare, tmp_path
     assert len(n) > 2
     assert np.allclose(n - 5 * k, 20)
     figure.savefig(tmp_path / "names-stay-text.png")
+
+
+@pytest.mark.parametrize("signed", [True, False])
+def test_the_donoho_tanner_curve_is_the_statistical_dimension_of_the_descent_cone(signed):
+    def dimension(threshold, share):
+        outside = norm.expect(lambda g: (g - threshold) ** 2, lb=threshold)
+        return share * (1 + threshold**2) + (1 - share) * (1 + signed) * outside
+
+    for delta, rho in np.transpose(donoho_tanner(signed=signed))[[300, 450, 550]]:
+        least = minimize_scalar(dimension, bounds=(0, 6), args=(delta * rho,)).fun
+        assert least == pytest.approx(delta, abs=1e-6)
+
+
+def test_the_lassos_transition_lies_on_the_curve_that_is_drawn():
+    ratios = {"delta": "0.3,0.5,0.7", "rho": "0.2:0.6:0.05", "features": 120, "noise": 0}
+    result = sk.compare("lasso:engine=fast", signal="gaussian", trials=30, jobs=0, **ratios)
+    panel = result.plot().axes[0]
+    (contour,) = (each for each in panel.collections if isinstance(each, ContourSet))
+    (curve,) = panel.get_lines()
+    delta, rho = contour.get_paths()[0].vertices.T
+    assert (delta.min(), delta.max()) == (0.3, 0.7)
+    assert abs(rho - np.interp(delta, *curve.get_data())).max() < 0.05
+
+
+def test_geometric_values_get_log_axes_and_panels_share_one_title(compare):
+    result = compare(features="16:128:x2", trials=2, metric="time")
+    figure = result.plot(curves=True)
+    assert figure.get_suptitle() == "gaussian design, ternary signal, k=2, noise=0.3"
+    assert [panel.get_title() for panel in figure.axes] == ["n=10", "n=20"]
+    panel = figure.axes[0]
+    assert (panel.get_xscale(), panel.get_yscale()) == ("log", "log")
+    assert list(panel.get_xticks()) == [16, 32, 64, 128]
+    assert list(panel.get_lines()[0].get_ydata()) == [row["seconds"] for row in result.rows[:4]]
+    even = compare(measurements="7:25:6", trials=1).plot().axes[0]
+    assert (even.get_xscale(), list(even.get_xticks())) == ("linear", [7, 13, 19, 25])
+
+
+def test_pdf_has_no_type_3_font_and_svg_keeps_its_text(compare, tmp_path):
+    figure = compare(trials=2).plot(tmp_path / "rates.svg")
+    figure.savefig(tmp_path / "rates.pdf")
+    assert ">measurements, n</text>" in (tmp_path / "rates.svg").read_text()
+    pdf = (tmp_path / "rates.pdf").read_bytes()
+    assert b"/FontFile2" in pdf
+    assert b"/Type3" not in pdf

@@ -1,7 +1,10 @@
+import csv
 import json
 import random
 import resource
+import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +13,9 @@ import sparsekit as sk
 from sweeps_support import lines_in, timeless, wait_until
 
 OMP = ["--solvers=omp,rawls", "--features=12", "--sparsity=3", "--measurements=6,9", "--jobs=0"]
+
+RELEASED = Path(__file__).with_name("released")
+"""A run file that sparsekit 0.1.0 wrote in two sittings, and its report of it."""
 
 
 @pytest.fixture
@@ -61,7 +67,15 @@ def test_a_run_killed_at_random_moments_resumes_to_the_same_records(compare, sta
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"design": "toeplitz"}, {"signal": "binary"}, {"hide": "k"}]
+    "change",
+    [
+        {"seed": 1},
+        {"design": "toeplitz"},
+        {"signal": "binary"},
+        {"hide": "k"},
+        {"noise_kind": "heavy-tailed"},
+        {"refit": False},
+    ],
 )
 def test_conflicting_settings_are_named_and_change_nothing(compare, out, change):
     compare(out=out)
@@ -79,6 +93,8 @@ def test_conflicting_settings_are_named_and_change_nothing(compare, out, change)
         ('"trial":3', '"trial":', "Line 8 of"),
         ('"trial":3', '"trial":-3', "Line 8 of"),
         ('"n_found":2', '"n_found":"two"', "is damaged"),
+        ('"first":', '"first":NaN,"_":', "is damaged"),
+        ('"sparsekit-recovery": "', '"sparsekit-recovery": "9.', "answers of sparsekit 9."),
         ('{"format": "sparsekit-run"', '{"my": "data"', "not a run file"),
     ],
 )
@@ -127,6 +143,10 @@ def test_a_second_writer_is_refused(compare, start, out):
         compare(out=out)
     assert sk.load_runs(out)[0].n_done
     assert run.poll() is None
+    run.kill()
+    run.wait()
+    assert list(out.parent.iterdir()) == [out]
+    compare(out=out, trials=1)
 
 
 def test_a_full_disk_loses_nothing(compare, start, with_plugin, out):
@@ -183,3 +203,39 @@ def test_generate_writes_the_truth_and_leaves_out_what_is_hidden(cli, tmp_path):
     assert "k" not in data
     assert json.loads(str(data["settings"]))["k"] == 30
     assert cli("generate", "--out", file, "--force", "--measurements=40,50").code == 2
+
+
+def test_a_file_of_version_1_reports_the_same_numbers(cli):
+    then = list(csv.DictReader((RELEASED / "report.csv").read_text().splitlines()))
+    report = cli("report", RELEASED / "run.jsonl", "--baseline=omp", "--format=csv").out
+    now = list(csv.DictReader(report.splitlines()))
+    assert [{key: row[key] for key in then[0]} for row in now] == then
+    lines = map(json.loads, (RELEASED / "run.jsonl").read_text().splitlines())
+    stored = [line for line in lines if "format" not in line]
+    records = sk.load_runs(RELEASED / "run.jsonl")[0].records
+    assert len(stored) == 20
+    assert sorted(map(str, records)) == sorted(map(str, stored))
+
+
+def test_a_file_of_version_1_keeps_its_seeds_but_never_mixes_with_new_answers(cli, out, tmp_path):
+    shutil.copy(RELEASED / "run.jsonl", out)
+    same = [*OMP, "--noise=0.3", "--signal=uniform", "--design=toeplitz"]
+    refused = cli("compare", *same, "--trials=6", "--out", out)
+    assert (refused.code, out.read_bytes()) == (2, (RELEASED / "run.jsonl").read_bytes())
+    assert "sparsekit 0.1.0" in refused.err
+
+    cli("compare", *same, "--trials=5", "--out", tmp_path / "new")
+    old, new = sk.load_runs(out, tmp_path / "new")
+    assert (old[0]["version"], new[0]["version"]) == ("0.1.0", sk.__version__)
+    for before, after in zip(old.records, new.records, strict=True):
+        assert before["seed"] == after["seed"]
+        if before["solver"] == "omp":
+            assert before["coef_error"] == pytest.approx(after["coef_error"], abs=2e-6)
+    again = ["--run", out, "--measurements=6", "--out", tmp_path / "trial.npz"]
+    assert cli("generate", *again).code == 0
+
+
+def test_a_run_that_stores_nothing_leaves_no_file(compare, out):
+    with pytest.raises(sk.InvalidOption, match="needs a worker"):
+        compare(out=out, timeout=1)
+    assert not list(out.parent.iterdir())

@@ -6,6 +6,10 @@ from scipy.stats import norm
 
 import sparsekit as sk
 from sparsekit.experiments.locator import Locator
+from sparsekit.experiments.plan.axes import MEASUREMENTS, Cell
+from sparsekit.experiments.plan.varying import Entrant
+from sparsekit.experiments.store.records import Record
+from sparsekit.experiments.thresholds import _Search
 
 EASY = {"features": 12, "sparsity": 1, "noise": 0, "jobs": 0}
 
@@ -50,9 +54,44 @@ def test_a_sharp_limit_is_found_on_each_axis(solver, settings, expected):
 
 
 def test_a_run_of_luck_does_not_end_a_search_early():
-    # On this seed the first 36 trials look like a step at 49, where the rate is only about 0.65.
-    (row,) = sk.threshold("ridge-peel", measurements="30:90", seed=105, jobs=0)
-    assert row["ci_low"] <= 54 <= row["ci_high"]
+    # A dozen successes in a row, where the rate is 0.7, look like a step with a narrow interval.
+    ladder = [Cell(n, 64, 30, 0.5, 1) for n in range(30, 91)]
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(20):
+        search = _Search(Entrant("any", (), "any"), MEASUREMENTS, ladder, 0.9)
+        while tasks := search.next_tasks(2000):
+            draws = rng.random(len(tasks)) < norm.cdf([(t.cell[0] - 47.5) / 5 for t in tasks])
+            done = [
+                Record(*t[:2], "any", 0, "finished", e) for t, e in zip(tasks, draws, strict=True)
+            ]
+            search.learn(done, 0.06)
+        row = search.row()
+        assert row["trials"] >= 150
+        covered += row["ci_low"] <= 54 <= row["ci_high"]
+    assert covered >= 16
+
+
+class Noisy(sk.Solver):
+    """It succeeds exactly when it is told of a noise level below its own limit."""
+
+    name = "noisy"
+    capabilities = sk.Capabilities(raw_columns=True)
+    decibels: float = 0.0
+
+    def run(self, problem, rng):
+        best = abs(problem.X.T @ problem.y).argmax()  # Its entry is ±1, among 12 rows.
+        clear = -10 * np.log10(12 * problem.noise_std**2) > self.decibels
+        return sk.Estimate(support=[best if clear else (best + 1) % 12])
+
+
+def test_the_lowest_snr_is_found_for_each_value_of_an_option():
+    settings = EASY | {"noise": None, "measurements": 12, "vary": "noisy.decibels=10.05,20.05"}
+    result = sk.threshold(Noisy(), find="snr", design=Identity(), **settings)
+    for row in result:
+        assert (row["solver"], row["status"]) == ("noisy", "found")
+        assert row["snr"] == row["threshold"] == pytest.approx(row["noisy.decibels"], abs=0.5)
+    assert len(result) == 2
+    assert "lowest SNR (dB) for 90%" in result.to_markdown()
 
 
 def test_limits_outside_the_range_are_said_to_be():
@@ -95,6 +134,8 @@ def test_the_answer_on_a_users_matrix_agrees_with_a_grid(cli, tmp_path):
     assert below["exact_rate"] < 0.6 < above["exact_rate"]
 
 
-@pytest.mark.parametrize("option", ["--rate=1", "--precision=0", "--measurements=40"])
+@pytest.mark.parametrize(
+    "option", ["--rate=1", "--precision=0", "--measurements=40", "--snr=1 --noise=1"]
+)
 def test_bad_searches_are_refused(cli, option):
-    assert cli("threshold", option).code == 2
+    assert cli("threshold", *option.split()).code == 2

@@ -6,11 +6,15 @@ import sys
 import threading
 import types
 
+import numpy as np
 import pytest
+from rich.console import Console
 
 import sparsekit as sk
+from sparsekit.cli.sweep_live import overview
 from sparsekit.experiments.plan.axes import Cell
 from sparsekit.experiments.plan.settings import make_scenario
+from sparsekit.experiments.run.local import usable_cores
 from sparsekit.experiments.run.sandbox import Sandbox
 from sweeps_support import lines_in, timeless, wait_until
 
@@ -170,3 +174,28 @@ def test_a_terminal_shows_the_table_while_it_fills(start, with_plugin):
         while seen.count(b"95% CI") < 2:
             seen += terminal.read(4096)
         assert run.poll() is None
+
+
+@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", os.cpu_count())])
+def test_a_containers_quota_limits_the_workers(tmp_path, monkeypatch, quota, most):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(os.cpu_count()), raising=False)
+    (tmp_path / "cpu.max").write_text(quota)
+    assert usable_cores(tmp_path / "cpu.max") == most
+
+
+def test_a_sweep_too_long_for_the_terminal_shows_as_a_grid(compare):
+    sizes = {"features": 40, "measurements": "10:39", "sparsity": "1:10", "trials": 1}
+    result, console = compare("topk,topk:jitter=1", **sizes), Console(width=80)
+    with console.capture() as screen:
+        console.print(overview(result, 80, 18))
+    lines = screen.get().splitlines()
+    assert lines[0] == "Across: n from 10 to 39. Up: k."
+    assert len(lines) == 3 + 10
+    for k, line in zip(range(10, 0, -1), lines[2:], strict=False):
+        for solver, (label, marks) in zip(
+            result.solvers, np.reshape(line.split(), (2, 2)), strict=True
+        ):
+            rates = [
+                row["exact_rate"] for row in result if (row["k"], row["solver"]) == (k, solver)
+            ]
+            assert (label, marks) == (str(k), "".join("#" if rate else "0" for rate in rates))

@@ -1,5 +1,7 @@
 """The user's own matrix as a design."""
 
+import logging
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -52,9 +54,35 @@ def _stamp(spec: str) -> tuple[int, ...]:
     return facts.st_ino, facts.st_size, facts.st_mtime_ns
 
 
+def _without_options(message: str) -> str:
+    """Drop the sentences that advise an option of `solve`, which a sweep does not have."""
+    sentences = re.split(r"(?<=[.?]) (?=[A-Z]|--)", re.sub(r" \(--[a-z-]+\)", "", message))
+    return " ".join([sentences[0], *(s for s in sentences[1:] if not re.search("--[a-z]", s))])
+
+
+def _read_array(spec: str) -> tk.Array:
+    def reword(note: logging.LogRecord) -> bool:
+        note.msg, note.args = _without_options(note.getMessage()), ()
+        return True
+
+    logger = logging.getLogger("sparsekit")
+    logger.addFilter(reword)
+    try:
+        return sk.read_array(spec)
+    except sk.SparsekitError as error:
+        if (cause := _without_options(str(error))) == str(error):
+            raise
+        raise type(error)(
+            f"{cause} For a design, correct the file, name its columns as in "
+            "file:path=table.csv:a,b, or save the matrix as .npy."
+        ) from None
+    finally:
+        logger.removeFilter(reword)
+
+
 @lru_cache(maxsize=1)
 def _read(spec: str, scale: bool, stamp: tuple[int, ...]) -> tk.Array:
-    stored: tk.Array = sk.read_array(spec)
+    stored = _read_array(spec)
     if stored.ndim != 2:
         raise sk.InvalidProblem(f"{spec} has shape {stored.shape}, but a design is a matrix.")
     checked = sk.Problem(stored, np.zeros(len(stored)))

@@ -20,4 +20,4 @@ SUITE = {
 }
 """The settings of `compare` for each."""
 
-TRIALS = 50
+TRIALS = 100

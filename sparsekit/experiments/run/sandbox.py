@@ -42,7 +42,7 @@ class Shipment(NamedTuple):
         names = {getattr(each, "__module__", "") for each in used if each not in installed}
         with contextlib.ExitStack() as stack:
             for name in names - cloudpickle.list_registry_pickle_by_value():
-                if name in sys.modules and PathFinder.find_spec(name.partition(".")[0]) is None:
+                if name in sys.modules and not _is_on_path(name):
                     cloudpickle.register_pickle_by_value(sys.modules[name])
                     stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             try:
@@ -53,6 +53,18 @@ class Shipment(NamedTuple):
                     "jobs=0 runs it in this process."
                 ) from error
         return cls(str(Path.cwd()), pickled)
+
+
+def _is_on_path(module: str) -> bool:
+    """Say whether a new process with this one's `sys.path` could import a module."""
+    folders = sys.path
+    for part in module.split("."):
+        if (spec := PathFinder.find_spec(part, folders)) is None:
+            return False
+        folders = [str(Path(folder, part)) for folder in folders]
+        if spec.origin:  # A regular package hides any other of its name.
+            folders = [str(Path(spec.origin).parent)]
+    return True
 
 
 class Fault(NamedTuple):

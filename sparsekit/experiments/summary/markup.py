@@ -65,7 +65,7 @@ def _in_latex(text: str) -> str:
 
 
 def _latex_character(char: str) -> str:
-    if char in _LATEX or ord(char) <= 0xFF:
+    if char in _LATEX or (ord(char) <= 0xFF and char not in "«»ÐÞðþ"):
         return _LATEX.get(char, char)
     greek = _GREEK.fullmatch(unicodedata.name(char, ""))
     if greek and (char in _GREEK_CAPITALS or ("α" <= char <= "ω" and char != "ο")):
