@@ -14,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.text import Text
 
 from sparsekit.cli.console import stderr
-from sparsekit.cli.sweep_output import rendered
+from sparsekit.cli.sweep_output import blocks, rendered
 from sparsekit.core.text import printable
 from sparsekit.experiments.plan.metrics import EXACT_RATE
 from sparsekit.experiments.summary.totals import Totals
@@ -49,7 +49,7 @@ def live_display() -> Iterator[Callable[[Callable[[], RenderableType]], None]]:
 
 @contextmanager
 def live_sweep() -> Iterator[Callable[..., None]]:
-    """Yield a `progress` callback that shows the totals above a bar, with any name given."""
+    """Yield a `progress` callback that shows the totals under a bar, with any name given."""
     bar = Progress(
         "{task.description}", BarColumn(), MofNCompleteColumn(), "solves", TimeRemainingColumn()
     )
@@ -57,7 +57,7 @@ def live_sweep() -> Iterator[Callable[..., None]]:
 
     def picture(totals: Totals, name: str) -> RenderableType:
         bar.update(task, description=name, completed=totals.n_done, total=totals.n_planned)
-        return Group(overview(totals, stderr.width, stderr.height - _OTHER_LINES), bar)
+        return Group(bar, overview(totals, stderr.width, stderr.height - _OTHER_LINES))
 
     with live_display() as draw:
         yield lambda totals, name="": draw(lambda: picture(totals, name))
@@ -69,7 +69,7 @@ def overview(totals: Totals, width: int, height: int) -> RenderableType:
     solvers = totals.solvers
     if not planned or len(solvers) * math.prod(map(len, planned.values())) <= height:
         table = totals.table()
-        return rendered(table._replace(lines=table.lines[: max(1, height)]))
+        return rendered(next(blocks(table._replace(lines=table.lines[: max(1, height)]), width)))
 
     across = max(planned, key=lambda axis: len(planned[axis]))
     down = [axis for axis in planned if axis != across]
@@ -82,7 +82,8 @@ def overview(totals: Totals, width: int, height: int) -> RenderableType:
     every_line = list(itertools.product(*map(planned.__getitem__, down)))[::-1]  # Upwards.
     margin = max(len(_label(line)) for line in every_line)
     columns = _thinned(planned[across], width - margin - 2)
-    side_by_side = max(1, (width + _GAP) // (margin + 1 + len(columns) + _GAP))
+    narrowest = max(margin + 1 + len(columns), *map(len, solvers))
+    side_by_side = max(1, (width + _GAP) // (narrowest + _GAP))
     panel_width = (width + _GAP) // min(side_by_side, len(solvers)) - _GAP
     step = 2 if margin + 1 + 2 * len(columns) <= panel_width else 1
     lines = _thinned(every_line, height // math.ceil(len(solvers) / side_by_side) - 1)

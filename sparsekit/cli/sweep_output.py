@@ -1,9 +1,10 @@
 """Print the results of sweeps on stdout."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rich.cells import cell_len
 from rich.console import Group, RenderableType
 
 from sparsekit.cli.console import note, stdout, table
@@ -45,6 +46,20 @@ def rendered(text: TextTable) -> RenderableType:
     return Group(printable(text.caption), body)
 
 
+def blocks(text: TextTable, width: int) -> Iterator[TextTable]:
+    """Split a table that is too wide into several, so that no number is broken across lines."""
+    rows, keys = [text.headers, *text.lines], list(range(text.n_keys))
+    widths = [1 + max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    groups: list[list[int]] = [[]]
+    for column in range(text.n_keys, len(widths)):
+        if groups[-1] and sum(widths[j] for j in (*keys, *groups[-1], column)) > width + 1:
+            groups.append([])
+        groups[-1].append(column)
+    for position, group in enumerate(groups):
+        headers, *lines = ([row[j] for j in keys + group if j < len(row)] for row in rows)
+        yield TextTable("" if position else text.caption, headers, lines)
+
+
 def show(results: Sequence[Summary], output_format: Format) -> None:
     """Print a table for each result, or all rows as one JSON list or CSV file, and any failures."""
     if output_format in (Format.JSON, Format.CSV):
@@ -61,7 +76,7 @@ def show(results: Sequence[Summary], output_format: Format) -> None:
         for position, result in enumerate(results):
             if position:
                 print()
-            stdout().print(rendered(result.table()))
+            stdout().print(*map(rendered, blocks(result.table(), stdout().width)))
     for result in results:
         for failure in result.failures:
             note(failure)

@@ -9,6 +9,7 @@ from typing import Any
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem, did_you_mean
 from sparsekit.core.solving.solver import Solver
+from sparsekit.core.text import counted
 from sparsekit.experiments.plan.metrics import EXACT_RATE, TIME, Measure, find_measure
 from sparsekit.experiments.plan.screening import screen
 from sparsekit.experiments.plan.settings import Solvers, make_plan, solver_specs
@@ -81,7 +82,7 @@ class Leaderboard(Summary):
             for line, entry in zip(lines, texts, strict=True):
                 line.append(entry)
             best |= {(winner, column) for winner in winners}
-        caption = f"{measure.title}, {max(row['trials'] for row in self)} trials"
+        caption = f"{measure.title}, {counted(max(row['trials'] for row in self), 'trial')}"
         return TextTable(caption, ["solver", *self._results], lines, frozenset(best))
 
 

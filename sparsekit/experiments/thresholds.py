@@ -172,7 +172,10 @@ class Thresholds(Summary):
         ]
         scenario = ", ".join(facts(rows[0], axes, swept))
         return TextTable(
-            f"For {rows[0]['rate'] * 100:g}% exact recovery: {scenario}", headers, lines
+            f"For {rows[0]['rate'] * 100:g}% exact recovery: {scenario}",
+            headers,
+            lines,
+            n_keys=1 + len(swept),
         )
 
     def paper_tables(self, metric: str | None = None) -> list[TextTable]:

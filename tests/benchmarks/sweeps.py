@@ -34,7 +34,7 @@ def overhead(trials=1500):
                 y = X[:, support] @ (2.0 * rng.integers(2, size=k) - 1)
                 y += 0.5 * rng.standard_normal(n)
                 known = {"k": k, "noise_std": 0.5, "amplitudes": "ternary", "normalize": False}
-                sk.solve(sk.Problem(X, y, **known), solver, seed=trial)
+                sk.solve(sk.Problem(X, y, intercept=False, **known), solver, seed=trial)
 
         def stored(solver=solver, n=n, d=d, k=k):
             with tempfile.TemporaryDirectory() as folder:
@@ -136,7 +136,22 @@ def threshold(solver="ridge-peel", rate=0.9, seeds=range(200, 208)):
         print(f"n={first}..{last}: {ours:.0f} solves, grid {grid:.0f}, {ours / grid:.2f}", answers)
 
 
+def phase(seeds=range(3)):
+    """How far in k/n the LASSO's 50% contour is from the Donoho-Tanner curve, as they are drawn."""
+    settings = {"delta": "0.1:0.9:0.1", "rho": "0.05:0.95:0.05", "features": 200, "noise": 0}
+    for seed in seeds:
+        result = sk.compare(
+            "lasso:engine=fast", signal="gaussian", trials=50, seed=seed, **settings
+        )
+        panel = result.plot().axes[0]
+        delta, rho = panel.collections[1].get_paths()[0].vertices.T
+        gaps = abs(rho - np.interp(delta, *panel.get_lines()[0].get_data()))
+        print(f"seed {seed}: at most {gaps.max():.3f}, {gaps.mean():.3f} on average")
+
+
 if __name__ == "__main__":
-    jobs = {each.__name__: each for each in (overhead, runner, workers, short, memory, threshold)}
+    jobs = {
+        each.__name__: each for each in (overhead, runner, workers, short, memory, threshold, phase)
+    }
     for name in sys.argv[1:] or jobs:
         jobs[name]()

@@ -1,4 +1,6 @@
 import csv
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,3 +117,20 @@ def test_pdf_has_no_type_3_font_and_svg_keeps_its_text(compare, tmp_path):
     pdf = (tmp_path / "rates.pdf").read_bytes()
     assert b"/FontFile2" in pdf
     assert b"/Type3" not in pdf
+
+
+RECIPES = re.findall(
+    r"^\$ sparsekit ((?:.*\\\n)*.*)",
+    (Path(__file__).parents[2] / "docs/plots.md").read_text("utf-8"),
+    re.MULTILINE,
+)
+
+
+def test_the_manuals_commands_give_their_figures_and_table(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for recipe in RECIPES:
+        words = re.sub(r"--trials \d+", "--trials 1 --jobs 0", recipe).replace("\\", "").split()
+        run = cli(*words)
+        assert run.code == 0, run.err
+    assert r"\begin{tabular}" in run.out
+    assert len(list(tmp_path.glob("*.pdf"))) == len(RECIPES) - 1 == 5

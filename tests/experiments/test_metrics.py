@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import sparsekit as sk
+from sparsekit.cli.sweep_output import blocks
 from sparsekit.experiments.plan.suite import SUITE
 from sparsekit.experiments.summary.markup import TextTable, latex, markdown
 from sweeps_support import lines_in, timeless
@@ -160,3 +161,11 @@ def test_the_leaderboards_field_is_every_solver_that_takes_a_problem(cli):
     able = {name for name in solvers if solvers[name].capabilities.snapshots}
     assert {row["solver"].partition(":")[0] for row in json.loads(run.out)} == able
     assert "Did you mean 'easy'" in cli("leaderboard", "--problems=esy").err
+
+
+def test_a_table_too_wide_for_the_terminal_is_split_between_columns(compare):
+    whole = compare(metric="error-db,stats.first").table()
+    first, second = blocks(whole, 60)
+    assert max(len(" ".join(line)) for line in first.lines + second.lines) <= 60
+    assert second.headers[:2] == first.headers[:2] == ["solver", "n"]
+    assert [a + b[2:] for a, b in zip(first.lines, second.lines, strict=True)] == whole.lines

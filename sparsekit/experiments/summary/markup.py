@@ -16,6 +16,8 @@ class TextTable(NamedTuple):
     lines: list[list[str]]
     best: frozenset[tuple[int, int]] = frozenset()
     """The line and column of each entry to set in bold."""
+    n_keys: int = 1
+    """How many columns, from the left, say what a line is about."""
 
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {

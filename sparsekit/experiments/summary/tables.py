@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from sparsekit.core.text import html_table, plain_table
+from sparsekit.core.text import counted, html_table, plain_table
 from sparsekit.experiments.plan.axes import SNAPSHOTS, SNR, Axis
 from sparsekit.experiments.plan.metrics import (
     ERROR,
@@ -86,11 +86,11 @@ class Summary:
         return pandas.DataFrame(self.rows)
 
     def __repr__(self) -> str:
-        caption, headers, lines, _ = self.table()
+        caption, headers, lines, *_ = self.table()
         return "\n".join([caption, *plain_table([headers, *lines]), *self.skips, *self.failures])
 
     def _repr_html_(self) -> str:
-        caption, headers, lines, _ = self.table()
+        caption, headers, lines, *_ = self.table()
         return html_table(caption, [headers, *lines], self.skips + self.failures)
 
 
@@ -141,7 +141,8 @@ def summary_table(
         columns["failed"] = [str(row["failures"]) for row in rows]
     whose = "a refit on the support" if rows[0]["refit"] else "the solver's own coefficients"
     caption = f"{', '.join(facts(rows[0], axes, swept))}, seed {rows[0]['seed']}; error of {whose}"
-    return TextTable(caption, list(columns), [*map(list, zip(*columns.values(), strict=True))])
+    lines = [*map(list, zip(*columns.values(), strict=True))]
+    return TextTable(caption, list(columns), lines, n_keys=1 + len(swept))
 
 
 def solvers_across(sheet: Sheet, text: Callable[[Row], str] | None = None) -> TextTable:
@@ -160,8 +161,8 @@ def solvers_across(sheet: Sheet, text: Callable[[Row], str] | None = None) -> Te
         lines.append([f"{value:.10g}" for value in place] + texts)
         best |= {(line, len(swept) + winner) for winner in winners}
     counts = sorted({row["trials"] for row in rows})
-    trials = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
-    caption = f"{sheet.title}: {', '.join(facts(rows[0], axes, swept))}, {trials} trials"
+    trials = (f"{counts[0]:,} to " if counts[1:] else "") + counted(counts[-1], "trial")
+    caption = f"{sheet.title}: {', '.join(facts(rows[0], axes, swept))}, {trials}"
     return TextTable(caption, [*map(axis_header, swept), *solvers], lines, frozenset(best))
 
 
@@ -186,7 +187,7 @@ def as_text(measure: Measure, row: Row) -> str:
     if measure == TIME:
         return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:,.2f} s"
     if measure == ERROR_DB:
-        return f"{value:.1f}"
+        return f"{value:z.1f}"
     if measure.is_share or (measure == ERROR and (value == 0 or 0.01 <= value < 10)):
         return f"{value:.3f}"
     return f"{value:.3g}" if measure == ERROR else f"{value:.4g}"
