@@ -29,6 +29,8 @@ class Verdict:
     witness: Array | None
     """When `holds` is False, a checked counter-example of shape (d,)."""
     reason: str
+    timed_out: bool = False
+    """Whether more time might decide it."""
 
     def __bool__(self) -> bool:
         if self.holds is None:
@@ -118,7 +120,7 @@ def sign_condition(
         spent[turn] += perf_counter() - before
         if perf_counter() - started > time_limit:
             reason = f"Neither a witness nor a proof was found in {time_limit:g} s."
-            return Verdict(None, None, reason)
+            return Verdict(None, None, reason, timed_out=True)
 
 
 class _Borderline(Exception):

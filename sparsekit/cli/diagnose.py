@@ -63,25 +63,36 @@ def diagnose(
     decimal: layout.Decimal = None,
     header: layout.Header = None,
     encoding: layout.Encoding = None,
+    all_rows: layout.AllRows = False,
 ) -> None:
     """Say what a design can recover: rank, coherence, duplicates and non-negative uniqueness."""
     from sparsekit.analysis.columns import checked_design
-    from sparsekit.io.dialect import Dialect
+    from sparsekit.cli.activity import activity
+    from sparsekit.io.dataset.load import load_design
+    from sparsekit.io.dataset.request import Request
+    from sparsekit.io.formats.dialect import Dialect
     from sparsekit.io.output import to_csv, to_json
-    from sparsekit.io.side import Lookup
-    from sparsekit.io.sources import matrix_of, open_source
+    from sparsekit.io.tables.table import match_columns
 
-    dialect = Dialect(delimiter=delimiter, decimal=decimal, header=header, encoding=encoding)
-    source, selector = open_source(file, dialect)
-    X, names = matrix_of(source, selector, exclude=exclude or (), transpose=transpose)
-    X, verdicts = checked_design(X), {}
-    if x0 is not None:
-        solution = np.atleast_1d(Lookup([source], dialect).array(x0, "x0").squeeze())
-        verdicts["unique_nonnegative"] = sk.is_unique_nonnegative(X, solution)
-    diagnosis = sk.diagnose(X, names=names)
-    if k is not None:
-        verdicts["condition_or"] = sk.sign_condition(X, k, "or", time_limit=time_limit)
-        verdicts["condition_and"] = sk.sign_condition(X, k, "and", time_limit=time_limit)
+    dialect = Dialect(
+        delimiter=delimiter, decimal=decimal, header=header, encoding=encoding, all_rows=all_rows
+    )
+    request = Request(file=file, exclude=exclude or (), transpose=transpose, dialect=dialect)
+    with activity("Reading"):
+        design, lookup = load_design(request)
+    # Of an array, the columns left out are still there, as zeros.
+    zeroed = [] if design.coding else match_columns(design.names, request.exclude, file)
+    used = np.delete(np.arange(len(design.names)), zeroed)
+    X, names = checked_design(design.matrix)[:, used], [design.names[j] for j in used]
+    verdicts = {}
+    with activity("Diagnosing"):
+        if x0 is not None:
+            solution = np.atleast_1d(lookup.array(x0, "x0").squeeze())
+            verdicts["unique_nonnegative"] = sk.is_unique_nonnegative(X, solution)
+        diagnosis = sk.diagnose(X, names=names)
+        if k is not None:
+            verdicts["condition_or"] = sk.sign_condition(X, k, "or", time_limit=time_limit)
+            verdicts["condition_and"] = sk.sign_condition(X, k, "and", time_limit=time_limit)
 
     if format is Format.JSON:
         facts = asdict(diagnosis) | {"guaranteed_k": diagnosis.guaranteed_k, "k": k}
@@ -108,6 +119,6 @@ def _finding(
             for column in verdict.witness.nonzero()[0].tolist()
         ]
         sentences.append(f"Witness: {listed(entries, 8) or 'all zero'}.")
-    elif verdict.holds is None and test != "unique_nonnegative":
+    elif verdict.timed_out:
         sentences.append("Raise --time-limit, or lower k.")
     return title, _WORDS[verdict.holds], " ".join(filter(None, sentences))

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 
-def _layout(text: str, **settings: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel="Text layout", **settings)
+def _layout(text: str, *flags: str, **settings: Any) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel="Text layout", **settings)
 
 
 Delimiter = Annotated[str | None, _layout("One character, or tab or space.")]
@@ -16,4 +16,7 @@ Header = Annotated[
 ]
 Encoding = Annotated[
     str | None, _layout("Such as cp1251. UTF-8, UTF-16 and Windows-1252 are recognised.")
+]
+AllRows = Annotated[
+    bool, _layout("Read rows that look like totals or remarks as data.", "--all-rows")
 ]

@@ -27,8 +27,8 @@ def solve(
         str,
         typer.Argument(
             metavar="FILE",
-            help="A table (CSV, TSV, text, xlsx) or arrays (npy, npz, mtx, mat). FILE:NAME picks "
-            "a variable or sheet.",
+            help="A table (CSV, TSV, text, xlsx, parquet, dta) or arrays (npy, npz, mtx, mat, "
+            "libsvm, PLINK bed). FILE:NAME picks a variable or sheet.",
         ),
     ],
     y_file: Annotated[
@@ -52,6 +52,10 @@ def solve(
     transpose: Annotated[
         bool, _columns("FILE has one row per feature, not one per measurement.", "--transpose")
     ] = False,
+    by_position: Annotated[
+        bool,
+        _columns("Pair the rows of two files in order, whatever their labels.", "--by-position"),
+    ] = False,
     transform: Annotated[
         str | None, _columns("Replace y by a formula, such as 'log(y)'.", metavar="FORMULA")
     ] = None,
@@ -72,7 +76,8 @@ def solve(
         _model("The noise's standard deviation. Estimated if omitted."),
     ] = None,
     intercept: Annotated[
-        bool | None, _switch("Fit a constant offset. On by default with --target, otherwise off.")
+        bool | None,
+        _switch("Fit a constant offset. On by default with --target, libsvm and PLINK."),
     ] = None,
     normalize: Annotated[
         bool | None, _switch("Make each column's unit irrelevant (the default).")
@@ -124,11 +129,12 @@ def solve(
     decimal: layout.Decimal = None,
     header: layout.Header = None,
     encoding: layout.Encoding = None,
+    all_rows: layout.AllRows = False,
 ) -> None:
     """Find the few columns that explain a target in your own data."""
     from sparsekit.cli.solve_run import Job, run
-    from sparsekit.io.dialect import Dialect
-    from sparsekit.io.request import Request
+    from sparsekit.io.dataset.request import Request
+    from sparsekit.io.formats.dialect import Dialect
 
     request = Request(
         file=file,
@@ -138,6 +144,7 @@ def solve(
         features=features or (),
         factor=factor or (),
         transpose=transpose,
+        by_position=by_position,
         transform=transform,
         covariance=covariance,
         weights=weights,
@@ -146,13 +153,19 @@ def solve(
         group=group or (),
         coordinates=coordinates,
         names=names,
-        dialect=Dialect(delimiter=delimiter, decimal=decimal, header=header, encoding=encoding),
+        dialect=Dialect(
+            delimiter=delimiter,
+            decimal=decimal,
+            header=header,
+            encoding=encoding,
+            all_rows=all_rows,
+        ),
     )
     known = {
         "k": k,
         "noise_std": noise,
         "amplitudes": None if amplitudes is None else _amplitudes(amplitudes),
-        "intercept": bool(target) if intercept is None else intercept,
+        "intercept": True if intercept is None and target else intercept,
         "normalize": normalize,
     }
     job = Job(

@@ -15,9 +15,9 @@ from sparsekit.cli.console import Format, note, stdout
 from sparsekit.core.specs import split_specs
 from sparsekit.core.text import printable
 from sparsekit.io import results
-from sparsekit.io.dataset import Dataset, load_dataset
+from sparsekit.io.dataset.load import Dataset, load_dataset
+from sparsekit.io.dataset.request import Request
 from sparsekit.io.output import check_output
-from sparsekit.io.request import Request
 from sparsekit.io.results import Answers, SeparateAnswers
 
 
@@ -69,6 +69,7 @@ def run(request: Request, job: Job) -> None:
             with activity("Working out probabilities"):
                 chances = sk.uncertainty(problem, seed=job.seed)
         about = {"group": data.known.get("groups"), "coordinates": problem.coordinates}
+        about |= data.about_columns
         answers = Answers(
             found,
             data.target_names,

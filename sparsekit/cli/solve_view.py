@@ -14,7 +14,7 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import Result, column_name
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, listed, shown
-from sparsekit.io.dataset import Dataset
+from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.results import LIKELY, Answers, SeparateAnswers
 
 _MOST_VECTORS = 20
@@ -37,7 +37,7 @@ def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
     assumed += ["weighted rows"] * (problem.weights is not None)
     assumed += ["correlated noise"] * (problem.noise_cov is not None)
     assumed += ["columns in one unit"] * (not problem.normalize)
-    counts = "the feature columns, indicators included" if data.from_table else "the columns of X"
+    counts = "the feature columns, indicators included" if data.coding else "the columns of X"
     return [
         f"Target: {listed(data.target_names, most=5)}; {', '.join([*size, *assumed])}",
         f"Indices: 0-based, among {counts}",

@@ -9,21 +9,32 @@ from pathlib import Path
 
 from sparsekit.core.arrays import check_size
 from sparsekit.core.errors import InvalidProblem, SparsekitError
+from sparsekit.registry import DISTRIBUTION
 
 MAX_TABLE_BYTES = 4 * 2**30
 """The most text, or unpacked spreadsheet XML, that is parsed."""
 
+_BYTES_PER_LINE = 80
 _COPIES = 3  # A solve holds the array as read, the problem's own copy and the standardised one.
 
 
 def check_fits(what: str, shape: tuple[int, ...], entry_bytes: int = 8) -> None:
-    """Refuse an array above the core's limit, or above what this machine can solve."""
+    """Refuse a dense array above the core's limit, or above what this machine can solve."""
     check_size(what, shape)
-    size, memory = math.prod(shape) * max(entry_bytes, 8), physical_memory()
-    if size * _COPIES > memory:
+    _check_memory(f"{what} has shape {shape}", math.prod(shape) * entry_bytes, "a dense array")
+
+
+def check_sparse_fits(what: str, shape: tuple[int, ...], n_stored: int) -> None:
+    """Refuse a sparse matrix whose entries, with a name and a score per column, do not fit."""
+    size = 12 * n_stored + _BYTES_PER_LINE * sum(shape)
+    _check_memory(f"{what} has shape {shape} and {n_stored:,} entries", size, "a sparse matrix")
+
+
+def _check_memory(described: str, size: int, form: str) -> None:
+    if size * _COPIES > (memory := physical_memory()):
         raise InvalidProblem(
-            f"{what} has shape {shape}: {size / 2**30:,.1f} GiB as a dense array. The limit on "
-            f"this machine is {memory / _COPIES / 2**30:,.1f} GiB, a third of its memory."
+            f"{described}: {size / 2**30:,.1f} GiB as {form}. The limit on this machine is "
+            f"{memory / _COPIES / 2**30:,.1f} GiB, a third of its memory."
         )
 
 
@@ -61,3 +72,15 @@ def reading(path: Path, expected: str = "") -> Iterator[None]:
         cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         advice = f". A {path.suffix} file should hold {expected}." if expected else ""
         raise InvalidProblem(f"Cannot read {path}: {cause}{advice}") from error
+
+
+@contextmanager
+def needs_extra(extra: str, path: Path) -> Iterator[None]:
+    """Turn the failed import of a format's library into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InvalidProblem(
+            f"Reading {path} needs {error.name or 'another library'}. Install it with: "
+            f"pip install '{DISTRIBUTION}[{extra}]'"
+        ) from error

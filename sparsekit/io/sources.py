@@ -1,20 +1,21 @@
 """Open any supported file, and read one array from it."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
-from sparsekit.core.solving.result import column_name
+from sparsekit.core.text import counted, listed
 from sparsekit.io import note
-from sparsekit.io.archives import Archive, open_mtx, open_npy, open_npz
-from sparsekit.io.cells import tidy
-from sparsekit.io.dialect import Dialect
-from sparsekit.io.features import build_features, informative, row_labels
+from sparsekit.io.formats.archives import Archive, open_mtx, open_npy, open_npz
+from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.limits import reading
-from sparsekit.io.table import Table, match_columns
+from sparsekit.io.tables.cells import spelling
+from sparsekit.io.tables.coding import Coding
+from sparsekit.io.tables.columns import informative
+from sparsekit.io.tables.design import Coded, code_features, described, without_gaps
+from sparsekit.io.tables.summaries import summary_rows
+from sparsekit.io.tables.table import Table
 
 Source = Archive | Table
 
@@ -50,6 +51,8 @@ def open_source(spec: str | Path, dialect: Dialect) -> tuple[Source, str | None]
     located = locate(spec)
     if located is None:
         path = Path(spec).expanduser()
+        if Path(f"{path}.bed").is_file():  # PLINK names its three files without an ending.
+            return open_source(f"{path}.bed", dialect)
         if path.is_dir():
             raise InvalidProblem(f"{spec} is a folder, not a file.")
         beside = (each.name for each in path.parent.glob("*"))
@@ -59,55 +62,81 @@ def open_source(spec: str | Path, dialect: Dialect) -> tuple[Source, str | None]
     if suffix in _PICKLES:
         raise InvalidProblem(f"{path} is a pickle, which is never loaded. Save it as .npz or CSV.")
     with reading(path, _EXPECTED.get(suffix, "")):
-        if suffix in (".npy", ".npz"):
-            return (open_npy if suffix == ".npy" else open_npz)(path), selector
-        if path.name.lower().endswith((".mtx", ".mtx.gz")):
-            return open_mtx(path), selector
-        if suffix == ".mat":
-            from sparsekit.io.matlab import open_mat
-
-            return open_mat(path), selector
         if suffix in _WORKBOOKS:
-            from sparsekit.io.workbook import open_workbook
+            from sparsekit.io.formats.workbook import open_workbook
 
-            return open_workbook(path, selector, dialect)
-        from sparsekit.io.delimited import open_delimited
+            sheet, selector = open_workbook(path, selector, dialect)
+            return _data_rows(sheet, dialect), selector
+        source = _open(path, suffix, dialect)
+    return _data_rows(source, dialect) if isinstance(source, Table) else source, selector
 
-        return open_delimited(path, dialect), selector
+
+def _open(path: Path, suffix: str, dialect: Dialect) -> Source:
+    """Each format's libraries are imported only for a file that needs them."""
+    if suffix in (".npy", ".npz"):
+        return (open_npy if suffix == ".npy" else open_npz)(path)
+    if path.name.lower().endswith((".mtx", ".mtx.gz")):
+        return open_mtx(path)
+    if suffix == ".mat":
+        from sparsekit.io.formats.matlab import open_mat
+
+        return open_mat(path)
+    if suffix in (".bed", ".bim", ".fam"):
+        from sparsekit.io.formats.plink import open_plink
+
+        return open_plink(path)
+    if suffix in (".parquet", ".pq", ".dta"):
+        from sparsekit.io.formats.frames import open_parquet, open_stata
+
+        return (open_stata if suffix == ".dta" else open_parquet)(path)
+    from sparsekit.io.formats.decoding import as_utf8
+    from sparsekit.io.formats.delimited import parse_table
+    from sparsekit.io.formats.libsvm import is_libsvm, open_libsvm
+
+    with as_utf8(path, dialect.encoding) as text:
+        if dialect.delimiter is None and is_libsvm(text):
+            return open_libsvm(text, path)
+        return parse_table(text, dialect, str(path))
+
+
+def _data_rows(table: Table, dialect: Dialect) -> Table:
+    if dialect.all_rows or not (skipped := summary_rows(table)).any():
+        return table
+    numbers = [str(number) for number in table.frame.index[skipped]]
+    note(
+        f"{table.source}: skipped {counted(len(numbers), 'row')} ({listed(numbers, most=5)}) of "
+        "totals, means or remarks. --all-rows reads them as data."
+    )
+    return table.take(~skipped)
 
 
 def read_array(spec: str | Path, dialect: Dialect | None = None) -> Array:
-    """Read one dense array from a text table, a spreadsheet, or an .npy, .npz, .mtx or .mat file.
+    """Read one dense array from any file that `sparsekit solve` reads.
 
     "file.mat:A" and "file.mat:data.avg" pick a variable, "book.xlsx:Sheet2" a sheet, and
     "table.csv:a,b" columns. Otherwise it is the array called X, or the only matrix. Of a table,
     labels are left out and factors become indicator columns.
     """
-    return matrix_of(*open_source(spec, dialect or Dialect()))[0]
-
-
-def matrix_of(
-    source: Source, selector: str | None, *, exclude: Sequence[str] = (), transpose: bool = False
-) -> tuple[Array, list[str] | None]:
-    """Return the matrix that a selector picks from an open file, and its column names."""
+    source, selector = open_source(spec, dialect or Dialect())
     if isinstance(source, Table):
-        left_out = [] if transpose else source.find(exclude)
-        asked = source.find([selector]) if selector else range(len(source.names))
-        columns = [j for j in asked if j not in left_out]
-        design = build_features(source, columns if selector else informative(source, columns))
-        if not transpose:
-            return design.matrix, design.names if source.has_header or exclude else None
-        matrix, names, where = design.matrix.T, row_labels(source), source.source
-    else:
-        matrix = source.read(selector or source.choose("X", lambda each: each.rank >= 2))
-        matrix = matrix.swapaxes(-1, -2) if transpose and matrix.ndim > 1 else matrix
-        where = str(source.path)
-        names = stored_names(source, matrix.shape[-1]) if matrix.ndim > 1 else None
-    if not exclude or matrix.ndim < 2:
-        return matrix, names
-    every = [column_name(names, j) for j in range(matrix.shape[-1])]
-    kept = np.delete(np.arange(len(every)), match_columns(every, exclude, where))
-    return matrix[..., kept], [every[j] for j in kept]
+        return without_gaps(source, coded_columns(source, selector))
+    return source.read(selector or source.choose("X", lambda each: each.rank >= 2))
+
+
+def open_for(coding: Coding, spec: str | Path, dialect: Dialect | None = None) -> Table:
+    """Read a table to which `coding` is to be applied: its factors stay as they are spelt."""
+    names = [column.name for column in coding.columns]
+    dialect = replace(dialect or Dialect(), verbatim=coding.factors, expected=names)
+    source, _ = open_source(spec, dialect)
+    if not isinstance(source, Table):
+        raise InvalidProblem(f"{spec} holds arrays, but a table with named columns is needed.")
+    return source
+
+
+def coded_columns(table: Table, selector: str | None) -> Coded:
+    """Return the columns that a selector names, or else all that are not labels."""
+    columns = table.find([selector]) if selector else informative(table, range(len(table.names)))
+    return described(table, code_features(table, columns))
 
 
 def stored_names(archive: Archive, n_features: int) -> list[str] | None:
@@ -128,7 +157,4 @@ def stored_names(archive: Archive, n_features: int) -> list[str] | None:
 
 def as_texts(values: Array) -> list[str]:
     """Return each entry as a name."""
-    entries = values.ravel().tolist()
-    if values.dtype.kind == "f":
-        return [f"{each:.15g}" for each in entries]
-    return [tidy(e.decode(errors="replace") if isinstance(e, bytes) else str(e)) for e in entries]
+    return list(map(spelling, values.ravel().tolist()))

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sparsekit.io.dataset import load_dataset
-from sparsekit.io.request import Request
+from sparsekit.io.dataset.load import load_dataset
+from sparsekit.io.dataset.request import Request
 
 # The columns of each kind of file, how it is written, and what pandas must be told to read it.
 KINDS = {

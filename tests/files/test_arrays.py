@@ -221,15 +221,15 @@ def test_an_array_keeps_its_column_numbers_when_some_are_left_out(arrays, solved
 
 def test_huge_arrays_are_refused_from_their_headers(arrays, refused, solved):
     huge = (10**6, 10**6)
-    Path("d.mtx").write_text(
-        "%%MatrixMarket matrix coordinate real general\n1000000 1000000 1\n1 1 1.0\n"
-    )
-    scipy.sparse.save_npz("sparse.npz", scipy.sparse.coo_array(([1.0], ([0], [0])), huge))
+    Path("d.mtx").write_text("%%MatrixMarket matrix array real general\n1000000 1000000\n1.0\n")
+    endless = scipy.sparse.coo_array(([1.0], ([0], [0])), (10, 10**12))
+    scipy.sparse.save_npz("sparse.npz", endless)
+    assert "as a sparse matrix. The limit" in refused("sparse.npz")
     with zipfile.ZipFile("d.npz", "w") as archive, archive.open("X.npy", "w") as member:
         header = {"descr": "<f8", "fortran_order": False, "shape": huge}
         np.lib.format.write_array_header_1_0(member, header)
     save_v73("d.mat", {"X": arrays[0], "y": arrays[1], "A": huge, "s": {"A": huge}})
-    for name in ("d.mtx", "sparse.npz", "d.npz", "d.mat:A", "d.mat:s"):
+    for name in ("d.mtx", "d.npz", "d.mat:A", "d.mat:s"):
         assert "7,451 GiB as a dense array. The limit is" in refused(name)
     assert solved("d.mat")["support"] == [1, 4]
 

@@ -12,7 +12,7 @@ import pytest
 
 import sparsekit as sk
 from sparsekit.cli import activity
-from sparsekit.io.formula import evaluate
+from sparsekit.io.dataset.formula import evaluate
 from sparsekit.io.output import atomic_write, to_json
 
 
@@ -236,7 +236,7 @@ def test_an_interrupted_write_leaves_what_was_there():
         ("--target out --exclude z", "no column called 'z'"),
         ("--target out --exclude *", "no column of numbers left"),
         ("--target out --weights w.csv", "There is no file"),
-        ("--target out --weights 1/(y-y)", "is inf for measurement 0"),
+        ("--target out --weights 1/(y-y)", "t.csv, row 2: --weights '1/(y-y)' is inf"),
         ("--target out --weights a", "cannot be negative"),
         ("--target out --transform 3", "a value for each row"),
         ("--target out --group a,b --group b,c", "b is in two groups"),

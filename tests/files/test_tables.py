@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsekit as sk
-from sparsekit.io import decoding
-from sparsekit.io.cells import to_number
-from sparsekit.io.dataset import load_dataset
-from sparsekit.io.dialect import Dialect
-from sparsekit.io.request import Request
+from sparsekit.io.dataset.load import load_dataset
+from sparsekit.io.dataset.request import Request
+from sparsekit.io.formats import decoding
+from sparsekit.io.formats.dialect import Dialect
+from sparsekit.io.tables.cells import to_number
 
 HEADER = ["name", "age", "dose", "año", "site", "blood pressure"]
 ROWS = [
@@ -224,14 +224,11 @@ def test_what_appears_only_far_down_the_file():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("2.75", "", "row 4, column 'dose': the value is missing"),
-        ("2.75", "NA", "row 4, column 'dose': the value is missing"),
         ("2.75", "inf", "row 4, column 'dose': the number is infinite"),
         ("2.75", "high", "row 4, column 'dose': 'high' is not a number"),
         ("1.25", "high", "row 2, column 'dose': 'high' is not a number"),
         ("2.75", '"2,75"', "row 4, column 'dose': '2,75' is not a number. The decimal mark"),
         ("2.75", "2,75", "row 4: 7 cells, but the table has 6 columns"),
-        ("Bonn", "", "row 7, column 'site': the value is missing"),
         ("987.5", "lost", "row 5, column 'blood pressure': 'lost' is not a number"),
         ("p6", '"p6', "row 7: a quote is never closed"),
         ("age", "blood pressure", "2 columns called"),
@@ -249,7 +246,7 @@ def test_a_bad_cell_is_named(old, new, message):
         ("", "is empty"),
         ("\n \n", "is empty"),
         ("a,b\n", "no rows of data"),
-        ("a,b\n5%,1\n6%,2\n7%,3\n", "row 2, column 'a': '5%' is not a number. Remove the unit"),
+        ("a,b\n5kg,1\n6kg,2\n7g,3\n8kg,1\n", "row 4, column 'a': '7g' has the unit 'g', but"),
         ("1,2,3\nNaN,NaN,NaN\n4,5,6\n", "row 2, column 'x0': the value is missing"),
         ("a\n1\n\nNA\n2\n", "row 4, column 'a': the value is missing"),
         ("a,b\n" + "1.5,1\n2.5,1\n" + "n.d.,2\n" * 9, "row 4, column 'a': 'n.d.' is not a"),

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.text import listed
-from sparsekit.io.cells import is_number, is_word, tidy
-from sparsekit.io.dialect import Dialect, Row, sampled, well_down
+from sparsekit.io.formats.dialect import Dialect, Row, sampled, well_down
+from sparsekit.io.tables.cells import is_number, is_word, tidy
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def find_layout(rows: Sequence[Row], dialect: Dialect, source: str) -> Layout:
             raise InvalidProblem(f"{source} has nothing in row {dialect.header} (--header).")
     elif dialect.header is None and wordy:
         header = _header_among(wordy, rows, body, dialect, source)
-    elif dialect.header is None and _is_header(rows, start, body, source):
+    elif dialect.header is None and _is_header(rows, start, body, dialect, source):
         header, start = start, start + 1
     if wordy and dialect.phrases:
         start = wordy[0]
@@ -145,24 +145,35 @@ def _header_among(
     return best[0]
 
 
-def _is_header(rows: Sequence[Row], position: int, body: _Body, source: str) -> bool:
-    """Recognise names that look like data: pandas' 0, 1, 2, or wavelengths beside a word."""
+def _is_header(
+    rows: Sequence[Row], position: int, body: _Body, dialect: Dialect, source: str
+) -> bool:
+    """Recognise names that look like data: pandas' 0, 1, 2, years, or wavelengths."""
     below = [row for row in rows[position + 1 :] if any(row)]
-    if not body.numeric or not below:
-        return not body.numeric
+    if not body.numeric:  # Among words, a name is one that does not come again below.
+        columns = zip(rows[position], *below, strict=False)
+        return not below or not all(first in rest for first, *rest in columns)
+    if not below:
+        return False
+    if any(n.isdecimal() and int(n) > body.width and n in rows[position] for n in dialect.expected):
+        return True  # As in --target 2024, which cannot be a position.
     first, next_cells = rows[position], [c for row in below[:5] for c in body.above_numbers(row)]
     cells = body.above_numbers(first)
     numbers = [cell for cell in cells if is_number(cell)]
     counts = numbers[:10] == [str(j) for j in range(len(numbers))][:10]
     all_whole = all(cell.lstrip("-").isdigit() for cell in next_cells)
     is_axis = len(numbers) > 2 and _is_ordered(numbers)
+    others = [[c for c in body.above_numbers(row) if is_number(c)] for row in below[:20]]
+    if _are_years(numbers) and 4 * sum(map(_are_years, others)) < len(others):
+        return True
     if any(map(is_word, cells)):
         return len(numbers) < len(cells) / 2 or counts or (is_axis and len(numbers) > 3)
     if not first[0] and all(row[0] for row in below):  # The blank corner above row names.
         return counts or is_axis
     if counts and len(numbers) == len(cells) and not all_whole:
         return True
-    if is_axis and _stands_out(numbers, next_cells):
+    is_alone = _is_scale(numbers) and not any(map(_is_scale, others))
+    if is_alone or (is_axis and _stands_out(numbers, next_cells)):
         raise InvalidProblem(
             f"{source}, row {position + 1}: {listed(numbers, most=3)} could be names or data. "
             f"Add --header {position + 1} for names, or --header 0 for data."
@@ -178,6 +189,17 @@ def _is_ordered(numbers: Sequence[str]) -> bool:
     values = _values(numbers)
     steps = {(a < b) - (a > b) for a, b in pairwise(values)}
     return len(values) == len(numbers) and steps in ({1}, {-1})
+
+
+def _are_years(numbers: Sequence[str]) -> bool:
+    are_plausible = all(re.fullmatch(r"(1[89]|20|21)\d\d(\.0)?", cell) for cell in numbers)
+    return are_plausible and _is_ordered(numbers)
+
+
+def _is_scale(numbers: Sequence[str]) -> bool:
+    """Say whether numbers are in better order than data would be once in thousands of rows."""
+    steps = {round(b - a, 9) for a, b in pairwise(_values(numbers))}
+    return _is_ordered(numbers) and len(numbers) >= (4 if len(steps) == 1 else 8)
 
 
 def _stands_out(numbers: Sequence[str], below: Sequence[str]) -> bool:

@@ -1,12 +1,15 @@
 """Any text file as a file of UTF-8, which is what pandas parses with several threads."""
 
+import bz2
 import gzip
+import lzma
 import math
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -14,6 +17,7 @@ from sparsekit.core.errors import InvalidProblem
 from sparsekit.io import limits, note
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SAMPLE = 2**22
 _BLOCK = 2**16
 _LONE_RETURN = re.compile(rb"\r[^\n]")
@@ -24,10 +28,10 @@ def as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
     """Yield `path` itself, or a temporary copy that is unzipped and recoded. It may be a pipe."""
     limits.check_table_bytes(path, path.stat().st_size)
     with tempfile.TemporaryDirectory() as folder:
-        plain, gzipped = path, path.suffix.lower() == ".gz"
-        if gzipped or not path.is_file():
+        plain, unpack = path, _UNPACKERS.get(path.suffix.lower())
+        if unpack or not path.is_file():
             plain = Path(folder, "plain")
-            with gzip.open(path) if gzipped else path.open("rb") as given, plain.open("wb") as copy:
+            with (unpack or open)(path, "rb") as given, plain.open("wb") as copy:
                 while block := given.read(_BLOCK):
                     copy.write(block)
                     limits.check_table_bytes(path, copy.tell())
@@ -64,8 +68,8 @@ def _encoding(start: bytes, path: Path) -> str:
     if match is None:
         raise InvalidProblem(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-            "encoding, as in --encoding cp932. Other files must end in .xlsx, .xls, .ods, .npy, "
-            ".npz, .mtx or .mat."
+            "encoding, as in --encoding cp932. Other files must end in .xlsx, .xls, .ods, "
+            ".parquet, .dta, .npy, .npz, .mtx, .mat or .bed."
         )
     if match.encoding == "cp1252":
         note(f"{path}: read as Windows-1252. If names look wrong, add --encoding.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.io.cells import MISSING, is_number, is_word, key
+from sparsekit.io.tables.cells import MISSING, is_number, is_word, key
 
 DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 """The first line by which a file tells Excel its delimiter."""
@@ -32,6 +32,8 @@ class Dialect:
         header: The row that holds the names, counted from 1; 0 if there is none.
         encoding: A codec such as "cp1251".
         expected: Names that the header is known to hold.
+        verbatim: The columns whose cells stay text, as they are spelt: 3.10 is not 3.1.
+        all_rows: Whether to keep rows that look like totals or remarks.
         phrases: Whether the file lists names, so that a space within a line is no delimiter.
     """
 
@@ -40,6 +42,8 @@ class Dialect:
     header: int | None = None
     encoding: str | None = None
     expected: Sequence[str] = ()
+    verbatim: Sequence[str] = ()
+    all_rows: bool = False
     phrases: bool = False
 
     def __post_init__(self) -> None:

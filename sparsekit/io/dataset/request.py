@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.io.dialect import Dialect
+from sparsekit.io.formats.dialect import Dialect
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,7 @@ class Request:
     features: Sequence[str] = ()
     factor: Sequence[str] = ()
     transpose: bool = False
+    by_position: bool = False
     transform: str | None = None
     covariance: str | None = None
     weights: str | None = None

@@ -5,14 +5,21 @@ import unicodedata
 from collections.abc import Iterable
 
 MISSING = frozenset(
-    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"}
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "."}
 )
 
 _DECISIVE = 50  # A lead of this many cells settles the decimal mark.
 _TRUTH = {"true": 1.0, "false": 0.0}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 _WITH_UNIT = re.compile(
-    r"[-+(]?[$€£¥<>≤≥] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%$€£¥°]\w?| [^\d\s]{1,5})"
+    r"(?P<sign>[-+]?)(?P<before>[^\d.,+-]{1,8}?\.?)??(?P<space> ?)"
+    r"(?P<number>[-+]?(?:\d+(?:[., ']\d+)*|[.,]\d+)(?:[eE][-+]?\d+)?) ?"
+    r"(?P<after>[^\d\s.,_:+/()-](?:\D|(?<=[a-z^-])\d(?!\d)){0,20})?"  # kg, m2, m s-1, % of GDP
+)
+_CURRENCY_CODE = re.compile(
+    "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|ARS|CLP|COP|SEK|NOK|DKK|PLN|CZK|HUF|RON|"
+    "RUB|UAH|TRY|ZAR|NGN|KES|EGP|AED|SAR|ILS|KRW|HKD|SGD|TWD|THB|IDR|MYR|PHP|VND|PKR|BDT|"
+    r"(Rs|Rp|RM|kr|Kr|Fr|zł)\.?"
 )
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")  # Most cells, and much quicker to recognise.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -66,9 +73,31 @@ def is_word(cell: str) -> bool:
     return cell not in MISSING and not is_number(cell)
 
 
-def is_quantity(cell: str) -> bool:
-    """Say whether a cell is a number, perhaps with a unit or a bound: 12%, $5, 3 kg, <0.1."""
-    return is_number(cell) or _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
+def split_unit(cell: str) -> tuple[str, str]:
+    """Return the number and the unit of a cell such as 12%, $5 or 3 m². Any other has no unit.
+
+    A word before a whole number makes a label, as in "sample 7", unless it is a currency.
+    """
+    text = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
+    if text.startswith("(") and text.endswith(")"):
+        text = f"-{text[1:-1]}"
+    match = _WITH_UNIT.fullmatch(text)
+    if match is None or is_number(cell) or not is_number(match["sign"] + match["number"]):
+        return cell, ""
+    before, after = (match["before"] or "").strip(), match["after"] or ""
+    is_money = _CURRENCY_CODE.fullmatch(before) or "Sc" in map(unicodedata.category, before)
+    is_reading = before.isalpha() and match["space"] and not match["number"].isdecimal()  # pH 7.2
+    if before and not is_money and not is_reading:
+        return cell, ""
+    singular = after.removesuffix("s") if len(after) > 3 else after
+    return match["sign"] + match["number"], f"{before} {singular}".strip()
+
+
+def spelling(value: object) -> str:
+    """Return a name, label or level as text, whatever type it was read as."""
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    return tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:

@@ -2,19 +2,20 @@
 
 import gzip
 import zipfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.text import listed
-from sparsekit.io.limits import check_fits, reading
+from sparsekit.io.limits import check_fits, check_sparse_fits, reading
+from sparsekit.io.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class Variable:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     load: Callable[[], Any]
+    is_sparse: bool = False
+
+    @classmethod
+    def holding(cls, array: Any) -> Self:
+        """Return the variable of an array that is already loaded."""
+        return cls(array.shape, array.dtype, lambda: array, hasattr(array, "toarray"))
 
     @property
     def is_numeric(self) -> bool:
@@ -42,6 +49,15 @@ class Archive:
 
     path: Path
     variables: dict[str, Variable]
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """The variables that cannot be used, each with the reason."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The keyword arguments for `Problem` that the format implies."""
+    samples: Table | None = None
+    """The labels and targets of X's rows, if they come as a table."""
+    about_columns: Mapping[str, Array] = field(default_factory=dict)
+    sole_target: str = ""
+    """The name of the format, if it has one target and that is no column of X."""
 
     def find(self, name: str) -> str | None:
         """Return the variable of this name, or else the only one that differs in letter case.
@@ -57,7 +73,17 @@ class Archive:
 
     def read(self, name: str) -> Array:
         """Load one variable as a dense array."""
+        values = self.load(name)
+        if isinstance(values, np.ndarray):
+            return values
+        check_fits(f"{self.path}:{name}", values.shape)
+        return np.asarray(values.toarray())
+
+    def load(self, name: str) -> Any:
+        """Load one variable in its own type. A sparse matrix stays sparse."""
         found = self.find(name)
+        if found is None and name.partition(".")[0] in self.unread:
+            raise InvalidProblem(self.unread[name.partition(".")[0]])
         if found is None:
             raise InvalidProblem(
                 f"{self.path} has no array called {name!r}.{did_you_mean(name, self.variables)} "
@@ -75,11 +101,15 @@ class Archive:
                 f"{what} holds records with named fields. Save it as a table: "
                 "pandas.DataFrame(records).to_csv(file)."
             )
-        check_fits(what, variable.shape, variable.dtype.itemsize)
+        if variable.is_sparse:
+            check_sparse_fits(what, variable.shape, 0)
+        else:
+            check_fits(what, variable.shape, variable.dtype.itemsize)
         with reading(self.path):
             value = variable.load()
-            dense = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
-            return dense.reshape(variable.shape)
+            if hasattr(value, "tocsc"):
+                return value.tocsc() if value.ndim == 2 else value.toarray()
+            return np.asarray(value).reshape(variable.shape)
 
     def choose(self, role: str, suits: Callable[[Variable], bool] = lambda _: True) -> str:
         """Return the variable called `role`, or else the only numeric one that suits."""
@@ -99,7 +129,8 @@ class Archive:
     def listing(self, names: Sequence[str] = ()) -> str:
         """Return some or all variables with their shapes."""
         described = [f"{name} {self.variables[name].shape}" for name in names or self.variables]
-        return listed(described, most=30) or "nothing"
+        unread = " (MATLAB objects, such as tables and strings, cannot be read)"
+        return (listed(described, most=30) or "nothing") + (unread if self.unread else "")
 
 
 def open_npy(path: Path) -> Archive:
@@ -128,7 +159,7 @@ def open_npz(path: Path) -> Archive:
 
         check_fits(f"{path}:data", variables["data"].shape)
         shape = tuple(archive.read("shape").tolist())
-        matrix = Variable(shape, variables["data"].dtype, partial(load_npz, path))
+        matrix = Variable(shape, variables["data"].dtype, partial(load_npz, path), True)
         return Archive(path, {path.stem: matrix})
     return archive
 
@@ -154,6 +185,8 @@ def open_mtx(path: Path) -> Archive:
                     raise InvalidProblem(f"{path}: numbers must be written as 1.5 or 1.5e+02.")
         return mmread(path)
 
-    rows, columns, _, _, field, _ = mminfo(path)
-    dtype = np.dtype(complex if field == "complex" else float)
-    return Archive(path, {path.stem: Variable((rows, columns), dtype, load)})
+    rows, columns, n_stored, layout, kind, _ = mminfo(path)
+    if is_sparse := layout == "coordinate":
+        check_sparse_fits(str(path), (rows, columns), n_stored)
+    dtype = np.dtype(complex if kind == "complex" else float)
+    return Archive(path, {path.stem: Variable((rows, columns), dtype, load, is_sparse)})

@@ -4,30 +4,29 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.text import counted, listed
 from sparsekit.io import note
-from sparsekit.io.cells import MISSING, decimal_evidence, is_word
-from sparsekit.io.decoding import as_utf8
-from sparsekit.io.dialect import DECLARATION, Dialect, find_delimiter, sampled, split_rows
-from sparsekit.io.layout import Layout, find_layout, too_many_cells
-from sparsekit.io.table import Table
+from sparsekit.io.formats.dialect import DECLARATION, Dialect, find_delimiter, sampled, split_rows
+from sparsekit.io.formats.layout import Layout, find_layout, too_many_cells
+from sparsekit.io.tables.cells import MISSING, decimal_evidence, split_unit
+from sparsekit.io.tables.table import Table, match_columns
 
 _LONG_HEAD = 2**18
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
-
-
-def open_delimited(path: Path, dialect: Dialect) -> Table:
-    """Read a text file, which may be gzipped or a pipe."""
-    with as_utf8(path, dialect.encoding) as text:
-        return parse_table(text, dialect, str(path))
+# Before pandas 3.1, the default parser can be off in the last digit, or lose all of 0.000…01.
+_EXACT = (
+    {"float_precision": "round_trip"}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    else {}
+)
 
 
 def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
@@ -42,28 +41,42 @@ def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
     rows = list(split_rows(lines, delimiter))
     layout = find_layout(rows, dialect, source)
     if skipped := [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]:
-        note(f"{source}: skipped {_rows(skipped)} above the data.")
+        numbers = listed(list(map(str, skipped)), most=5)
+        note(f"{source}: skipped {counted(len(skipped), 'row')} ({numbers}) above the data.")
+    given = layout.names or []
+    given += [""] * (layout.width - len(given))
+    names = [name or f"x{j}" for j, name in enumerate(given)]
+    verbatim = set[int]()
+    for wanted in dialect.verbatim:
+        with suppress(InvalidProblem):  # Whoever asked for the column reports that.
+            verbatim.update(match_columns(names, [wanted], source))
 
     padded = any(f"{delimiter} " in line or line.startswith(" ") for line in lines[layout.start :])
-    parser = _Parser(data, delimiter, padded, layout, source)
-    head = [cell for row in rows[layout.start :] for cell in sampled(row)]
+    parser = _Parser(data, delimiter, padded, layout, verbatim, source)
+    numeric = [j for j in sampled(list(range(layout.width))) if j not in verbatim]
+    head = [_bare(row[j]) for row in rows[layout.start :] for j in numeric if j < len(row)]
     decimal = dialect.decimal or decimal_evidence(head)[0]
     frame = parser.typed(decimal or ".")
     if decimal is None:
-        decimal = _decimal_from_the_rest(frame, head, delimiter, source)
+        decimal = _decimal_from_the_rest(
+            frame.drop(columns=list(verbatim)), head, delimiter, source
+        )
         frame = frame if decimal == "." else parser.typed(decimal)
 
-    given = layout.names or []
-    given += [""] * (layout.width - len(given))
     return Table(
         source=source,
-        frame=_without_footer(parser.without_empty_rows(frame), source),
-        names=[name or f"x{j}" for j, name in enumerate(given)],
+        frame=parser.without_empty_rows(frame),
+        names=names,
         unnamed=frozenset(j for j, name in enumerate(given) if not name),
         has_header=layout.header is not None,
         decimal=decimal,
         rows_read=range(layout.start + 1, layout.start + 1 + len(frame)),
     )
+
+
+def _bare(cell: str) -> str:
+    """Return a cell without its unit, if that could hide a decimal mark."""
+    return split_unit(cell)[0] if "," in cell or "." in cell else cell
 
 
 def _opened(data: Path | bytes) -> IO[bytes]:
@@ -91,15 +104,20 @@ class _Parser:
     padded: bool
     """Whether cells start with spaces. Skipping them makes parsing 40% slower."""
     layout: Layout
+    verbatim: set[int]
     source: str
 
     def typed(self, decimal: str) -> Any:
         """Return every row, indexed by its number, in columns of either numbers or text."""
         frame = self._read(skiprows=self.layout.start, decimal=decimal)
-        # pandas reads in chunks, so a word far down leaves a column of both numbers and text.
-        if mixed := np.flatnonzero(frame.dtypes.to_numpy() == np.dtype(object)).tolist():
-            texts = self._read(skiprows=self.layout.start, dtype=dict.fromkeys(mixed, str))
-            frame[mixed] = texts[mixed]
+        # pandas reads in chunks, so a word far down leaves a column of both numbers and text. And
+        # only the spelling tells whether a gap among words is one, or a level called NA.
+        texts = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
+        changed = [j for j in texts if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
+        if again := self.verbatim.union(changed):
+            spelt = self._read(skiprows=self.layout.start, converters=dict.fromkeys(again, str))
+            for j in again:
+                frame[j] = spelt[j].mask(spelt[j] == "").astype(object)
         frame.index += self.layout.start + 1
         return frame
 
@@ -107,7 +125,7 @@ class _Parser:
         """Drop the rows with nothing in them. A row that says NA throughout is not one."""
         blank = frame[0].isna()
         if frame[0].dtype.kind == "O":
-            blank |= frame[0].str.isspace()
+            blank |= frame[0].str.isspace().eq(True)
         if not blank.any():
             return frame
         gaps = frame[blank]
@@ -133,6 +151,7 @@ class _Parser:
                     skip_blank_lines=False,  # So that the index counts the file's rows.
                     keep_default_na=False,
                     na_values=MISSING,
+                    **_EXACT,
                     **options,
                 )
         except pd.errors.ParserError as error:
@@ -149,7 +168,9 @@ class _Parser:
 def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, source: str) -> str:
     """Settle the decimal mark when the first rows hold only whole or two-faced numbers."""
     texts = frame.select_dtypes(exclude=["number", "bool"])
-    later = [cell.strip() for j in texts for cell in texts[j].dropna().unique() if "," in cell]
+    later = [
+        _bare(cell.strip()) for j in texts for cell in texts[j].dropna().unique() if "," in cell
+    ]
     decimal, doubtful = decimal_evidence([*head, *later])
     # Points are the norm, except in the semicolon files of countries that write decimal commas.
     if decimal is None and doubtful and ("," in doubtful or delimiter == ";"):
@@ -158,26 +179,3 @@ def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, sour
             f"{re.sub('[.,]', '', doubtful)}. Give the decimal mark: --decimal . or --decimal ,"
         )
     return decimal or "."
-
-
-def _without_footer(frame: Any, source: str) -> Any:
-    """Drop the totals and remarks that follow the data."""
-    end = len(frame)
-    while end > 1 and _is_footer(frame, end - 1):
-        end -= 1
-    if end < len(frame):
-        note(f"{source}: skipped {_rows(frame.index[end:])} below the data (totals or remarks).")
-    return frame.iloc[:end]
-
-
-def _is_footer(frame: Any, row: int) -> bool:
-    cells = frame.iloc[row].dropna()
-    if cells.empty or not isinstance(word := cells.iloc[0], str) or not is_word(word.strip()):
-        return False
-    if _SUMMARY.fullmatch(word.strip()):  # Unless "mean" is one level of a factor.
-        return bool((frame[cells.index[0]] == word).sum() == 1)
-    return len(cells) == 1 and bool(frame.iloc[0].count() > 2)
-
-
-def _rows(numbers: Sequence[int]) -> str:
-    return f"{counted(len(numbers), 'row')} ({listed([str(each) for each in numbers], most=5)})"

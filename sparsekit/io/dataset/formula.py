@@ -44,8 +44,6 @@ _ALLOWED = (
 
 def evaluate(formula: str, lookup: Callable[[str], Array]) -> Array:
     """Return a formula's value, which may hold NaN or inf. `lookup` gives the value of a name."""
-    if len(formula) > _LONGEST:
-        raise InvalidOption(f"A formula has at most {_LONGEST} characters, not {len(formula)}.")
 
     def apply(function: Callable[..., Any], *operands: ast.expr) -> Any:
         values = [value(operand) for operand in operands]
@@ -70,11 +68,23 @@ def evaluate(formula: str, lookup: Callable[[str], Array]) -> Array:
                 return apply(_FUNCTIONS[name, len(operands)], *operands)
         raise InvalidOption(f"Cannot use {ast.unparse(node)!r} in {formula!r}. {_ALLOWED}")
 
+    with np.errstate(all="ignore"):
+        return np.asarray(value(_parsed(formula)))
+
+
+def names_in(formula: str) -> list[str]:
+    """Return the names of the variables and columns in a formula."""
+    nodes = list(ast.walk(_parsed(formula)))
+    functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+    return [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
+
+
+def _parsed(formula: str) -> ast.expr:
+    if len(formula) > _LONGEST:
+        raise InvalidOption(f"A formula has at most {_LONGEST} characters, not {len(formula)}.")
     try:
-        tree = ast.parse(formula.strip().replace("^", "**").replace("²", "**2"), mode="eval")
+        return ast.parse(formula.strip().replace("^", "**").replace("²", "**2"), mode="eval").body
     except (SyntaxError, ValueError) as error:
         raise InvalidOption(
             f"{formula!r} is not a file, a column, a variable or a formula. {_ALLOWED}"
         ) from error
-    with np.errstate(all="ignore"):
-        return np.asarray(value(tree.body))

@@ -1,0 +1,157 @@
+"""What goes with X and y: weights, covariances, groups, coordinates and names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sparsekit.core.arrays import Array
+from sparsekit.core.errors import InvalidProblem
+from sparsekit.io.formats.archives import Archive
+from sparsekit.io.formats.dialect import Dialect
+from sparsekit.io.sources import Source, as_texts, coded_columns, locate, open_source
+from sparsekit.io.tables.cells import key
+from sparsekit.io.tables.design import code_targets, without_gaps
+from sparsekit.io.tables.rows import Rows, partners
+from sparsekit.io.tables.table import Table, match_columns
+
+
+class Lookup:
+    """Finds an array by the name of a file, or of a variable or column in the files of X and y.
+
+    Attributes:
+        rows: The rows of X. If they have no labels, they take those of the first file that has.
+        taken: The columns of the first source that were used, and so are not features.
+    """
+
+    def __init__(
+        self, sources: Sequence[Source], dialect: Dialect, rows: Rows, *, by_position: bool = False
+    ) -> None:
+        self.sources, self.rows, self.by_position = sources, rows, by_position
+        self.dialect = replace(dialect, header=None, expected=())
+        self.taken: set[int] = set()
+        self._orders: dict[tuple[str, str], Array | None] = {}
+
+    def array(self, spec: str, role: str) -> Array:
+        """Return the numbers that `spec` names. `role` is their name in a file of several."""
+        source, selector = self._find(spec)
+        if isinstance(source, Archive):
+            return source.read(selector or source.choose(role))
+        return without_gaps(source, coded_columns(source, selector))
+
+    def by_row(self, spec: str) -> Array:
+        """Return numbers in the order of X's rows, a vector as one column, with NaN for gaps."""
+        source, selector = self._find(spec)
+        if isinstance(source, Archive):
+            values = source.read(selector or source.choose("weights"))
+            return values.reshape(-1, 1) if values.size == max(values.shape, default=0) else values
+        coded = code_targets(source, source.find([selector]) if selector else None)
+        if source is not self.sources[0]:
+            return self.aligned(coded.matrix, source, coded.places)[0]
+        self.taken.update(coded.places)
+        return coded.matrix
+
+    def between_rows(self, spec: str, role: str) -> Array:
+        """Return a square matrix with both axes in the order of X's rows."""
+        source, selector = self._find(spec)
+        if isinstance(source, Archive):
+            return source.read(selector or source.choose(role))
+        matrix = without_gaps(source, coded_columns(source, selector))
+        order = self._order(Rows.of_table(source)) if matrix.shape[1] == len(matrix) else None
+        if order is not None and order.min() < 0:
+            raise InvalidProblem(f"{spec} lacks {self.rows.describe(int(order.argmin()))} of X.")
+        return matrix if order is None else matrix[np.ix_(order, order)]
+
+    def aligned(self, values: Array, table: Table, columns: Sequence[int]) -> tuple[Array, bool]:
+        """Return another table's columns with a row for each of X's, and if they were turned."""
+        n = len(self.rows)
+        is_sideways = len(values) != n and (len(values) == 1 or len(columns) == n)
+        if is_sideways:
+            values, theirs = values.T, Rows.of_columns(table, columns)
+        else:
+            theirs = Rows.of_table(table, also=list(self.rows.labels))
+        order = self._order(theirs)
+        places = table.frame.index.to_numpy() - table.rows_read.start
+        if order is None and len(values) < n and n in (places.max() + 1, len(table.rows_read)):
+            order = np.full(n, -1)  # In a file of one column, a missing value is an empty row.
+            order[places] = np.arange(len(places))
+        if order is not None:
+            values = np.where(order[:, None] < 0, np.nan, values[order])
+        return values, is_sideways
+
+    def _order(self, theirs: Rows) -> Array | None:
+        if not self.rows.labels and len(theirs) == len(self.rows):
+            self.rows = theirs if theirs.labels else self.rows
+        name = theirs.source, theirs.place
+        if name not in self._orders:
+            self._orders[name] = None if self.by_position else partners(self.rows, theirs)
+        return self._orders[name]
+
+    def _find(self, spec: str) -> tuple[Source, str | None]:
+        if locate(spec):
+            return open_source(spec, self.dialect)
+        holder = self._holder(spec)
+        if holder is None and re.search(r"\.\w+(:|$)", spec):
+            raise InvalidProblem(f"There is no file, variable or column called {spec!r}.")
+        return self.sources[0] if holder is None else holder, spec.removeprefix(":")
+
+    def has(self, spec: str) -> bool:
+        """Say whether `spec` is a name, as opposed to a formula."""
+        is_path = re.fullmatch(r"[^()^*+]*\.[A-Za-z]\w{1,3}(:.*)?", spec) is not None
+        return is_path or locate(spec) is not None or self._holder(spec) is not None
+
+    def _holder(self, spec: str) -> Source | None:
+        name = spec.removeprefix(":")
+        for source in self.sources:
+            if isinstance(source, Archive) and source.find(name):
+                return source
+            if isinstance(source, Table) and key(name) in map(key, source.names):
+                return source
+        return None
+
+    def labels(self, spec: str, role: str, count: int, names: Sequence[str] = ()) -> list[str]:
+        """Return texts from an array, or from a file's row or last column. `count` are expected.
+
+        If the file's first column holds `names`, its lines may be in any order.
+        """
+        if locate(spec) is None:
+            return as_texts(self.array(spec, role))
+        # A list of words looks the same with and without a header, but its length tells.
+        as_spelt = replace(self.dialect, header=0, phrases=True, verbatim=["*"], all_rows=True)
+        source, selector = open_source(spec, as_spelt)
+        if isinstance(source, Archive):
+            return as_texts(source.read(selector or source.choose(role)))
+        cells = source.frame.dropna(axis=1, how="all")
+        cells = cells.T if len(cells) <= 2 < cells.shape[1] and not selector else cells
+        header = source.names if source.has_header else as_texts(cells.iloc[0].to_numpy())
+        entries = cells.iloc[:, match_columns(header, [selector], spec)[-1] if selector else -1]
+        firsts = map(key, as_texts(cells.iloc[:, 0].to_numpy()))
+        places = {name: row for row, name in enumerate(firsts)}
+        if names and cells.shape[1] > 1 and all(key(name) in places for name in names):
+            entries = entries.iloc[[places[key(name)] for name in names]]
+        elif not source.has_header and (selector or len(entries) == count + 1):
+            entries = entries.iloc[1:]
+        if entries.hasnans:
+            raise InvalidProblem(f"{spec} has a gap: every column needs an entry in {role}.")
+        return as_texts(entries.to_numpy())
+
+
+def inline_groups(
+    lists: Sequence[str], names: Sequence[str], origins: Sequence[str], source: str
+) -> Array:
+    """Return a label per column from lists of names. A factor's name means all its indicators."""
+    offered = list(dict.fromkeys([*names, *origins]))
+    labels: dict[int, str] = {}
+    for text in lists:
+        members = {offered[j] for j in match_columns(offered, [text], source)}
+        for column, own in enumerate(zip(names, origins, strict=True)):
+            if members.intersection(own) and labels.setdefault(column, text) != text:
+                raise InvalidProblem(f"{own[0]} is in two groups, and groups cannot overlap.")
+    return np.array([labels.get(column, name) for column, name in enumerate(names)])
+
+
+def per_column(values: Array, origins: Array) -> Array:
+    """Give each indicator its factor's entry, when there is one entry per column of the table."""
+    distinct, places = np.unique(origins, return_inverse=True)
+    return values[places] if len(values) == len(distinct) else values

@@ -1,0 +1,30 @@
+"""Parquet and Stata files, whose columns come with names and types."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sparsekit.core.errors import InvalidProblem
+from sparsekit.io.limits import check_fits, needs_extra
+from sparsekit.io.tables.table import Table
+
+
+def open_parquet(path: Path) -> Table:
+    """Read a Parquet file."""
+    with needs_extra("parquet", path):
+        from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        check_fits(str(path), (file.metadata.num_rows, file.metadata.num_columns))
+        return _table(file.read(use_pandas_metadata=True).to_pandas(), path)
+
+
+def open_stata(path: Path) -> Table:
+    """Read a Stata file. A variable with value labels is a factor, in the order of its values."""
+    return _table(pd.read_stata(path), path)
+
+
+def _table(frame: pd.DataFrame, path: Path) -> Table:
+    if frame.empty:
+        raise InvalidProblem(f"{path} has no rows of data.")
+    return Table.of_frame(frame, str(path))

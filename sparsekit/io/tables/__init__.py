@@ -1,0 +1,1 @@
+"""From cells to a design: what each row and column is, and how a column is coded."""
