@@ -39,12 +39,7 @@ class MUSIC(sk.Solver):
     ] = None
 
     def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        squared_sines, ranks = np.zeros(problem.n_candidates), []
-        for X, Y in problem.bands:
-            directions, lengths, _ = np.linalg.svd(condensed(Y), full_matrices=False)
-            ranks.append(self._rank(problem, lengths, len(Y)))
-            squared_sines += 1 - _squared_cosines(problem, X, directions[:, : ranks[-1]])
-        scores = per_column(problem, 1 / np.maximum(squared_sines / problem.n_bands, 1e-15))
+        scores, ranks = self.spectrum(problem)
         support, notes = None, []
         if problem.k is None and problem.groups is None:
             support = tk.ranking(problem, scores)[: int(np.ceil(np.median(ranks)))]
@@ -52,6 +47,15 @@ class MUSIC(sk.Solver):
             notes = [f"The signal subspace has {max(ranks)} dimensions, fewer than k."]
         stats = {"k_rule": "the dimension of the signal subspace", "ranks": ranks}
         return sk.Estimate(support=support, scores=scores, notes=notes, stats=stats)
+
+    def spectrum(self, problem: sk.Problem) -> tuple[tk.Array, list[int]]:
+        """Return each column's score, and the dimension of each band's signal subspace."""
+        squared_sines, ranks = np.zeros(problem.n_candidates), []
+        for X, Y in problem.bands:
+            directions, lengths, _ = np.linalg.svd(condensed(Y), full_matrices=False)
+            ranks.append(self._rank(problem, lengths, len(Y)))
+            squared_sines += 1 - _squared_cosines(problem, X, directions[:, : ranks[-1]])
+        return per_column(problem, 1 / np.maximum(squared_sines / problem.n_bands, 1e-15)), ranks
 
     def _rank(self, problem: sk.Problem, lengths: tk.Array, n_rows: int) -> int:
         lengths = lengths[lengths > tk.EXACT * lengths[0]]

@@ -1,68 +1,85 @@
 """Choose the support from the maximum-likelihood powers."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
-from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, refitted
+from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at, pruned
-from sparsekit_builtin.solvers.joint.covariance.swaps import swapped
+from sparsekit_builtin.solvers.joint.covariance.swaps import settled, swapped
+from sparsekit_builtin.solvers.joint.music import MUSIC
+from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
+from sparsekit_builtin.solvers.joint.shared import per_column
 
 
 def choose(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> Choice:
     """Take the k strongest sources or peaks; with k unknown, all the significant ones."""
-    if problem.coordinates is not None and len(best.active):
-        return _peaks(problem, best, swaps, false_alarm)
     if problem.k is None:
-        fit = pruned(best, hurdles_at(best, false_alarm, problem.n_candidates))
-    else:
-        fit = _strongest(best, problem.k, swaps)
+        best = pruned(best, hurdles_at(best, false_alarm, problem.n_candidates))
+    sources = strongest(problem, best.powers)[: problem.k]
+    if len(sources) == len(best.active):
+        return Choice(best.active, best.powers, best.noise)
+    if not swaps or problem.coordinates is not None:  # A swap could take a peak's neighbour.
+        return on_sources(best, np.sort(sources))
+    fit = swapped(best, np.sort(sources))
     return Choice(fit.active, fit.powers, fit.noise)
 
 
-def noise_left(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> tk.Array:
-    """Return the noise variances that the support leaves, from a fit in which they are free.
-
-    That fit's own are too low: given the chance, weak sources mimic the noise.
-    """
-    if problem.k and problem.coordinates is None:
-        return choose(problem, best, swaps, false_alarm).noise
-    # One broad peak can hide several mimics, so a known k does not replace the tests.
-    best = noisiest(best, hurdles_at(best, false_alarm, problem.n_candidates)[0])
-    counts = {None, problem.k}
-    left = [choose(problem.replace(k=k), best, swaps, false_alarm).noise for k in counts]
-    return np.asarray(np.max(left, axis=0))
+def strongest(problem: sk.Problem, powers: tk.Array) -> tk.Indices:
+    """Rank the sources that have power, or on a grid its peaks."""
+    sizes = 1 if problem.groups is None else np.bincount(problem.groups)
+    return tk.ranking(problem, per_column(problem, np.sqrt(powers / sizes)))
 
 
-def _peaks(problem: sk.Problem, fit: Likelihood, swaps: bool, false_alarm: float) -> Choice:
-    from sparsekit_builtin.solvers.joint.covariance.clusters import clustered, unsplit
-
-    if problem.k is None:
-        hurdles = hurdles_at(fit, false_alarm, problem.n_candidates)
-        # An estimated noise level may rise to take the place of a mimic.
-        fit = fit.at(fit.params, replace(fit.model, free_noise=problem.noise_std is None))
-        fit = unsplit(problem, pruned(fit, hurdles), hurdles)
-        if not len(fit.active):
-            return Choice(fit.active, fit.powers, fit.noise)
-    merged, centres = clustered(problem, fit)
-    peaks = pruned(merged, hurdles) if problem.k is None else _strongest(merged, problem.k, swaps)
-    sources = np.sort(centres[peaks.active])
-    return Choice(sources, _confined(fit, sources).powers, peaks.noise)
+def on_sources(point: Likelihood, sources: tk.Indices) -> Choice:
+    """Fit the powers of `sources` alone. One that the fit would silence keeps a trace."""
+    fit = refitted(point, sources)
+    powers = fit.powers.copy()
+    powers[sources] = np.maximum(powers[sources], 1e-3 * fit.noise.min())
+    return Choice(sources, powers, fit.noise)
 
 
-def _strongest(best: Likelihood, k: int, swaps: bool) -> Likelihood:
-    if len(best.active) <= k:
-        return best
-    sources = np.sort(np.argsort(-best.powers, kind="stable")[:k])
-    return swapped(best, sources) if swaps else _confined(best, sources)
+def unbeaten(
+    problem: sk.Problem,
+    point: Likelihood,
+    chosen: Choice,
+    others: list[tk.Indices],
+    false_alarm: float,
+) -> Choice:
+    """Return `chosen`, unless one of the other supports leads to a likelier one."""
+    hurdles = hurdles_at(point, false_alarm, problem.n_candidates)
+
+    def criterion(fit: Likelihood) -> float:
+        return fit.cost + (0 if problem.k else float(hurdles[: len(fit.active)].sum()))
+
+    best = None
+    for sources in others:
+        if np.array_equal(sources, chosen.sources):
+            continue
+        best = best or refitted(point.at(np.append(chosen.powers, chosen.noise)), chosen.sources)
+        powers = np.bincount(sources, minlength=len(chosen.powers)) / max(len(sources), 1)
+        rival = refitted(
+            point.at(np.append(np.where(powers * best.powers, best.powers, powers), best.noise)),
+            sources,
+        )
+        rival = rival if problem.k else pruned(rival, hurdles)
+        if criterion(rival) < criterion(best) - 0.1 / point.model.evidence:
+            best = rival if problem.coordinates is not None else settled(rival)
+            kept = sources if len(best.active) < (problem.k or 0) else best.active
+            if len(strongest(problem, best.powers)) == len(best.active):
+                chosen = on_sources(best, kept)
+    return chosen
 
 
-def _confined(point: Likelihood, sources: tk.Indices) -> Likelihood:
-    """Refit `sources` alone. One that the fit would silence keeps its power."""
-    params = refitted(point, sources).params.copy()
-    params[sources] = np.where(params[sources] > 0, params[sources], point.powers[sources])
-    return point.at(params)
+def rivals(problem: sk.Problem, size: int) -> Iterator[tk.Indices]:
+    """Yield the sources that the two methods choose. With k unknown, `somp` has some to spare."""
+    steps = problem.k or min(2 * size + 2, tk.largest_k(problem))
+    bands = [Residuals(problem, X, Y, steps) for X, Y in problem.bands]
+    yield np.sort(max(pursue(problem, bands, steps), key=len, default=np.empty(0, np.intp)))
+    if problem.is_joint:
+        scores, ranks = MUSIC().spectrum(problem)
+        yield np.sort(tk.ranking(problem, scores)[: problem.k or max(ranks)])

@@ -46,6 +46,13 @@ class Likelihood(Point):
         return type(self)(model or self.model, params)
 
     @cached_property
+    def dispersion(self) -> float:
+        """By what factor the data miss Σ more than sampling error explains."""
+        model, data = self.model, np.array(self._white_data).mT
+        n_snapshots = int(model.evidence) // (2 if data.dtype.kind == "c" else 1)
+        return tk.misfit(data, n_snapshots, len(self.active), self.noise <= model.least_noise).ratio
+
+    @cached_property
     def white(self) -> list[tuple[tk.Array, tk.Array]]:
         """For each band W and V, with one row per atom, such that Ā = W·Wᴴ and B̄ = V·Vᴴ."""
         bands = zip(self.model.atoms, self.whiteners, self._white_data, strict=True)

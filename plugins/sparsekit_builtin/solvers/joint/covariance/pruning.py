@@ -22,7 +22,7 @@ def hurdle(false_alarm: float, n_left: tk.Indices | int, evidence: float) -> tk.
 def hurdles_at(point: Likelihood, false_alarm: float, n_candidates: int) -> tk.Array:
     """Return the fall in cost that the first, second, ... source must bring, given a full fit."""
     n_left = np.arange(n_candidates, 0, -1)
-    return hurdle(false_alarm, n_left, point.model.evidence) * _overdispersion(point)
+    return hurdle(false_alarm, n_left, point.model.evidence) * point.dispersion
 
 
 def pruned(point: Likelihood, hurdles: tk.Array) -> Likelihood:
@@ -53,28 +53,6 @@ def pruned(point: Likelihood, hurdles: tk.Array) -> Likelihood:
         params[best.active[losses < hurdles[len(losses) - 1]]] = 0
         best = best.at(params)
     return best.widened(whole, watched)
-
-
-def _overdispersion(point: Likelihood) -> float:
-    """Return by what factor the data miss the full fit more than sampling error explains.
-
-    Under a model that is only roughly right, as when sources have different spectra or are
-    correlated, any further source gains this much more.
-    """
-    model, ideal = point.model, 0.0
-    n, is_complex = model.bands[0].n_rows, model.bands[0].atoms.dtype.kind == "c"
-    if model.evidence <= n * (2 if is_complex else 1):
-        return 1.0  # With no more snapshots than rows, even the true model is far from R.
-    for band, noise in zip(model.bands, point.noise, strict=True):
-        seen = np.zeros(band.n_rows)
-        seen[: band.factor.shape[1]] = np.linalg.svd(band.factor, compute_uv=False) ** 2
-        fitted = np.maximum(seen, noise)
-        ideal += (np.log(fitted) + seen / fitted).sum()
-        ideal += band.spare_rows * np.log(noise) + band.spare_energy / noise
-    freedom = max(
-        len(model.bands) * (n * n if is_complex else n * (n + 1) / 2) - len(point.active), 1
-    )
-    return max(1.0, model.evidence * (point.cost - ideal) / (freedom + 3 * (2 * freedom) ** 0.5))
 
 
 def _losses(point: Likelihood) -> tk.Array:

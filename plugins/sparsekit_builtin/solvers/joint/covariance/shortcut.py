@@ -55,6 +55,8 @@ def decisive_fit(
     size, losses = len(fit.support), fit.losses
     if losses is None or size < (problem.k or 1):
         return None
+    if problem.amplitudes == "nonnegative" and fit.coef.real.reshape(size, -1).mean(1).min() < 0:
+        return None
     slopes = _SAFETY * np.sqrt(residuals.energies + floor)
     if len(sk.possible_rivals(problem, fit, slopes, np.sqrt(residuals.inside()), margin=0)):
         return None

@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 import sparsekit as sk
+from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.joint import nonnegative
 from sparsekit_builtin.solvers.joint.covariance import choice, descent, multiplicative, shortcut
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice, estimate
-from sparsekit_builtin.solvers.joint.covariance.fitting import starting_point, with_noise
+from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, starting_point, with_noise
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
+from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at
 
 if TYPE_CHECKING:
     from sparsekit_builtin.solvers.joint.cov_ml import CovML
@@ -32,16 +35,43 @@ class State:
     chosen: Choice | None = None
     descent: "descent.Descent[Likelihood] | None" = None
     """The latest maximisation of the likelihood."""
-    stopped_early: bool = False
+    located: tk.Sources | None = None
+    is_settled: bool = False
+    """Whether the support is beyond doubt."""
+
+    @cached_property
+    def model(self) -> Model:
+        """All sources, with the noise free unless it is declared."""
+        return Model.of(self.problem, self.options.tolerance >= 1e-5, self.deadline)
 
     @cached_property
     def point(self) -> Likelihood:
-        """The powers of all sources: at first, those of any chosen ones, or else a rough fit."""
-        model = Model.of(self.problem, self.options.tolerance >= 1e-5, self.deadline)
-        if self.chosen is None:
-            return starting_point(model)
-        _, powers, noise = self.chosen
-        return Likelihood(model.with_noise(noise), np.append(powers, noise))
+        """The powers of all sources, at first roughly."""
+        return starting_point(self.model)
+
+    def choose(self, problem: sk.Problem) -> Choice:
+        """Return the support that the powers point to."""
+        return choice.choose(problem, self.point, self.options.swaps, self.options.false_alarm)
+
+    @cached_property
+    def rivals(self) -> list[tk.Indices]:
+        """The supports of `somp` and `music`."""
+        assert self.chosen
+        return list(choice.rivals(self.problem, len(self.chosen.sources)))
+
+    def adopt(self, located: tk.Sources) -> None:
+        """Take the columns nearest to these sources."""
+        params = self.model.noise_alone()
+        params[located.points] = 1 / max(len(located.points), 1)
+        self.chosen = choice.on_sources(Likelihood(self.model, params), located.points)
+        self.located = located
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the support leaves rows to spare, as least squares needs, and there is time."""
+        assert self.chosen
+        fits = self.model.sizes[self.chosen.sources].sum() < self.model.n_measurements
+        return self.options.swaps and bool(fits) and not self.model.is_late
 
 
 def pursuit(state: State) -> None:
@@ -50,18 +80,47 @@ def pursuit(state: State) -> None:
     if fit := shortcut.decisive_fit(problem, options.false_alarm, state.deadline):
         limits = options.tolerance, options.max_iter
         state.chosen, state.descent = shortcut.powers_on(problem, fit, *limits)
-        state.stopped_early = options.early_stop
+        state.is_settled = True
+
+
+def off_grid(state: State) -> None:
+    """On a fine grid, let the sources move between its points, and take the nearest ones."""
+    problem, options = state.problem, state.options
+    if (manifold := tk.manifold_of(problem)) is None:
+        return
+    # Greedy selection finds all but the sources that only the covariance shows.
+    starts = []
+    if problem.is_joint:
+        peaks = choice.strongest(problem, state.point.powers)[: problem.k and problem.k + 2]
+        starts = [peaks, *choice.rivals(problem, 0)]
+    state.adopt(
+        tk.locate(
+            problem, manifold, starts, false_alarm=options.false_alarm, deadline=state.deadline
+        )
+    )
+    state.is_settled = True
 
 
 def noise_level(state: State) -> None:
-    """Fix the noise at the level that a first choice of the support leaves."""
-    rules = state.options.swaps, state.options.false_alarm
-    state.point = with_noise(state.point, choice.noise_left(state.problem, state.point, *rules))
+    """Fix the noise at the level that a first choice of the support leaves.
+
+    In the fit of all sources it is too low, since weak ones can mimic it.
+    """
+    problem, counts = state.problem, {state.problem.k}
+    if problem.k is None or problem.coordinates is not None:
+        margin = hurdles_at(state.point, state.options.false_alarm, problem.n_candidates)[0]
+        state.point = noisiest(state.point, margin)
+        counts.add(None)  # One broad peak can hide several mimics, which only the tests show.
+    noise = np.max([state.choose(problem.replace(k=k)).noise for k in counts], axis=0)
+    state.point = with_noise(state.point, noise)
 
 
 def all_powers(state: State) -> None:
     """Maximise the likelihood over the powers of all sources."""
     options = state.options
+    if state.chosen:
+        _, powers, noise = state.chosen
+        state.point = Likelihood(state.model.with_noise(noise), np.append(powers, noise))
     minimize = descent.minimize if options.update == "exact" else multiplicative.minimize
     state.descent = minimize(state.point, options.tolerance, options.max_iter)
     state.point = state.descent.point
@@ -69,8 +128,40 @@ def all_powers(state: State) -> None:
 
 def support(state: State) -> None:
     """Choose the support from the powers."""
-    rules = state.options.swaps, state.options.false_alarm
-    state.chosen = choice.choose(state.problem, state.point, *rules)
+    state.chosen = state.choose(state.problem)
+
+
+def rivals(state: State) -> None:
+    """See whether `somp` or `music` has a likelier support."""
+    assert state.chosen
+    point = state.point.at(state.point.params, state.model)
+    state.chosen = choice.unbeaten(
+        state.problem, point, state.chosen, state.rivals, state.options.false_alarm
+    )
+
+
+def other_models(state: State) -> None:
+    """If the fit misses the data, allow for correlated sources and for noise that is not white."""
+    assert state.chosen
+    problem, (sources, powers, noise) = state.problem, state.chosen
+    if Likelihood(state.model, np.append(powers, noise)).dispersion == 1:
+        return
+    starts, false_alarm = [sources, *state.rivals], state.options.false_alarm
+    found = tk.locate(problem, None, starts, false_alarm=false_alarm, deadline=state.deadline)
+    are_peaks = len(
+        choice.strongest(problem, np.bincount(found.points, minlength=len(powers)))
+    ) == len(found.points)
+    if are_peaks and not (found.is_textbook and problem.k):
+        state.adopt(found)
+
+
+def signs(state: State) -> None:
+    """Improve the fit under non-negative amplitudes."""
+    assert state.chosen
+    problem, sources = state.problem, state.chosen.sources
+    if problem.groups is None and problem.coordinates is None and problem.n_bands == 1:
+        better = nonnegative.improved(problem, sources, problem.k or len(sources), state.deadline)
+        state.chosen = choice.on_sources(state.point, better)
 
 
 class Stage(NamedTuple):
@@ -81,10 +172,17 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(pursuit, when=lambda state: state.options.swaps),
-    Stage(noise_level, when=lambda state: not state.chosen and state.problem.noise_std is None),
-    Stage(all_powers, when=lambda state: not state.stopped_early),
-    Stage(support, when=lambda state: not state.chosen),
+    Stage(pursuit, when=lambda s: s.options.swaps),
+    Stage(off_grid, when=lambda s: s.options.swaps),
+    Stage(noise_level, when=lambda s: not s.is_settled and s.problem.noise_std is None),
+    Stage(all_powers, when=lambda s: not (s.descent and s.options.early_stop)),
+    Stage(support, when=lambda s: not s.is_settled),
+    Stage(rivals, when=lambda s: not s.is_settled and s.has_room),
+    Stage(other_models, when=lambda s: not s.is_settled and s.options.swaps),
+    Stage(
+        signs,
+        when=lambda s: s.problem.amplitudes == "nonnegative" and not s.is_settled and s.has_room,
+    ),
 )
 
 
@@ -94,7 +192,7 @@ def run_stages(problem: sk.Problem, options: "CovML") -> sk.Estimate:
     for stage in STAGES:
         if stage.when(state):
             stage.run(state)
-    chosen, found = state.chosen, state.descent
+    chosen, found, notes = state.chosen, state.descent, []
     assert chosen
     assert found
     stats = {
@@ -102,6 +200,10 @@ def run_stages(problem: sk.Problem, options: "CovML") -> sk.Estimate:
         "costs": found.costs,
         "k_rule": f"likelihood-ratio tests, false-alarm rate {options.false_alarm:g}",
     }
-    powers = chosen.powers if state.stopped_early else found.point.powers
+    if state.located:
+        stats["sources"], notes = state.located.model, state.located.notes
+    powers = found.point.powers if len(found.point.powers) == len(chosen.powers) else chosen.powers
     status = sk.Status.TIME_LIMIT if found.point.model.is_late else found.status
-    return estimate(problem, powers, found.point.noise, chosen, status=status, stats=stats)
+    return estimate(
+        problem, powers, found.point.noise, chosen, status=status, stats=stats, notes=notes
+    )

@@ -1,0 +1,1 @@
+"""Sources that lie anywhere between the points of a grid: their number, places and errors."""

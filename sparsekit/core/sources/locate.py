@@ -1,0 +1,136 @@
+"""Locate the sources of a standardised problem. SciPy is loaded only when that is done."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.problem import Problem
+from sparsekit.core.sources.interpolation import Interpolated
+from sparsekit.core.sources.manifold import Fixed, Manifold
+
+_SMOOTH = 0.02  # A grid is interpolated if that misses less than this share of an atom's energy.
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Sources off the grid, in the order of their grid points."""
+
+    points: Indices
+    """For each a different column, or group, that lies near it."""
+    locations: Array
+    """Shape (k, dims), in the units of the grid."""
+    errors: Array
+    """Their standard errors."""
+    noise_std: float
+    model: str
+    """What was assumed of the sources and the noise, in words."""
+    is_textbook: bool
+    """Whether that was uncorrelated sources in white noise."""
+    notes: list[str]
+    is_late: bool
+
+
+def manifold_of(problem: Problem) -> Manifold | None:
+    """Return the atoms as a function of location, if they are given or the grid is fine enough."""
+    if problem.coordinates is None or not _heard(problem).any():
+        return None
+    firsts = (
+        slice(None) if problem.groups is None else np.unique(problem.groups, return_index=True)[1]
+    )
+    points, width = problem.coordinates[firsts], problem.n_features // problem.n_candidates
+    if (atoms := getattr(problem, "atoms", None)) is not None:
+        heard = _heard(problem)
+        return Manifold(
+            points, _on_grid(problem, problem.X), lambda at: _by_source(atoms(at), heard, width)
+        )
+    if len(np.unique(points, axis=0)) < 2:
+        return None
+    manifold = Interpolated(points, _on_grid(problem, problem.X))
+    return manifold if manifold.error < _SMOOTH else None
+
+
+def _on_grid(problem: Problem, X: Array) -> Array:
+    """Return the columns as a manifold holds them. Smaller groups are filled up with zeros."""
+    width = 1
+    if (groups := problem.groups) is not None:
+        sizes, order = np.bincount(groups), groups.argsort(kind="stable")
+        width = int(sizes.max())
+        padded = np.zeros((len(X), len(sizes), width), X.dtype)
+        padded[:, np.arange(width) < sizes[:, None]] = X[:, order]
+        X = padded.reshape(len(X), -1)
+    return _by_source(X, _heard(problem), width)
+
+
+def _by_source(columns: Array, heard: Array, width: int) -> Array:
+    banded = columns.reshape(len(heard), -1, columns.shape[1])[heard]
+    return np.ascontiguousarray(banded.mT).reshape(len(banded), -1, width, banded.shape[1])
+
+
+def locate(
+    problem: Problem,
+    manifold: Manifold | None,
+    starts: list[Indices],
+    *,
+    search: bool = True,
+    learns_noise: bool = True,
+    false_alarm: float = 0.01,
+    deadline: float = math.inf,
+) -> Sources:
+    """Find the sources, given the columns or groups at which a solver suspects some.
+
+    With no manifold they stay on the columns. Without `search`, the first start is only refined,
+    and with k unknown thinned out.
+    """
+    from sparsekit.core.sources.noise import WHITE
+    from sparsekit.core.sources.scene import Scene
+    from sparsekit.core.sources.search import best_fit, polished
+
+    manifold = manifold or Fixed(_on_grid(problem, problem.X))
+    data = problem.snapshots.reshape(problem.n_bands, -1, problem.snapshots.shape[1])
+    scene = Scene(
+        manifold,
+        data[_heard(problem)],
+        problem.n_snapshots,
+        noise_std=problem.noise_std or 0.0,
+        sign=problem.sign,
+        false_alarm=false_alarm,
+        deadline=deadline,
+    )
+    if search:
+        fit, dispersion = best_fit(
+            scene, problem.k, starts, learns_noise and problem.noise_std is None
+        )
+    else:
+        fit, dispersion = polished(scene, problem.k, starts[0])
+    errors = fit.standard_errors() * math.sqrt(dispersion)
+    locations = manifold.wrapped(fit.locations, slack=np.minimum(3 * errors, 0.5))
+    points = manifold.nearest(locations)
+    order, notes = points.argsort(), []
+    if dispersion > 1.25:
+        notes.append(
+            f"The data miss the model by {dispersion:.2g} times their sampling error, as echoes or "
+            "inexact atoms would cause. "
+            + (
+                "The number of sources and their places are"
+                if problem.k is None
+                else "The places are"
+            )
+            + " less certain for that."
+        )
+    return Sources(
+        points[order],
+        locations[order] * manifold.steps,
+        errors[order] * manifold.steps,
+        math.sqrt(np.mean(fit.noise * scene.levels)),
+        fit.description,
+        getattr(fit, "shape", None) is WHITE,
+        notes,
+        scene.is_late,
+    )
+
+
+def _heard(problem: Problem) -> Array:
+    """Say which bands have both atoms and data."""
+    return np.array([X.any() and Y.any() for X, Y in problem.bands])

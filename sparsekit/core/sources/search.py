@@ -1,0 +1,120 @@
+"""Find the sources: search under each model that the data allow, and keep the best by one score.
+
+The score is −2 log-likelihood, plus for each source the prior's cost and what its parameters would
+gain by chance.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.sources.correlated import Correlated
+from sparsekit.core.sources.fit import SourceFit
+from sparsekit.core.sources.noise import COLOURED, WHITE
+from sparsekit.core.sources.scene import Scene
+from sparsekit.core.sources.uncorrelated import Uncorrelated
+
+F = TypeVar("F", bound=SourceFit)
+
+_TOUR = "++---+"  # Adding and dropping sources. It passes the size that it starts from twice.
+_MOST_HIDDEN = 32  # So many equal sources are looked for, if no one of them would stand out.
+_MILD = 2.0  # A misfit, as a multiple of sampling error.
+_MOST_ROWS = 128  # For uncorrelated sources, whose n×n matrices gain little beyond this.
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Ranks fits: by their distance from a declared k, and then by their score."""
+
+    k: int | None
+    dispersion: float = 1.0
+    """By what factor the data miss the best model. Chance gains that much more."""
+    unexplained: float = 0.0
+    """A misfit that is put down to inexact atoms. A source must gain more than this."""
+
+    def __call__(self, fit: SourceFit) -> tuple[bool, int, float]:
+        score = fit.score(self.dispersion) + fit.k * self.unexplained
+        return score == np.inf, 0 if self.k is None else abs(fit.k - self.k), score
+
+    def improved(self, best: F, tour: str = _TOUR) -> F:
+        """Walk the tour from the best fit so far, until it meets none that is better."""
+        fit, moves = best, iter(tour)
+        while (move := next(moves, None)) and not fit.scene.is_late:
+            fit = fit.larger if move == "+" else fit.smaller
+            *rank, score = self(fit)
+            if (*rank, score + 0.1) < self(best):
+                best, moves = fit, iter(tour)
+        return best
+
+    def pruned(self, fit: F) -> F:
+        """Return the best fit met by dropping sources one by one."""
+        path = [fit]
+        while path[-1].k > (self.k or 0) and not fit.scene.is_late:
+            path.append(path[-1].smaller)
+        return min(path, key=self)
+
+
+def best_fit(
+    scene: Scene, k: int | None, starts: list[Indices], learns_noise: bool
+) -> tuple[SourceFit, float]:
+    """Return the best fit, and by what factor the data miss it beyond sampling error."""
+    judge = Judge(k)
+    fits = list(_fits(scene, judge, [scene.manifold.grid[each] for each in starts], learns_noise))
+    # No real array matches its atoms. Correlated sources have the freedom to hide a mild misfit,
+    # by adding false ones, so it is measured without them.
+    misfit, excess = min(fits[1:] or fits, key=judge).misfit
+    unexplained = min(excess, 5 * scene.charges(1)[-1]) if 1 < misfit <= _MILD else 0.0
+    judge = Judge(k, min(fits, key=judge).misfit.ratio, unexplained)
+    if judge != Judge(k):
+        fits = [judge.improved(judge.pruned(fit)) for fit in fits]
+    best = min(fits, key=judge).refined(tolerance=1e-4)
+    return best, best.misfit.ratio
+
+
+def polished(scene: Scene, k: int | None, start: Indices) -> tuple[SourceFit, float]:
+    """Return `best_fit` among the sources in `start`, with no search for others."""
+    bands, _, width, n = scene.manifold.on_grid.shape
+    locations, fit = scene.manifold.grid[start], None
+    if len(start) * width >= n and scene.n_snapshots > 1:
+        powers = np.full((bands, len(start)), 1 / len(start))
+        fit = Uncorrelated.start(scene, locations, powers, np.full(bands, 0.1 / n), WHITE)
+    best = Judge(k).pruned(fit or Correlated(scene, locations[: (n - 1) // width]).refined())
+    return best.refined(tolerance=1e-4), best.misfit.ratio
+
+
+def _fits(
+    scene: Scene, judge: Judge, starts: list[Array], learns_noise: bool
+) -> Iterator[SourceFit]:
+    """Yield the best fit that is found under each model. The first start may be dense."""
+    bands, _, width, n = scene.manifold.on_grid.shape
+    greedy = judge.improved(Correlated(scene, scene.manifold.grid[:0]))
+    others = [*_further(greedy)] if judge.k is None else []
+    for start in starts:
+        if 0 < len(start) * width < n:
+            others.append(judge.pruned(Correlated(scene, start).refined()))
+    yield (free := judge.improved(min([greedy, *others], key=judge).refined()))
+    if scene.n_snapshots == 1 or scene.sign or n > _MOST_ROWS:
+        return
+
+    powers = free.powers.reshape(bands, free.k, width).sum(axis=2)
+    guesses = [(free.locations, np.minimum(powers, 1))]
+    guesses += [(each, np.ones((bands, len(each))) / len(each)) for each in starts[:1] if len(each)]
+    found = [judge.pruned(Uncorrelated.start(scene, *each, free.noise, WHITE)) for each in guesses]
+    yield (white := judge.improved(min(found, key=judge)))
+    for shape in COLOURED if learns_noise else ():
+        fit = Uncorrelated.start(scene, white.locations, white.powers, white.noise, shape)
+        fit = judge.improved(fit, "--")
+        yield judge.improved(fit) if judge(fit) < judge(white) else fit
+
+
+def _further(fit: Correlated) -> Iterator[Correlated]:
+    """Yield ever larger rough fits, since many equal sources pass for noise until most are in."""
+    scene = fit.scene
+    bands, _, n = scene.factor.shape
+    if scene.evidence * bands * n > _MOST_HIDDEN * scene.charges(1)[0]:
+        return
+    while fit.k < _MOST_HIDDEN and not scene.is_late and (larger := fit.with_best_point()):
+        yield (fit := larger.refined(max_steps=1))
