@@ -118,7 +118,7 @@ def leaderboard(
         progress: Called with a problem's name and its unfinished totals a few times a second.
     """
     registry = registry or default_registry()
-    field = _installed(registry) if against is None else solver_specs(against)
+    field = installed(registry) if against is None else solver_specs(against)
     shared: dict[str, Any] = {"trials": trials, "seed": seed, "timeout": timeout}
     shared["solvers"] = [*solver_specs(solvers), *field]
     plans = {}
@@ -143,7 +143,7 @@ def leaderboard(
     return Leaderboard(results)
 
 
-def _installed(registry: Registry) -> Iterator[Solver]:
+def installed(registry: Registry) -> Iterator[Solver]:
     """Yield every solver at its defaults, but with its compiled engine where it has a choice."""
     for kind in registry.solvers.values():
         engine = kind.options().get("engine")

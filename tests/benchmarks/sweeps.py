@@ -1,6 +1,6 @@
 """What sweeps cost: `python tests/benchmarks/sweeps.py [NAME...]` runs the functions named."""
 
-from harness import race  # isort: skip
+import harness  # noqa: F401  # isort: skip
 
 import logging
 import resource
@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import sparsekit as sk
 from sparsekit.experiments.locator import Locator
@@ -23,7 +24,19 @@ from sparsekit.experiments.store.records import Record
 from sparsekit.experiments.sweep import run_plan
 
 
-def overhead(trials=1500):
+def processor_seconds(run):
+    """The processor time that a call takes, in this process and in its workers."""
+
+    def used():
+        children = psutil.Process().children()
+        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in children)
+
+    started = used()
+    run()
+    return used() - started
+
+
+def overhead(trials=3000, rounds=7):
     """The runner and the store, against a loop that only draws problems and solves them."""
     for solver, n, d, k in [("omp", 10, 12, 2), ("omp", 40, 64, 8), ("omp", 40, 64, 30)]:
 
@@ -41,8 +54,8 @@ def overhead(trials=1500):
                 sizes = {"measurements": n, "features": d, "sparsity": k}
                 sk.compare(solver, trials=trials, jobs=1, out=Path(folder, "run.jsonl"), **sizes)
 
-        times, _ = race({"bare": bare, "stored": stored}, rounds=5, seconds=12)
-        loop, ours = (times[name] / trials * 1e6 for name in ("bare", "stored"))
+        turns = [(processor_seconds(bare), processor_seconds(stored)) for _ in range(1 + rounds)]
+        loop, ours = np.median(turns[1:], axis=0) / trials * 1e6  # The first turn warms up.
         print(f"{solver} {n}x{d} k={k}: {loop:.0f} µs bare, {ours:.0f} µs, {ours - loop:+.0f} µs")
 
 

@@ -157,6 +157,23 @@ def test_only_white_gaussian_noise_is_declared_or_has_a_ceiling(compare, cli, tm
     assert "noise_std" not in np.load(tmp_path / "p.npz")
 
 
+def test_a_kind_of_noise_overrules_what_problems_otherwise_declare(compare):
+    class Offset(sk.Noise):
+        name = "offset"
+
+        def observe(self, clean, white, level, rng):
+            return clean + 40
+
+        def declared(self, level):
+            return {"intercept": True}
+
+    def intercept(result, truth):
+        return result.intercept
+
+    settings = {"signal": "uniform", "measurements": 100, "metric": intercept}
+    assert compare("omp", noise_kind=Offset(), **settings)[0]["intercept"] == pytest.approx(40)
+
+
 def test_a_kind_of_noise_may_be_any_outcome():
     class Signs(sk.Noise):
         name = "one-bit"

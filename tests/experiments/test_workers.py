@@ -164,6 +164,34 @@ def test_ctrl_c_prints_what_is_finished(start, tmp_path):
     assert "Traceback" not in notes
 
 
+def test_ctrl_c_inside_a_kernel_is_not_stored_as_a_failure(compare, tmp_path):
+    @sk.kernel
+    def spin(turns):
+        state = np.ones(2)
+        for _ in range(turns):
+            state[0] = np.sin(state[0] + state[1])
+        return state, state
+
+    class Spinning(sk.Solver):
+        name = "spinning"
+
+        def run(self, problem, rng):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+            spin(10**7)
+
+    spin(1)
+    out, before = (
+        tmp_path / "run.jsonl",
+        signal.signal(signal.SIGVTALRM, signal.default_int_handler),
+    )
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            compare([Spinning()], out=out)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
+    assert lines_in(out) == 0
+
+
 def test_a_terminal_shows_the_table_while_it_fills(start, with_plugin):
     ours, theirs = pty.openpty()
     env = with_plugin | {"TERM": "xterm", "COLUMNS": "80", "LINES": "24"}

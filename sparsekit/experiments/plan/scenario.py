@@ -21,6 +21,8 @@ GENERATORS = ("design", "signal", "noise")
 """How `vary` names the owners of options that belong to the problems."""
 SHARED_SETTINGS = ("design", "signal", "noise_kind", "seed", "hide", "refit")
 """Trials that differ in one of these are different experiments."""
+_DECLARED: dict[str, Any] = {"intercept": False, "normalize": False}
+"""What every planted problem declares, unless its kind of noise says otherwise."""
 
 
 @dataclass(frozen=True)
@@ -90,15 +92,10 @@ class Scenario:
         clean, level = X[:, support] @ values, cell.noise_std
         if level is None:
             level = math.sqrt(energy(clean) / clean.size) * 10 ** (-dict(cell.further)["snr"] / 20)
-        problem = Problem(
-            X,
-            _shaped(noise, noise.observe(clean, white, level, rng), clean.shape),
-            k=None if "k" in self.hide else cell.k,
-            amplitudes=signal.amplitudes,
-            intercept=False,
-            normalize=False,
-            **noise.declared(None if "noise" in self.hide else level),
-        )
+        y = _shaped(noise, noise.observe(clean, white, level, rng), clean.shape)
+        told = _DECLARED | noise.declared(None if "noise" in self.hide else level)
+        k = None if "k" in self.hide else cell.k
+        problem = Problem(X, y, k=k, amplitudes=signal.amplitudes, **told)
         return Instance(problem, support, coef, level)
 
     def solver_seed(self, cell: Cell, trial: int, label: str) -> int:

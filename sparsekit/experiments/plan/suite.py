@@ -15,7 +15,7 @@ SUITE = {
     "correlated": _problem(60, 200, 10, 0.6, "uniform", design="toeplitz:rho=0.9"),
     "non-negative": _problem(40, 128, 16, 0.4, "nonnegative"),
     "snapshots": _problem(20, 40, 25, 0.45, "gaussian", snapshots=40),
-    "hidden-k": _problem(64, 128, 16, 0.5, "uniform", hide="k,noise"),
+    "hidden-k": _problem(56, 128, 18, 0.5, "uniform", hide="k,noise"),
     "real-noise": _problem(100, 200, 6, 0.5, "uniform", hide="k,noise", noise_kind="contaminated"),
 }
 """The settings of `compare` for each."""
