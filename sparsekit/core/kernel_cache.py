@@ -2,8 +2,10 @@
 
 import hashlib
 import pickle
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from numbers import Number
 from pathlib import Path
@@ -39,16 +41,20 @@ class SharedCache(FunctionCache):  # type: ignore[misc]
 
     def compile(self, signature: Any) -> Any:
         """Load or compile. The lock that a miss takes is held until the code has been saved."""
-        with global_compiler_lock, self._turn:
+        with global_compiler_lock, self._turn, _interrupt_kept(at_once=True):
             return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if (found := super().load_overload(signature, context)) is not None:
+        if (found := self._load(signature, context)) is not None:
             return found
         self._on_miss()
         with suppress(OSError, NotImplementedError):  # Without the lock, work is only repeated.
             self._turn.enter_context(_file_lock(self._lock_path))
-        return super().load_overload(signature, context)
+        return self._load(signature, context)
+
+    def _load(self, signature: Any, context: Any) -> Any:
+        with _interrupt_kept(at_once=False):  # Code that is half loaded crashes the process.
+            return super().load_overload(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # A full disk must not cost the solve.
@@ -80,6 +86,31 @@ class _CheckedFiles:
         except Exception:  # The index cannot be read, so start a new one.
             self.flush()
             self._save(key, entry)
+
+
+@contextmanager
+def _interrupt_kept(*, at_once: bool) -> Iterator[None]:
+    """Raise at the end what Ctrl-C raised in the block, since LLVM's callbacks swallow it."""
+    handler, raised = signal.getsignal(signal.SIGINT), list[BaseException]()
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def keep(number: int, frame: Any) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as interrupt:
+            raised.append(interrupt)
+            if at_once:
+                raise
+
+    signal.signal(signal.SIGINT, keep)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if raised:
+            raise raised[0]
 
 
 def _digest(content: bytes) -> bytes:

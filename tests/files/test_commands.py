@@ -51,6 +51,20 @@ def test_no_command_replaces_its_input(cli, arrays):
     assert Path("mine.npz").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare --design toeplitz:rho=0.1 --design toeplitz:rho=0.9",
+        "solve d.npz --solver omp --solvers ols",
+        "generate --out a.npz -k 2 --sparsity=3",
+    ],
+)
+def test_an_option_that_takes_one_value_is_not_given_two(cli, line):
+    done = cli(*line.split())
+    assert done.code == 2
+    assert "more than once" in done.err
+
+
 def test_a_pipe_gets_utf8_whatever_the_locale(arrays, monkeypatch):
     frame = pd.DataFrame(arrays[0]).add_prefix("θ").assign(温度=arrays[1])
     frame.to_csv("t.csv", index=False)

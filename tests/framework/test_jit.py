@@ -113,6 +113,27 @@ def test_kernels_run_uncached_when_numba_changes_its_cache(start):
     assert "not supported yet" in notes
 
 
+CTRL_C_IN_LLVM = """
+import signal
+from numba.core.codegen import CPUCodeLibrary as Library
+fetch = Library._object_getbuffer_hook
+def interrupted(module):
+    if "total" in module.name:
+        signal.raise_signal(signal.SIGINT)
+    return fetch(module)
+Library._object_getbuffer_hook = interrupted
+signal.signal(signal.SIGINT, signal.default_int_handler)
+"""
+
+
+def test_ctrl_c_while_machine_code_loads_is_no_crash(start):
+    start().communicate()
+    interrupted = start(CTRL_C_IN_LLVM)
+    printed, notes = interrupted.communicate()
+    assert (printed, notes.splitlines()[-1]) == ("", "KeyboardInterrupt")
+    assert interrupted.returncode != -signal.SIGSEGV
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_ctrl_c_during_a_kernel_is_a_keyboard_interrupt():
     @sk.kernel

@@ -115,7 +115,9 @@ class _Parser:
         texts = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
         changed = [j for j in texts if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
         if again := self.verbatim.union(changed):
-            spelt = self._read(skiprows=self.layout.start, converters=dict.fromkeys(again, str))
+            spelt = self._read(
+                skiprows=self.layout.start, dtype=str, na_filter=False, usecols=again
+            )
             for j in again:
                 frame[j] = spelt[j].mask(spelt[j] == "").astype(object)
         frame.index += self.layout.start + 1

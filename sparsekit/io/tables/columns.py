@@ -61,6 +61,8 @@ def _is_label(table: Table, column: int) -> bool:
     if is_corner or _IDENTIFIER.fullmatch(name):
         cells = table.frame[column]
         are_whole = column in table.text_columns or (cells % 1 == 0).all()
+        if name.lower().endswith("id"):  # Some subjects come twice.
+            return bool(are_whole and 2 * cells.nunique() > len(cells))
         # R tells repeated row names apart as 7, 7.1, 7.2.
         return bool(cells.is_unique and (are_whole or name.lower().startswith("row")))
     if _COUNTER.fullmatch(name):
