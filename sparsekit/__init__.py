@@ -12,15 +12,16 @@ from sparsekit.core.errors import (
     SparsekitError,
 )
 from sparsekit.core.generators import Design, Instance, Noise, Signal
+from sparsekit.core.matrix.forms import Prepared, prepare
 from sparsekit.core.metric import Metric
 from sparsekit.core.model.criterion import support_cost
 from sparsekit.core.options import Option
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.solving.result import BatchResult, Result
 from sparsekit.core.solving.solver import BatchEstimate, Capabilities, Estimate, Solver
 from sparsekit.core.solving.status import Status
+from sparsekit.core.solving.substitutes import possible_rivals
 from sparsekit.core.subsets.fit import fit_support
-from sparsekit.core.subsets.substitutes import possible_rivals
 from sparsekit.facade import solve, solve_each
 from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
@@ -51,6 +52,8 @@ _LAZY = {
     "threshold": "sparsekit.experiments.thresholds",
     "compare": "sparsekit.comparing",
     "read_array": "sparsekit.io.sources",
+    # The one name that a built-in plugin lends to the top level.
+    "lasso_path": "sparsekit_builtin.solvers.convex.path",
 }
 
 __all__ = [
@@ -69,6 +72,7 @@ __all__ = [
     "Noise",
     "Option",
     "PluginWarning",
+    "Prepared",
     "Problem",
     "Registry",
     "Result",
@@ -76,6 +80,7 @@ __all__ = [
     "Solver",
     "SolverError",
     "SparsekitError",
+    "StandardProblem",
     "Status",
     "Uncertainty",
     "Verdict",
@@ -86,9 +91,11 @@ __all__ = [
     "hookimpl",
     "is_unique_nonnegative",
     "kernel",
+    "lasso_path",
     "leaderboard",
     "load_runs",
     "possible_rivals",
+    "prepare",
     "read_array",
     "sign_condition",
     "solve",

@@ -6,8 +6,11 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.matrix.whitening import checked_weights
+from sparsekit.core.matrix.forms import Prepared, checked_matrix
+from sparsekit.core.matrix.twins import first_listings
 from sparsekit.core.problem import Problem
+from sparsekit.core.problem.arguments import check_same_rows
+from sparsekit.core.problem.covariances import checked_weights
 from sparsekit.core.solving.result import BatchResult, Result
 from sparsekit.core.solving.solver import Capabilities, Solver
 from sparsekit.facade import solve, solve_each
@@ -36,6 +39,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         fit_intercept: Also fit a constant offset.
         normalize: True makes the choice independent of each column's unit.
         groups: One label per column. Columns with the same label are chosen together.
+        keep: Columns, by index or name, that are always in the model, beside the k chosen.
         each: With several targets, give each its own support and not a shared one.
         refit: Re-estimate the coefficients on the support. False keeps the solver's own.
         random_state: Fixes every random choice.
@@ -57,6 +61,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         fit_intercept: bool = True,
         normalize: bool = True,
         groups: Any = None,
+        keep: Any = None,
         each: bool = False,
         refit: bool = True,
         random_state: Any = 0,
@@ -68,6 +73,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         self.fit_intercept = fit_intercept
         self.normalize = normalize
         self.groups = groups
+        self.keep = keep
         self.each = each
         self.refit = refit
         self.random_state = random_state
@@ -76,9 +82,17 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         """Choose the columns and fit their coefficients."""
         # Several targets always pass here, because the core's refusal names the solvers that can.
         several = self._takes_several() or (y is not None and np.asarray(y).shape[1:] > (1,))
-        X, y = validate_data(
-            self, X, y, accept_sparse=_SPARSE, y_numeric=True, multi_output=several
-        )
+        if isinstance(X, Prepared):
+            check_same_rows(X.labels, y=y, sample_weight=sample_weight)
+            y, self.n_features_in_ = np.asarray(y), X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+            if X.names is not None and all(isinstance(name, str) for name in X.names):
+                self.feature_names_in_ = np.asarray(X.names, object)
+        else:
+            check_same_rows(None, X=X, y=y, sample_weight=sample_weight)
+            X, y = validate_data(
+                self, X, y, accept_sparse=_SPARSE, y_numeric=True, multi_output=several
+            )
         try:
             problem = self._problem(X, y, sample_weight)
         except InvalidProblem as error:
@@ -103,7 +117,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
     def _problem(self, X: Any, y: Any, weights: Any) -> Problem:
         if np.isscalar(weights):
             weights = np.full(X.shape[0], weights)
-        X, y, weights = _without_copies(X, as_numbers("y", y), weights)
+        X, y, weights = _copies_as_weights(checked_matrix(X), as_numbers("y", y), weights)
         return Problem(
             X,
             y,
@@ -114,13 +128,19 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
             normalize=self.normalize,
             weights=weights,
             groups=self.groups,
+            keep=self.keep,
             names=getattr(self, "feature_names_in_", None),
         )
 
     def predict(self, X: Any) -> Array:
         """Return X·coef_ + intercept_."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        X = validate_data(
+            self,
+            X.matrix.source if isinstance(X, Prepared) else X,
+            accept_sparse=_SPARSE,
+            reset=False,
+        )
         return np.asarray(X @ self.coef_.T + self.intercept_)
 
     def _get_support_mask(self) -> Array:
@@ -145,21 +165,9 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         return tags
 
 
-def _without_copies(X: Any, y: Array, weights: Any) -> tuple[Any, Array, Any]:
-    """Turn copies of a sample into weight, where the columns could fit every distinct sample.
-
-    Resampling repeats samples. Left in, they would pass for confirmation of a support that only
-    interpolates. With more distinct samples than columns, equal rows are ordinary evidence.
-    """
-    counts = np.ones(len(y)) if weights is None else checked_weights(weights, len(y))
-    n_distinct = len(np.unique(y.reshape(len(y), -1)[counts > 0, 0]))  # Or more.
-    if n_distinct > X.shape[1] + 1 or (weights is None and n_distinct == len(y)):
+def _copies_as_weights(X: Prepared, y: Array, weights: Any) -> tuple[Any, Array, Any]:
+    """In scikit-learn a sample that is listed twice is one of weight 2, as resampling intends."""
+    weights = None if weights is None else checked_weights(weights, X.shape[0])
+    if len(y) != X.shape[0] or (first := first_listings(X.matrix, y)) is None:
         return X, y, weights
-    X = as_numbers("X", X)
-    samples = np.column_stack([y, X])[counts > 0]
-    as_bytes = np.ascontiguousarray(samples).view(f"V{samples[0].nbytes}")[:, 0]
-    _, first, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
-    if len(first) > X.shape[1] + 1 or (weights is None and len(first) == len(X)):
-        return X, y, weights
-    rows = np.flatnonzero(counts)[first]
-    return X[rows], y[rows], np.bincount(copies, counts[counts > 0])
+    return X, y, np.bincount(first, weights, len(y))

@@ -1,35 +1,86 @@
 """Numerics for solver authors, the built-in ones included."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
-from sparsekit.core.model.criterion import beyond_chance, is_noise, largest_k
+from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
+from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
+from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
+from sparsekit.core.model.prior import luck, size_cost
+from sparsekit.core.problem import NO_COLUMNS
+from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.selection import contributions, ranking
+from sparsekit.core.solving.sizing import ALWAYS_TRIED
+from sparsekit.core.solving.solve import find_answer
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.sources.locate import Sources, locate, manifold_of
 from sparsekit.core.sources.misfit import misfit
+from sparsekit.core.subsets.elimination import eliminate
+from sparsekit.core.subsets.factors import (
+    DEPENDENT,
+    UNRESOLVED,
+    cholesky,
+    gram_inverse,
+    lapack,
+    pivoted_cholesky,
+    triangular_inverse,
+)
 from sparsekit.core.subsets.fit import EXACT, Fit
 from sparsekit.core.subsets.least_squares import least_squares
-from sparsekit.core.subsets.substitutes import swap_losses
+from sparsekit.core.subsets.neighbourhood import Neighbourhood, swap_losses
+
+if TYPE_CHECKING:
+    from sparsekit.core.subsets import tableau
 
 __all__ = [
+    "ALWAYS_TRIED",
+    "DEPENDENT",
     "EXACT",
+    "MULTIPLY",
+    "NO_COLUMNS",
+    "READ",
+    "UNRESOLVED",
     "Array",
+    "Criterion",
     "Fit",
+    "Incumbent",
     "Indices",
+    "Matrix",
+    "Neighbourhood",
     "Sources",
     "Standardized",
-    "beyond_chance",
+    "cholesky",
     "column_norms",
     "contributions",
     "correlate",
+    "count_chosen",
+    "eliminate",
     "energy",
+    "explain_together",
+    "find_answer",
+    "gram_inverse",
+    "is_decisive",
     "is_misfit",
     "is_noise",
+    "lapack",
     "largest_k",
     "least_squares",
     "locate",
+    "luck",
     "manifold_of",
     "misfit",
+    "pivoted_cholesky",
     "ranking",
+    "size_cost",
     "swap_losses",
+    "tableau",
+    "triangular_inverse",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "tableau":  # It loads numba.
+        return import_module("sparsekit.core.subsets.tableau")
+    raise AttributeError(f"module 'sparsekit.toolkit' has no attribute {name!r}")

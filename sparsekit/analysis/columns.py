@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import LARGEST, Array, as_numbers, checked_column_norms, column_norms
+from sparsekit.core.arrays import LARGEST, Array, as_numbers, check_range, column_norms
 from sparsekit.core.errors import InvalidProblem
 
 ROUNDING = 1e-10
@@ -22,7 +22,7 @@ def checked_design(X: Any) -> Array:
         raise InvalidProblem(
             f"X has shape {matrix.shape}; it must be (n, d), with at least one row and one column."
         )
-    checked_column_norms("X", matrix)
+    check_range("X", matrix, column_norms(matrix))
     return matrix
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from sparsekit.analysis.columns import ROUNDING, balanced, checked_design, unit_columns
 from sparsekit.core.arrays import Array, column_norms
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.twins import find_twins
 from sparsekit.core.solving.result import column_name
 from sparsekit.core.text import counted, listed
@@ -144,7 +145,7 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
         raise InvalidProblem(f"names has {len(names)} entries, but X has {X.shape[1]} columns.")
     norms = column_norms(X)
     copies: dict[int, list[int]] = {}
-    for column, (first, _) in sorted(find_twins(X, norms).items()):
+    for column, (first, _) in sorted(find_twins(Dense(X.view())).items()):
         copies.setdefault(first, [first]).append(column)
     duplicates = sorted(copies.values())
 

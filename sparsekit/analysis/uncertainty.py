@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 
 from sparsekit.analysis.posterior.alphabet import AlphabetSampler
+from sparsekit.analysis.posterior.columns import ColumnSampler
 from sparsekit.analysis.posterior.credible_sets import COVERAGE, credible_sets
+from sparsekit.analysis.posterior.gibbs import empty_odds
+from sparsekit.analysis.posterior.pool import Pool
 from sparsekit.analysis.posterior.slab import SlabSampler
 from sparsekit.analysis.posterior.tempering import HEATS, Ladder, Sample, Sampler
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption
-from sparsekit.core.model.criterion import largest_k
+from sparsekit.core.model.criterion import count_chosen, largest_k
 from sparsekit.core.problem import Problem
+from sparsekit.core.solving.repeats import without_repeats
+from sparsekit.core.solving.result import column_name
 from sparsekit.core.solving.selection import columns_of
 from sparsekit.core.solving.solve import has_nothing_to_fit, make_rng
-from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
+from sparsekit.core.text import listed, printable
 from sparsekit.facade import solve
 
 _WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.
@@ -31,15 +36,18 @@ class Uncertainty:
     """The posterior over supports, in summary."""
 
     probabilities: Array
-    """Shape (d,): the probability that each column is in the support."""
+    """Shape (d,): the probability that each column is in the support; 1 for a kept one."""
     credible_sets: Sequence[Indices]
     """Disjoint, sorted index arrays that each hold a true column with 95% probability."""
     notes: Sequence[str]
+    feature_names: Sequence[str] | None = None
 
     def __repr__(self) -> str:
         lines = [f"Uncertainty(expected number of columns: {self.probabilities.sum():.1f})"]
-        lines += [f"  {COVERAGE:.0%} set: {members.tolist()}" for members in self.credible_sets]
-        return "\n".join(lines + [f"  note: {note}" for note in self.notes])
+        for members in self.credible_sets:
+            names = [column_name(self.feature_names, j) for j in members.tolist()]
+            lines.append(f"  {COVERAGE:.0%} set: {listed(names)}")
+        return printable("\n".join(lines + [f"  note: {note}" for note in self.notes]))
 
 
 def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Uncertainty:
@@ -53,42 +61,45 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
     if not isinstance(effort, Real) or not 0 < float(effort) < np.inf:
         raise InvalidOption(f"effort is {effort!r}; it must be a positive number.")
     best = solve(problem, seed=seed)
-    if problem.noise_std == 0 and best.status is not Status.EXACT_FIT:
-        # Taken at its word, a declared 0 would have false columns explain the data's rounding.
-        problem = problem.replace(noise_std=None)
     misfit = [f"Model does not fit. {best.status.message}"] if best.status is Status.MISFIT else []
-    standard = Standardized(problem, keep_twins=True)
-    work = standard.problem
-    if has_nothing_to_fit(work) or (problem.k is not None and not len(best.support)):
-        return Uncertainty(np.zeros(problem.n_features), [], misfit)
+    pool = Pool(without_repeats(problem)[0], best)
+    work, probabilities = pool.problem, np.zeros(problem.n_features)
+    probabilities[problem.keep] = probabilities[pool.held] = 1
+    sets = [np.array([j]) for j in pool.held]
+    if has_nothing_to_fit(work) or (problem.k is not None and not len(pool.support)):
+        return Uncertainty(probabilities, sets, misfit, problem.names)
 
-    support = standard.columns.searchsorted(best.support)
+    n_slots = count_chosen(work, pool.support)
+    odds = np.full(n_slots, -np.inf)
+    if work.k is None:
+        most = work.n_candidates if work.is_joint else largest_k(work)
+        n_slots = max(n_slots, min(most, n_slots * 3 // 2 + 8))
+        odds = empty_odds(n_slots, pool.n_candidates)
     sampler: Sampler
-    if work.alphabet is None or work.is_joint or work.groups is not None:
-        sampler = SlabSampler(work)
-        start = sampler.choices(support, np.empty(0))
+    if work.is_joint or work.groups is not None:
+        sampler = SlabSampler(work, odds)
     else:
-        sampler = AlphabetSampler(work)
-        start = sampler.choices(support, best.coef[best.support] / standard.coef_units[support])
-    sample, change = _sample(sampler, work, start, effort, make_rng(seed))
+        sampler = (ColumnSampler if work.alphabet is None else AlphabetSampler)(work, odds)
+    start = sampler.choices(pool.support, pool.values)
+    sample, change = _sample(sampler, work, start, n_slots, effort, make_rng(seed))
 
-    sets = credible_sets(sample.supports, sample.inclusion)
+    found = credible_sets(sample.supports, sample.inclusion, pool.correlations)
     inclusion = sample.inclusion if work.groups is None else sample.inclusion[work.groups]
-    return Uncertainty(
-        standard.in_user_columns(np.minimum(inclusion, 1)),
-        [standard.columns[columns_of(work, members)] for members in sets],
-        misfit + _notes(round(sample.inclusion.sum()), len(sets), change),
-    )
+    probabilities[pool.columns] = np.minimum(inclusion, 1)
+    sets += [pool.columns[columns_of(work, members)] for members in found]
+    notes = misfit + _notes(round(sample.inclusion.sum()), len(found), change)
+    return Uncertainty(probabilities, sets, notes, problem.names)
 
 
 def _sample(
-    sampler: Sampler, problem: Problem, start: Array, effort: float, rng: np.random.Generator
+    sampler: Sampler,
+    problem: Problem,
+    start: Array,
+    n_slots: int,
+    effort: float,
+    rng: np.random.Generator,
 ) -> tuple[Sample, float]:
     """Sample in stages of doubling length. Also return how far the last two stages differ."""
-    n_slots = len(start)
-    if problem.k is None:
-        most = problem.n_candidates if problem.is_joint else largest_k(problem)
-        n_slots = max(n_slots, min(most, n_slots * 3 // 2 + 8))
     ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng)
     sweep_cost = len(HEATS) * n_slots * sampler.n_choices * sampler.cost_per_candidate
     n_sweeps = int(effort * np.clip(_WORK / sweep_cost, _FEWEST_SWEEPS, _MOST_SWEEPS)) // 16 + 1

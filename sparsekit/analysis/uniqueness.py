@@ -14,6 +14,7 @@ from sparsekit.analysis import circuits
 from sparsekit.analysis.columns import ROUNDING, checked_design, real_equations, unit_columns
 from sparsekit.core.arrays import Array, Indices, as_numbers, check_finite, column_norms
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.twins import find_twins
 
 _PROGRAM_IN_SUBSETS = 10  # One cone test costs about as much as this many subsets' circuits.
@@ -153,7 +154,7 @@ def _obvious(A: Array) -> Array:
     norms = column_norms(A)
     vectors = np.zeros((3, len(norms)))
     vectors[0, norms.argmin()] = 1
-    for column, (first, factor) in find_twins(A, norms).items() if len(A) else ():
+    for column, (first, factor) in find_twins(Dense(A.view())).items() if len(A) else ():
         row = vectors[1 + (factor.real > 0)]
         if not row.any():
             row[column], row[first] = 1, -factor.real

@@ -61,7 +61,7 @@ def run(request: Request, job: Job) -> None:
             batch = sk.solve_each(
                 problem, solvers[0], seed=job.seed, refit=job.refit, progress=advance
             )
-        answers = SeparateAnswers(batch, data.target_names, problem.intercept)
+        answers = SeparateAnswers(batch, data.target_names, bool(problem.intercept))
     else:
         found, failed = _solve_with_each(solvers, problem, job)
         chances = None
@@ -73,7 +73,7 @@ def run(request: Request, job: Job) -> None:
         answers = Answers(
             found,
             data.target_names,
-            problem.intercept,
+            bool(problem.intercept),
             uncertainty=chances,
             compared=len(solvers) > 1,
             annotations={name: values for name, values in about.items() if values is not None},

@@ -8,10 +8,10 @@ from rich.table import Table
 
 from sparsekit.cli.console import table
 from sparsekit.core.arrays import column_norms
-from sparsekit.core.matrix.whitening import Whitener
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import Result, column_name
+from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, listed, shown
 from sparsekit.io.dataset.load import Dataset
@@ -157,7 +157,7 @@ def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
     from scipy.sparse import csc_array
 
     batch, y = answers.batch, problem.snapshots
-    whiten = Whitener(len(y), problem.weights, problem.noise_cov, problem.intercept)
+    whiten = Standardized(problem, raw_columns=True).in_standard_rows
     residual = whiten(y - problem.X @ csc_array(batch.coef))
     left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
     sizes = np.array([count_chosen(problem, support) for support in batch.supports])

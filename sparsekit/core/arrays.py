@@ -79,35 +79,41 @@ def check_finite(what: str, array: Array) -> None:
     finite = np.isfinite(array)
     if not finite.all():
         position = np.unravel_index(finite.argmin(), array.shape)
-        raise InvalidProblem(
-            f"{_cell(what, position)} is {array[position]}: NaN and inf are not allowed."
-        )
+        refuse_entry(what, position, array[position])
+
+
+def refuse_entry(what: str, position: tuple[Any, ...], value: Any) -> None:
+    """Say that an entry is NaN or infinite."""
+    raise InvalidProblem(f"{_cell(what, position)} is {value}: NaN and inf are not allowed.")
 
 
 def _cell(what: str, position: tuple[Any, ...]) -> str:
     return f"{what}[{', '.join(map(str, position))}]" if position else what
 
 
-def column_norms(matrix: Array) -> Array:
-    """Return the Euclidean norm of each column, in one pass and with no temporary copy."""
+def column_energies(matrix: Array) -> Array:
+    """Return the squared norm of each column, in one pass and with no temporary copy."""
     squares: Array = np.einsum("ij,ij->j", matrix.real, matrix.real)
     if matrix.dtype.kind == "c":
         squares += np.einsum("ij,ij->j", matrix.imag, matrix.imag)
-    return np.sqrt(squares, out=squares)
+    return squares
 
 
-def checked_column_norms(what: str, array: Array) -> Array:
-    """Return the column norms, which also show in the same pass whether all entries are usable."""
-    matrix = array.reshape(len(array), -1)
-    norms = column_norms(matrix)
+def column_norms(matrix: Array) -> Array:
+    """Return the Euclidean norm of each column."""
+    return np.sqrt(column_energies(matrix))
+
+
+def check_range(what: str, matrix: Any, norms: Array) -> None:
+    """Refuse entries that are not finite, too large or too small. The norms show all three."""
     if np.count_nonzero((norms < LARGEST) & (norms > 1 / LARGEST)) == len(norms):
-        return norms
+        return
     if not norms.max() < LARGEST:
-        check_finite(what, array)
+        if isinstance(matrix, np.ndarray):
+            check_finite(what, matrix)
         raise InvalidProblem(f"{what} has entries near or above {LARGEST:g}. Rescale it.")
-    if matrix[:, norms < 1 / LARGEST].any():
+    if abs(matrix if matrix.ndim == 1 else matrix[:, norms < 1 / LARGEST]).sum():
         raise InvalidProblem(f"{what} has a column of size below {1 / LARGEST:g}. Rescale it.")
-    return norms
 
 
 def energy(array: Array) -> float:

@@ -1,13 +1,14 @@
 from itertools import combinations, product
-from math import comb
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import beta, betainc, softmax
 
 import sparsekit as sk
 from planted import planted
 from sparsekit.analysis.posterior.alphabet import AlphabetSampler
+from sparsekit.analysis.posterior.columns import ColumnSampler
+from sparsekit.analysis.posterior.gibbs import empty_odds
 from sparsekit.analysis.posterior.slab import SlabSampler
 from sparsekit.analysis.posterior.tempering import Ladder
 
@@ -37,12 +38,23 @@ def small_problem(kind, noise_std):
     return sk.Problem(X, Y if "snapshots" in kind else Y[:, 0], **known)
 
 
+def log_prior(k, d):
+    """The integral of π^k (1 − π)^(d − k) up to ½, with the manual's weights on each size."""
+    integral = betainc(k + 1, d - k + 1, 0.5) * beta(k + 1, d - k + 1)
+    return np.log(integral / (k + 1) ** 2 * (1 if k else 5))
+
+
+def odds(problem):
+    count = problem.n_candidates
+    return empty_odds(count, count) if problem.k is None else np.full(problem.k, -np.inf)
+
+
 def enumerated(problem, log_mass):
     """The inclusion probabilities, summed over every support."""
     count = problem.n_candidates
     sizes = range(count + 1) if problem.k is None else [problem.k]
     supports = [list(each) for size in sizes for each in combinations(range(count), size)]
-    masses = [log_mass(s) - np.log((len(s) + 1) ** 2 * comb(count, len(s))) for s in supports]
+    masses = [log_mass(s) + log_prior(len(s), count) for s in supports]
     return softmax(masses) @ [np.isin(range(count), support) for support in supports]
 
 
@@ -64,10 +76,26 @@ def sampled(problem, sampler, start):
 )
 def test_sampling_agrees_with_enumeration(kind, noise_std, k):
     problem = small_problem(kind, noise_std).replace(k=k)
-    sampler = SlabSampler(problem)
+    sampler = SlabSampler(problem, odds(problem))
     start = sampler.choices(np.array([0, 1]), None)
     exact = enumerated(problem, lambda support: log_evidence(problem, support, sampler.ratio))
     np.testing.assert_allclose(sampled(problem, sampler, start), exact, atol=0.025)
+
+
+@pytest.mark.parametrize("k", [2, None])
+@pytest.mark.parametrize("noise_std", [None, 1.5])
+def test_one_vector_is_sampled_under_the_cost_that_chooses_k(noise_std, k):
+    X, y, _ = planted(14, 7, 2, 1.5, seed=1)
+    problem = sk.Problem(X, y, k=k, noise_std=noise_std)
+
+    def log_mass(support):
+        A = X[:, support]
+        rss = ((y - A @ np.linalg.lstsq(A, y)[0]) ** 2).sum()
+        cost = sk.support_cost(problem, np.array(support, int), rss, trust_noise=True)
+        return -cost / 2 - log_prior(len(support), 7)
+
+    found = sampled(problem, ColumnSampler(problem, odds(problem)), np.array([0, 1]))
+    np.testing.assert_allclose(found, enumerated(problem, log_mass), atol=0.025)
 
 
 @pytest.mark.parametrize("k", [2, None])
@@ -81,7 +109,7 @@ def test_alphabet_sampling_agrees_with_enumeration(noise_std, k):
         rss = ((y - values @ X[:, support].T) ** 2).sum(axis=1)
         return np.log(np.mean(rss**-4 if noise_std is None else np.exp(-rss / 2 / 1.5**2)))
 
-    found = sampled(problem, AlphabetSampler(problem), np.array([0, 7]))
+    found = sampled(problem, AlphabetSampler(problem, odds(problem)), np.array([0, 7]))
     np.testing.assert_allclose(found, enumerated(problem, log_mass), atol=0.025)
 
 
@@ -142,8 +170,12 @@ def test_amplitudes_that_do_not_fit_are_named():
 def test_one_nonnegative_column_agrees_with_integration():
     X, y, _ = planted(6, 7, 1, 2.0, seed=0)
     problem = sk.Problem(X, y, k=1, noise_std=2.0, amplitudes="nonnegative")
-    sampler = SlabSampler(problem)
-    start, values = sampler.choices(np.array([0]), None), np.linspace(0, 20, 20_001)
+    sampler, start = ColumnSampler(problem, odds(problem)), np.array([0])
+    values = np.linspace(-20, 20, 40_001)
     misfits = ((y[:, None, None] - X[..., None] * values) ** 2).sum(axis=0)
-    masses = np.trapezoid(np.exp(-(misfits + values**2 / sampler.ratio) / 2 / 2.0**2))
+    densities = np.exp(-misfits / 2 / 2.0**2)
+    positive = np.trapezoid(densities[:, 20_000:]) / np.trapezoid(densities)
+    free = problem.replace(amplitudes="any")
+    costs = [sk.support_cost(free, start, rss, trust_noise=True) for rss in misfits.min(axis=1)]
+    masses = positive * softmax(-np.array(costs) / 2)
     np.testing.assert_allclose(sampled(problem, sampler, start), masses / masses.sum(), atol=1e-4)

@@ -12,6 +12,7 @@ from scipy.optimize import linprog, nnls
 from sklearn.linear_model import Lasso
 
 import sparsekit as sk
+from planted import unscaled
 from sparsekit_builtin._kernels.active_set import nonnegative_qp
 from sparsekit_builtin.solvers.convex.cvxpy_engine import _kept_program
 from sparsekit_builtin.solvers.convex.subproblem import Subproblem
@@ -60,7 +61,7 @@ def test_fast_engine_is_optimal_through_any_sequence_of_weights(
     round_, kind, n, d, nonnegative, seed
 ):
     X, y = design(kind, n, d, seed + round_)
-    program, rng = Subproblem(sk.Problem(X, y), "fast", nonnegative), np.random.default_rng(seed)
+    program, rng = Subproblem(unscaled(X, y), "fast", nonnegative), np.random.default_rng(seed)
     for penalty in 10 ** rng.uniform(-6, 0, 4):
         weights = rng.uniform(0.1, 2, d) * (rng.random(d) > rng.choice([0, 0.1]))
         tilt = weights * rng.choice([-1, 0, 0, 0.5, 1], d) * rng.integers(2)
@@ -78,7 +79,7 @@ def test_engines_agree_with_zero_weights_and_a_tilt(kind, shape, nonnegative):
     weights = np.random.default_rng(1).uniform(0.5, 1.5, shape[1])
     weights[[1, 4]] = 0
     tilt = 0.9 * weights * (np.arange(shape[1]) % 5 == 0)
-    slow, fast = (Subproblem(sk.Problem(X, y), name, nonnegative) for name in ("cvxpy", "fast"))
+    slow, fast = (Subproblem(unscaled(X, y), name, nonnegative) for name in ("cvxpy", "fast"))
     for penalty in (0.1, 0.003):
         one, other = slow.solve(penalty, weights, tilt), fast.solve(penalty, weights, tilt)
         assert violation(X, y, one, penalty * weights, penalty * tilt, nonnegative) < 1e-6
@@ -137,7 +138,7 @@ def test_the_equality_form_is_the_linear_program(engine, nonnegative, k, d):
     weights[7] = 0
     sides = 1 if nonnegative else 2
     best = linprog(np.tile(weights, sides), A_eq=np.hstack([X, -X][:sides]), b_eq=y)
-    coef = Subproblem(sk.Problem(X, y), engine, nonnegative).solve(0.0, weights)
+    coef = Subproblem(unscaled(X, y), engine, nonnegative).solve(0.0, weights)
     np.testing.assert_allclose(X @ coef, y, atol=1e-8)
     assert weights @ np.abs(coef) == pytest.approx(best.fun, rel=1e-7)
     assert np.count_nonzero(coef) == np.count_nonzero(best.x > 1e-9)
@@ -147,7 +148,7 @@ def test_the_equality_form_is_the_linear_program(engine, nonnegative, k, d):
 @pytest.mark.parametrize("kind", ["gaussian", "low rank"])
 def test_an_impossible_equality_gives_the_least_residual(engine, kind):
     X, y = design(kind, 30, 12)
-    coef = Subproblem(sk.Problem(X, y), engine, nonnegative=True).solve(0.0)
+    coef = Subproblem(unscaled(X, y), engine, nonnegative=True).solve(0.0)
     assert np.linalg.norm(y - X @ coef) == pytest.approx(nnls(X, y)[1], abs=1e-6)
 
 
@@ -157,7 +158,7 @@ def test_complex_solutions_are_optimal(shape, engine):
     (A, a), (B, b) = design("gaussian", *shape), design("gaussian", *shape, seed=1)
     X, y = (A + 1j * B) / 2**0.5, (a + 1j * b) / 2**0.5
     tilt = 0.6j * (np.arange(shape[1]) % 3 == 0)
-    program = Subproblem(sk.Problem(X, y), engine)
+    program = Subproblem(unscaled(X, y), engine)
     for penalty in (0.05, 0.2):
         coef = program.solve(penalty, tilt=tilt)
         assert violation(X, y, coef, penalty, penalty * tilt) < 1e-5
@@ -186,7 +187,7 @@ def test_cvxpy_takes_over_where_complex_descent_crawls_and_the_result_says_so():
     X = np.exp(1j * np.pi * np.outer(np.arange(6), np.linspace(-0.1, 0.1, 40))) / 6**0.5
     y = X[:, 10] + 1j * X[:, 25]
     y /= np.linalg.norm(y)
-    program = Subproblem(sk.Problem(X, y), "fast")
+    program = Subproblem(unscaled(X, y), "fast")
     assert violation(X, y, program.solve(1e-3), 1e-3) < 1e-4
     assert program.stats["engine"] == "fast, then cvxpy"
     exact = sk.solve(sk.Problem(X, y, noise_std=0), "lasso:engine=fast")
@@ -245,7 +246,7 @@ def test_the_fast_engine_needs_less_memory_than_a_wide_x(solver):
 
 def test_the_working_set_does_not_grow_with_the_number_of_solves():
     X, y = design("gaussian", 60, 4000)
-    program, rng = Subproblem(sk.Problem(X, y), "fast"), np.random.default_rng(0)
+    program, rng = Subproblem(unscaled(X, y), "fast"), np.random.default_rng(0)
     program.solve(0.01)
     tracemalloc.start()
     for _ in range(20):

@@ -6,7 +6,7 @@ from sklearn.linear_model import Lasso
 
 import sparsekit as sk
 from planted import planted
-from sparsekit_builtin.solvers.tuning import Contest
+from sparsekit_builtin.solvers.tuning import BestCandidate
 
 L1 = [f"{name}:engine=fast" for name in ("lasso", "irl1", "isd", "scad", "trimmed-lasso")]
 OTHERS = ["irls", "stg", "cosamp", "stomp", "randomp"]
@@ -122,6 +122,6 @@ def test_a_contest_is_settled_only_without_doubt(doubt):
         X[:, theta.argmin()] = X[:, theta.argmax()] + 0.01 * X[:, theta.argmin()]
     elif doubt == "missing column":
         y = y + 0.3 * X[:, theta.argmin()]
-    contest = Contest(sk.Problem(X, y, k=4, noise_std=noise))
-    contest.enter(theta, 1.0)
-    assert contest.settled == (doubt is None)
+    best = BestCandidate(sk.Problem(X, y, k=4, noise_std=noise))
+    best.enter(theta, 1.0)
+    assert best.settled == (doubt is None)

@@ -93,8 +93,8 @@ def test_solve_each_is_solve_on_each_vector(kind, refit, known):
 def test_solve_each_draws_the_line_of_a_misfit_where_solve_does_and_reports_progress(solver, k):
     rng = np.random.default_rng(1)
     X = rng.standard_normal((40, 12)) + rng.standard_normal((40, 1))
-    y = X[:, :3].sum(axis=1) + 0.05 * rng.standard_normal(40)
-    Y, counts = y[:, None] - X[:, [5]] * np.linspace(0, 0.2, 70), []
+    y = X[:, :3].sum(axis=1) + 0.2 * rng.standard_normal(40)
+    Y, counts = y[:, None] - X[:, [5]] * np.linspace(0, 0.8, 70), []
     batch = sk.solve_each(sk.Problem(X, Y, k=k), solver, progress=counts.append)
     expected = [sk.solve(sk.Problem(X, y, k=k), f"{solver}:engine=fast").status for y in Y.T]
     assert list(batch.statuses) == expected

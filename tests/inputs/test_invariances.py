@@ -58,7 +58,7 @@ def test_every_form_of_input_becomes_the_same_problem(tmp_path_factory, form, se
     X, y = np.random.default_rng(seed).integers(0, 2, (2, n, d)).astype(float)
     stored = [FORMS[form](each, tmp_path_factory.mktemp("form")) for each in (X, y)]
     problem, plain = sk.Problem(*stored), sk.Problem(X, y)
-    for ours, expected in ((problem.X, plain.X), (problem.y, plain.y)):
+    for ours, expected in ((problem.matrix.dense(), plain.X), (problem.y, plain.y)):
         np.testing.assert_array_equal(ours, expected, strict=True)
         assert ours.flags.c_contiguous
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Lasso
 
+import sparsekit as sk
 from sparsekit_builtin._kernels.coordinate_descent import relax
 from sparsekit_builtin.solvers.convex.working_set import WorkingSet
 
@@ -11,8 +12,7 @@ def test_a_working_set_keeps_its_gram_matrix_as_columns_come_and_go(imaginary):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((13, 200)) + imaginary * rng.standard_normal((13, 200))
     norms = np.linalg.norm(X, axis=0)
-    X.flags.writeable = norms.flags.writeable = False
-    chosen = WorkingSet(X, norms)
+    chosen = WorkingSet(sk.Problem(X, X[:, 0]).matrix.unit())
     for new in np.split(rng.permutation(200), 10):
         chosen.add(new)
         chosen.keep(np.flatnonzero(rng.random(len(chosen)) < 0.8))

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 from planted import planted
-from sparsekit_builtin._kernels import branch, swaps, tree
+from sparsekit.toolkit import tableau as swaps
+from sparsekit_builtin._kernels import branch, tree
 
 
 def test_the_sign_check_of_a_swap_agrees_with_a_refit():
     X, y, _ = planted(8, 40, 4, 1.0, seed=0, values=(1.0,))
     data, members = np.c_[(X + 1) / np.linalg.norm(X + 1, axis=0), y + 4], np.arange(4)
     tableau = swaps.Tableau.empty(data.T @ data, capacity=5, positive=True)
-    swaps.load(tableau, members)
+    swaps.load(tableau, members, True)
     expected, found = [], []
     for leaving, entering in product(range(-1, 4), range(4, 40)):
         columns = [*members[members != leaving], entering]
@@ -44,7 +45,10 @@ def test_the_gershgorin_tally_stays_right_when_a_column_leaves(imaginary):
     A /= np.linalg.norm(A, axis=0)
     gram = A.conj().T @ A
     stack = branch.Stack.root(gram, None, k=3)
-    branch.branch_and_bound(stack, False, 0.05, np.zeros(3, np.intp), 0.0)  # One step.
+    # With no work to spend, it takes one step.
+    branch.branch_and_bound(
+        stack, False, branch.Cursor(0, True, 0.05, 0), np.zeros(3, np.intp), 0.0
+    )
     free = stack.free[0, : stack.n_free[0]]
     assert len(free) == 11
     assert 11 in free  # The column that left was not the last, so the rest were reordered.

@@ -7,7 +7,7 @@ from scipy.stats import false_discovery_control, norm
 from sklearn.linear_model import orthogonal_mp
 
 import sparsekit as sk
-from planted import planted
+from planted import planted, unscaled
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
 from sparsekit_builtin.solvers.nonconvex.stg import gate_moments
@@ -125,7 +125,7 @@ def test_randomp_equals_separate_runs_on_the_same_draws(n, d, kind):
             residual = y - X[:, chosen] @ coef
         total[chosen] += coef
     solver = sk.default_registry().solvers.create("randomp:temperature=0.5:n_runs=20")
-    found = solver.run(problem, np.random.default_rng(1)).coef
+    found = solver.run(unscaled(X, y).replace(k=3), np.random.default_rng(1)).coef
     np.testing.assert_allclose(found, total / 20, atol=1e-10)
 
 

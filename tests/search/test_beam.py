@@ -8,7 +8,7 @@ import pytest
 import sparsekit as sk
 from planted import planted
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search.findings import Findings
+from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.propagation import Propagation
 from sparsekit_builtin.solvers.search.trees import Tree
 
@@ -29,7 +29,7 @@ def least_rss(X, y, k, values):
 def test_a_wide_tree_is_maximum_likelihood_before_any_polish(values, n, seed):
     X, y, _ = planted(n, 9, 3, 1.5, seed, values)
     problem = tk.Standardized(sk.Problem(X, y, k=3, noise_std=1.5, amplitudes=values)).problem
-    beliefs = Propagation(Findings(problem, 1, None)).run(rounds=2)
+    beliefs = Propagation(problem, Budget(problem, 1, None)).run(rounds=2)
     [(support, coef)], odds = Tree(problem, beliefs, problem.noise_std**2, 384).search(20_000)
     found = tk.energy(problem.y - problem.X[:, support] @ coef)
     assert found == pytest.approx(least_rss(problem.X, problem.y, 3, values))
@@ -42,7 +42,7 @@ def test_the_odds_tell_a_narrow_miss_from_a_hit():
         X, y, theta = planted(35, 64, 30, 0.5, seed)
         given = sk.Problem(X, y, k=30, noise_std=0.5, amplitudes="ternary")
         problem = tk.Standardized(given).problem
-        beliefs = Propagation(Findings(problem, 1, None)).run(rounds=2)
+        beliefs = Propagation(problem, Budget(problem, 1, None)).run(rounds=2)
         [(support, _)], odds = Tree(problem, beliefs, problem.noise_std**2, 384).search(128)
         outcomes.append((odds > 4, set(support) == set(np.flatnonzero(theta))))
     assert outcomes.count((True, True)) >= 5

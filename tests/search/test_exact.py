@@ -10,8 +10,8 @@ from scipy.optimize import nnls
 
 import sparsekit as sk
 from planted import planted
-from sparsekit_builtin._kernels import swaps
-from sparsekit_builtin._kernels.branch import Stack, branch_and_bound
+from sparsekit.toolkit import tableau as swaps
+from sparsekit_builtin._kernels.branch import Cursor, Stack, branch_and_bound
 
 
 def correlated(n, d, seed, is_complex=False):
@@ -51,8 +51,10 @@ def test_branch_and_bound_finds_the_optimum_with_no_incumbent(seed, n, k, kind):
     X, y = correlated(n, 10, seed, kind == "complex")
     gram, found = augmented_gram(X, y), np.zeros(k, np.intp)
     stack = Stack.root(gram, np.linalg.inv(gram[:10, :10]) if n > 10 else None, k)
-    size, left = branch_and_bound(stack, kind == "positive", float(gram[10, 10].real), found, 1e9)
-    assert left >= 0
+    cursor = Cursor(0, True, float(gram[10, 10].real), 0)
+    while cursor.depth >= 0:  # In slices, as a time limit has it.
+        cursor, _ = branch_and_bound(stack, kind == "positive", cursor, found, 500.0)
+    size = cursor.size
     best = least_rss(X, y, k, kind == "positive")
     assert rss(X, y, found[:size], kind == "positive") == pytest.approx(best)
 
@@ -70,7 +72,8 @@ def test_no_bound_cuts_off_a_narrow_winner(k, imaginary):
         slopes = gram[every, -1, None]
         coefs = np.linalg.solve(gram[every[:, :, None], every[:, None]], slopes)
         gains = (slopes.conj() * coefs).real.sum(axis=(1, 2))
-        branch_and_bound(Stack.root(gram, None, k), False, 1 - gains.max() + 1e-9, found, 1e9)
+        cursor = Cursor(0, True, 1 - gains.max() + 1e-9, 0)
+        branch_and_bound(Stack.root(gram, None, k), False, cursor, found, 1e9)
         assert sorted(found) == every[gains.argmax()].tolist()
 
 
@@ -95,11 +98,11 @@ def test_descent_ends_where_no_swap_helps(seed, kind):
     X, y = correlated(15, 20, seed, kind == "complex")
     positive = kind == "positive"
     tableau = swaps.Tableau.empty(augmented_gram(X, y), 7, positive)
-    swaps.load(tableau, np.arange(7))
-    swaps.descend(tableau, 4, 100)
+    swaps.load(tableau, np.arange(7), True)
+    swaps.descend(tableau, 4, True, 300)
     members = tableau.members[: tableau.size[0]].tolist()
     reached = rss(X, y, members, positive)
-    assert tableau.room[-1] == pytest.approx(reached)
+    assert tableau.outside[-1] == pytest.approx(reached)
     for leaving in members:
         for entering in set(range(20)) - set(members):
             swapped = [entering if each == leaving else each for each in members]

@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import norm
 
 import sparsekit as sk
-from planted import planted
+from planted import planted, unscaled
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search import cavities
-from sparsekit_builtin.solvers.search.findings import Findings
+from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.propagation import Propagation
 from sparsekit_builtin.solvers.search.slabs import Slab
 
@@ -19,14 +19,15 @@ SIZES = (-2, -1.4, -0.6, 0.6, 1.4, 2)
 
 @pytest.mark.parametrize("n", [6, 25])
 @pytest.mark.parametrize("imaginary", [0, 1j])
-def test_a_cavity_is_the_marginal_without_its_own_site(n, imaginary):
+def test_a_cavity_is_the_marginal_without_its_own_site(n, imaginary, monkeypatch):
+    monkeypatch.setattr(cavities, "_SINGLE_NOISE", np.inf)
     rng = np.random.default_rng(0)
     X, y, means = (
         rng.standard_normal(shape) + imaginary * rng.standard_normal(shape)
         for shape in ((n, 10), n, 10)
     )
     variances = rng.uniform(0.1, 2, 10)
-    seen, errors, _ = cavities.Cavities(sk.Problem(X, y))(means, variances, 0.3)
+    seen, errors, _ = cavities.Cavities(unscaled(X, y))(means, variances, 0.3)
     for j in range(10):
         precisions = np.where(np.arange(10) == j, 0, 1 / variances)
         covariance = np.linalg.inv(X.conj().T @ X / 0.3 + np.diag(precisions))
@@ -37,10 +38,10 @@ def test_a_cavity_is_the_marginal_without_its_own_site(n, imaginary):
 @pytest.mark.parametrize("noise", [1e-3, 2e-5, 1e-9])
 def test_single_precision_is_used_only_where_it_is_accurate(noise, monkeypatch):
     X, y, theta = planted(60, 200, 10, (600 * noise) ** 0.5, 0)
-    problem = sk.Problem(X / 60**0.5, y / 600**0.5)
+    problem = unscaled(X / 60**0.5, y / 600**0.5)
     sites = np.zeros(200), np.where(theta, 0.1, 1e-3 * noise), noise
     seen, errors, learned = cavities.Cavities(problem)(*sites)
-    monkeypatch.setattr(cavities, "_SINGLE_FROM", np.inf)
+    monkeypatch.setattr(cavities, "_SINGLE_NOISE", np.inf)
     exact = cavities.Cavities(problem)(*sites)
     assert np.abs(seen - exact[0]).max() < 0.02 * noise**0.5
     np.testing.assert_allclose(errors, exact[1], rtol=0.02)
@@ -80,7 +81,7 @@ def test_probabilities_are_near_the_exact_posterior():
     weights = np.exp(-((y - vectors @ X.T) ** 2).sum(axis=1) / (2 * 3.0**2))
     exact = weights @ (vectors != 0) / weights.sum()
     problem = tk.Standardized(sk.Problem(X, y, k=3, noise_std=3.0, amplitudes="ternary")).problem
-    beliefs = Propagation(Findings(problem, 1, None)).run()
+    beliefs = Propagation(problem, Budget(problem, 1, None)).run()
     assert ((exact > 0.1) & (exact < 0.9)).any()
     np.testing.assert_allclose(beliefs.probabilities, exact, atol=0.12)
 
@@ -119,6 +120,6 @@ def test_tied_sites_recover_the_same_support(monkeypatch):
     monkeypatch.setattr(cavities, "_EXACT_UP_TO", 0)
     X, y, theta = planted(150, 400, 45, 0.3, 0, SIZES)
     problem = tk.Standardized(sk.Problem(X, y, k=45)).problem
-    beliefs = Propagation(Findings(problem, 1, None)).run()
+    beliefs = Propagation(problem, Budget(problem, 1, None)).run()
     assert np.ptp(beliefs.variances) == 0
     assert set(beliefs.likeliest(45)) == set(np.flatnonzero(theta))

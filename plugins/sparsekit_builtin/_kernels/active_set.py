@@ -13,13 +13,12 @@ b − bound as the right-hand side.
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import Array
+from sparsekit.toolkit import DEPENDENT, Array
 from sparsekit_builtin._kernels.cholesky import append, backward, forward, remove
 
 ROUNDING = 1e-13
 """Slopes are trusted to this share of ‖θ‖₁ + max|b|."""
 
-_DEPENDENT = 1e-12  # The squared distance from the active span at which a column lies within it.
 _CROWDED = 1e-5  # Only the steepest column of a batch may come closer to the span than this.
 _LARGEST_BATCH = 64
 
@@ -115,7 +114,7 @@ def descend(
             j = _steepest_first(violators, slope, turn, found)
             sign = 1.0 if slope[j] > 0 else -1.0
             pull = target[j] - (upper[j] if sign > 0 else lower[j])
-            nearest = _CROWDED if turn else _DEPENDENT
+            nearest = _CROWDED if turn else DEPENDENT
             if append(gram, factor, order, half, work, size, j, pull, nearest):
                 side[j] = sign
                 size += 1
@@ -236,5 +235,5 @@ def _exchange(
         coef[order[blocker]] = side[order[blocker]] = 0.0
         remove(factor, order, half, size, blocker)
         size -= 1
-        if append(gram, factor, order, half, shares, size, entering, pull, _DEPENDENT):
+        if append(gram, factor, order, half, shares, size, entering, pull, DEPENDENT):
             return size + 1

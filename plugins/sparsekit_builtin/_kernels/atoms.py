@@ -7,12 +7,12 @@ from sparsekit.toolkit import Array
 
 
 @kernel
-def gather(X: Array, columns: Array, norms: Array, atoms: Array) -> None:
-    """Write columns of X, over their norms, into `atoms`, one cache line of each at a time."""
+def gather(X: Array, columns: Array, scales: Array, atoms: Array) -> None:
+    """Write columns of X, times their scales, into `atoms`, one cache line of each at a time."""
     for first in range(0, len(X), 8):
         for place in range(len(columns)):
             column = np.uint64(columns[place])
-            factor = 1 / norms[column]
+            factor = scales[column]
             for i in range(np.uint64(first), np.uint64(min(first + 8, len(X)))):
                 atoms[place, i] = X[i, column] * factor
 

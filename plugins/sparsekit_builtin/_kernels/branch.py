@@ -5,10 +5,10 @@ on without it. Two bounds close a node:
 
 - No support below it fits better than all of its chosen and free columns together. This needs
   more rows than columns.
-- With Gram matrix G and slopes b, m further columns lower the RSS by more than Δ only if their part
-  of M = G − bbᴴ/Δ has a negative eigenvalue. Scale M to a unit diagonal. By Gershgorin's theorem
-  one of the m rows then holds m − 1 other entries whose sizes sum to more than 1, so their squares
-  sum to more than 1/(m − 1). The node is closed once no free column has such a row.
+- With Gram matrix G and correlations b, m further columns lower the RSS by more than Δ only if
+  their part of M = G − bbᴴ/Δ has a negative eigenvalue. Scale M to a unit diagonal. By Gershgorin's
+  theorem one of the m rows then holds m − 1 other entries whose sizes sum to more than 1, so their
+  squares sum to more than 1/(m − 1). The node is closed once no free column has such a row.
 
 Furnival and Wilson, "Regressions by leaps and bounds", Technometrics 16(4), 1974.
 """
@@ -20,22 +20,33 @@ import numpy as np
 from sparsekit import kernel
 from sparsekit import toolkit as tk
 
-_DEPENDENT = 1e-11  # A unit column with less room than this lies in the chosen ones' span.
 _FIRM = 1e-9  # A smaller diagonal entry of M is too near 0 to scale by.
 _COMMON = 0.7  # Of 1/(m − 1)²: the part of each square that is granted without being counted.
+
+
+class Cursor(NamedTuple):
+    """Where a search stands, so that it can go on after a slice of work."""
+
+    depth: int
+    """Negative once the search is complete."""
+    is_new: bool
+    lowest: float
+    """The RSS to beat."""
+    size: int
+    """How many columns reached it; 0 if none has beaten the first."""
 
 
 class Stack(NamedTuple):
     """One node for each depth. Its arrays are over its `n_free` columns, in the order `free`.
 
-    `gram`, `slopes` and `rss` are what is left after projecting out the chosen columns. `inverse`,
-    `coef` and `bound` describe the fit on all chosen and free columns.
+    `gram`, `correlations` and `rss` are what is left after projecting out the chosen columns.
+    `inverse`, `coef` and `bound` describe the fit on all chosen and free columns.
     """
 
     n_free: tk.Indices
     free: tk.Array
     gram: tk.Array
-    slopes: tk.Array
+    correlations: tk.Array
     rss: tk.Array
     inverse: tk.Array
     coef: tk.Array
@@ -61,7 +72,7 @@ class Stack(NamedTuple):
             n_free=np.full(depth, d),
             free=np.tile(np.arange(d), (depth, 1)),
             gram=np.empty((depth, d, d), dtype),
-            slopes=np.tile(gram[:d, d], (depth, 1)),
+            correlations=np.tile(gram[:d, d], (depth, 1)),
             rss=np.full(depth, gram[d, d].real),
             inverse=np.empty((depth, known, known), dtype),
             coef=np.zeros((depth, d), dtype),
@@ -110,12 +121,14 @@ def _square(value: complex) -> float:
 @kernel
 def _tally(s: Stack, depth: int, row: int, count: int, sign: float) -> None:
     """Add to, or with a `sign` of −1 take from, the excess of `count` columns what `row` gives."""
-    entries, slopes = s.gram[depth, row], s.slopes[depth]
+    entries, correlations = s.gram[depth, row], s.correlations[depth]
     scales, excess = s.scales[depth], s.excess[depth]
-    link, scale = slopes[row] * s.reciprocal[depth], scales[row]
+    link, scale = correlations[row] * s.reciprocal[depth], scales[row]
     common = _COMMON / (len(s.chosen) - depth - 1) ** 2
     for j in range(count):
-        beyond = _square(entries[j] - link * slopes[j].conjugate()) * scale * scales[j] - common
+        beyond = (
+            _square(entries[j] - link * correlations[j].conjugate()) * scale * scales[j] - common
+        )
         beyond = beyond if beyond > 0 else 0.0
         excess[j] += sign * (beyond if beyond < 0.5 else 0.5)
 
@@ -136,28 +149,27 @@ def _keeps_sign(s: Stack, last: int, value: float) -> bool:
 
 @kernel
 def branch_and_bound(
-    s: Stack, positive: bool, lowest: float, best: tk.Indices, budget: float
-) -> tuple[int, float]:
-    """Look for at most k ≥ 2 columns with an RSS below `lowest`, and write them to `best`.
+    s: Stack, positive: bool, cursor: Cursor, best: tk.Indices, budget: float
+) -> tuple[Cursor, float]:
+    """Look for at most k ≥ 2 columns with an RSS below the cursor's, and write them to `best`.
 
-    Return how many were written (0 if none is better) and the budget left, which is negative if
-    the search is incomplete. Under a sign constraint the optimum is a least-squares fit with
-    positive coefficients on k columns or fewer, so smaller supports are weighed too.
+    Return where the search stands, and the budget left. Under a sign constraint the optimum is a
+    least-squares fit with positive coefficients on k columns or fewer, so those are weighed too.
     """
-    k, bounded, size, is_new = len(s.chosen), s.inverse.shape[1] > 0, 0, True
-    depth = int(np.intp(0))  # A literal 0 would compile a second copy of each callee.
+    k, bounded = len(s.chosen), s.inverse.shape[1] > 0
+    depth, is_new, lowest, size = cursor
     while depth >= 0 and budget >= 0:
         e = s.n_free[depth] - 1
         if e < (0 if positive else k - depth - 1) or s.bound[depth] >= lowest:
             depth, is_new = depth - 1, False
             continue
-        gram, slopes, free = s.gram[depth], s.slopes[depth], s.free[depth]
+        gram, correlations, free = s.gram[depth], s.correlations[depth], s.free[depth]
         inverse, coef, next_to_last = s.inverse[depth], s.coef[depth], depth == k - 2
         scales, excess, n_others = s.scales[depth], s.excess[depth], k - depth - 1
         if is_new:
             s.reciprocal[depth] = 1 / max(s.rss[depth] - lowest, _FIRM**3)
             for j in range(e + 1):
-                diagonal = gram[j, j].real - _square(slopes[j]) * s.reciprocal[depth]
+                diagonal = gram[j, j].real - _square(correlations[j]) * s.reciprocal[depth]
                 scales[j] = 1 / diagonal if diagonal > _FIRM else 0.0
                 own = min(1 - _COMMON / n_others**2, 0.5)
                 excess[j] = -own if diagonal > _FIRM else np.inf
@@ -180,7 +192,7 @@ def branch_and_bound(
         free[pick], free[e] = free[e], free[pick]
         scales[pick], scales[e] = scales[e], scales[pick]
         excess[pick] = excess[e]
-        _exchange(gram, slopes, pick, e)
+        _exchange(gram, correlations, pick, e)
         if bounded:
             _exchange(inverse, coef, pick, e)
         _tally(s, depth, e, e, -1.0)
@@ -188,9 +200,9 @@ def branch_and_bound(
         budget -= 40 + 8 * e
 
         pivot, parent = gram[e, e].real, depth
-        if pivot > _DEPENDENT:
-            lead, last = slopes[e] / pivot, gram[e]
-            rss = s.rss[depth] - (lead * slopes[e].conjugate()).real
+        if pivot > tk.DEPENDENT:
+            lead, last = correlations[e] / pivot, gram[e]
+            rss = s.rss[depth] - (lead * correlations[e].conjugate()).real
             s.chosen[depth], s.leads[depth] = free[e], lead.real
             for j in range(e if positive else 0):
                 s.links[depth, free[j]] = last[j].real / pivot
@@ -199,19 +211,19 @@ def branch_and_bound(
                 for j in range(size):
                     best[j] = s.chosen[j]
             for j in range(e if next_to_last else 0):
-                room = gram[j, j].real - _square(last[j]) / pivot
-                slope = slopes[j] - last[j].conjugate() * lead
+                outside = gram[j, j].real - _square(last[j]) / pivot
+                slope = correlations[j] - last[j].conjugate() * lead
                 squared = _square(slope)
-                if squared > (rss - lowest) * room and room > _DEPENDENT:
+                if squared > (rss - lowest) * outside and outside > tk.DEPENDENT:
                     s.chosen[k - 1] = free[j]
-                    if not positive or _keeps_sign(s, k - 1, slope.real / room):
-                        lowest, size = rss - squared / room, k
+                    if not positive or _keeps_sign(s, k - 1, slope.real / outside):
+                        lowest, size = rss - squared / outside, k
                         for c in range(k):
                             best[c] = s.chosen[c]
             if not next_to_last:
                 depth, is_new = depth + 1, True
                 s.n_free[depth], s.rss[depth], s.bound[depth] = e, rss, s.bound[parent]
-                _sweep(gram, slopes, s.gram[depth], s.slopes[depth], e)
+                _sweep(gram, correlations, s.gram[depth], s.correlations[depth], e)
                 for j in range(e):
                     s.free[depth, j], s.coef[depth, j] = free[j], coef[j]
                     for c in range(e if bounded else 0):
@@ -224,4 +236,4 @@ def branch_and_bound(
                 _sweep(inverse, coef, inverse, coef, e)
         elif s.bound[parent] + most >= lowest:  # Here an update would cost more than it prunes.
             s.n_free[parent] = 0
-    return size, budget if depth < 0 else -1.0
+    return Cursor(depth, is_new, lowest, size), budget

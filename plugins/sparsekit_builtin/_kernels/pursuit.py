@@ -3,10 +3,7 @@
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import EXACT, Array
-
-IN_SPAN = 1e-13
-"""A unit column with less than this energy outside the chosen ones adds nothing."""
+from sparsekit.toolkit import DEPENDENT, EXACT, Array
 
 _NEAR_TIE = 8  # In last places of a float32.
 
@@ -56,8 +53,8 @@ def pursue(
                         if sign == 0
                         else max(sign * slopes[v, j].real, 0) ** 2
                     )
-                    if gain * unit > EXACT**2 and outside[j] > IN_SPAN:
-                        gain *= unit / (outside[j] + IN_SPAN if least_squares_rule else 1.0)
+                    if gain * unit > EXACT**2 and outside[j] > DEPENDENT:
+                        gain *= unit / (outside[j] + DEPENDENT if least_squares_rule else 1.0)
                         if gain > best_gain:
                             best, best_gain = j, gain
                 if best_gain >= gains[first] * (1 - 1e-6):  # Otherwise the top was not allowed.
@@ -85,7 +82,7 @@ def pursue(
                 along[size, j] = component
                 slope, room = slopes[v, j] - step * component, outside[j] - _square(component)
                 slopes[v, j], outside[j] = slope, room
-                room = abs(room) + IN_SPAN if least_squares_rule else 1.0
+                room = abs(room) + DEPENDENT if least_squares_rule else 1.0
                 gains[j] = np.float32(_square(slope) * unit) / np.float32(room)
             outside[best] = 0.0
             size += 1

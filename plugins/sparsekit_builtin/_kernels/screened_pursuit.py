@@ -8,8 +8,7 @@ columns chosen are the ones that exact arithmetic would choose.
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import EXACT, Array
-from sparsekit_builtin._kernels.pursuit import IN_SPAN
+from sparsekit.toolkit import DEPENDENT, EXACT, Array
 
 TOO_COHERENT = -1
 """Returned when the 16-bit copy rules out too few columns to be worth using."""
@@ -20,10 +19,18 @@ _SINGLE_PRECISION = 2.0**-24
 _STALE = 0.003  # Recompute correlations when their rounding reaches this share of the residual.
 
 
+def packed(X: Array, scales: Array) -> Array:
+    """Return the 16-bit copy of the unit columns."""
+    words = np.empty((4 * ((len(X) + 7) // 8), X.shape[1]), np.uint32)
+    _pack(X, scales, words)
+    return words
+
+
 @kernel
 def pursue_screened(
     X: Array,
     scales: Array,
+    coarse: Array,
     y: Array,
     least_squares_rule: bool,
     sign: float,
@@ -36,8 +43,6 @@ def pursue_screened(
     On return `slopes` and `overlaps` are upper bounds on the sizes of the exact ones.
     """
     n, d = X.shape
-    coarse = np.empty((4 * ((n + 7) // 8), d), np.uint32)
-    _pack(X, scales, coarse)
     rounding = _SINGLE_PRECISION * (n / 8 + 10)
     bounds, along, inside = np.empty(d), np.empty(d, np.float32), np.zeros(d)
     basis, column, residual = np.empty((len(chosen), n)), np.empty(n), y.copy()
@@ -55,7 +60,7 @@ def pursue_screened(
             bounds[j] = max(slope + _COARSE_ERROR * norm + drift, 0.0) ** 2
         if least_squares_rule:
             for j in range(d):
-                bounds[j] /= max(1 - _overlap(inside[j], size, rounding) ** 2, IN_SPAN)
+                bounds[j] /= max(1 - _overlap(inside[j], size, rounding) ** 2, DEPENDENT)
         for earlier in range(size):
             bounds[chosen[earlier]] = 0.0
 
@@ -75,7 +80,7 @@ def pursue_screened(
                 continue
             room = _orthogonalize(column, basis[:size])
             gain = slope * slope / (room if least_squares_rule else 1.0)
-            if room > IN_SPAN and (gain > best_gain or (gain == best_gain and j < best)):
+            if room > DEPENDENT and (gain > best_gain or (gain == best_gain and j < best)):
                 best, best_gain = j, gain
                 for i in range(n):
                     basis[size, i] = column[i] / np.sqrt(room)

@@ -87,8 +87,8 @@ def _read(spec: str, scale: bool, stamp: tuple[int, ...]) -> tk.Array:
         raise sk.InvalidProblem(f"{spec} has shape {stored.shape}, but a design is a matrix.")
     checked = sk.Problem(stored, np.zeros(len(stored)))
     if not scale:
-        return checked.X
+        return checked.matrix.dense()
     sizes = checked.column_norms / np.sqrt(len(stored))
-    scaled: tk.Array = checked.X / np.where(sizes > 0, sizes, 1)
+    scaled: tk.Array = checked.matrix.dense() / np.where(sizes > 0, sizes, 1)
     scaled.setflags(write=False)
     return scaled

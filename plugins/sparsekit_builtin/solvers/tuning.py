@@ -11,9 +11,9 @@ def typical_size(coef: tk.Array) -> float:
     return tk.energy(coef) / (float(np.abs(coef).sum()) or 1.0)
 
 
-def plausible_noise_levels(problem: sk.Problem) -> list[float]:
+def plausible_noise_levels(problem: sk.StandardProblem) -> list[float]:
     """Return falling noise levels to tune over: around the declared one, or else a wide range."""
-    rms = (tk.energy(problem.y) / problem.n_measurements) ** 0.5
+    rms = (problem.y_energy / problem.n_measurements) ** 0.5
     if problem.noise_std is None:
         return [rms * share for share in (0.4, 0.2, 0.1, 0.05, 0.01, 1e-4)]
     # Some slack helps even without noise: it keeps early, wrong weights from locking in.
@@ -21,36 +21,22 @@ def plausible_noise_levels(problem: sk.Problem) -> list[float]:
     return [max(2 * level, 0.1 * rms), level, level / 2]
 
 
-def _cheapest_prefix(problem: sk.Problem, order: tk.Indices) -> tuple[tk.Indices, float, float]:
+def _cheapest_prefix(
+    problem: sk.StandardProblem, order: tk.Indices
+) -> tuple[tk.Indices, float, float]:
     """Return the leading part of `order` of the lowest `support_cost`, that cost, and its RSS."""
     free = problem.replace(amplitudes="any")
-    order = order[: tk.largest_k(free)]
-    stacked = np.column_stack([problem.X.take(order, axis=1), problem.y])
+    order = order[: min(tk.largest_k(free), len(problem.y))]
+    stacked = np.column_stack([problem.matrix.columns(order), problem.y])
     triangle = np.asarray(np.linalg.qr(stacked, "r"))
     rss = np.append(np.cumsum(np.abs(triangle[::-1, -1]) ** 2)[::-1], 0.0)
-    costs = [
-        sk.support_cost(free, order[:size], rss[size], trust_noise=True)
-        for size in range(len(order) + 1)
-    ]
+    criterion = tk.Criterion(free, trust_noise=True)
+    costs = [criterion(order[:size], rss[size]) for size in range(len(order) + 1)]
     best = int(np.argmin(costs))
     return order[:best], costs[best], float(rss[best])
 
 
-def _is_unrivalled(problem: sk.Problem, fit: tk.Fit) -> bool:
-    """Say whether k columns leave only noise, and every swap of one fits far worse."""
-    spare = problem.n_measurements - len(fit.support)
-    if len(fit.support) != problem.k or spare < 1:
-        return False
-    if problem.noise_std and not tk.is_noise(problem, problem.k, fit.rss):
-        return False
-    bar = max(fit.rss, spare * (problem.noise_std or 0) ** 2) * tk.beyond_chance(problem, problem.k)
-    if fit.losses is None or fit.losses.min() <= bar:
-        return False
-    rivals = sk.possible_rivals(problem, fit, margin=bar)
-    return not len(rivals) or bool(tk.swap_losses(problem, fit, rivals).min() > bar)
-
-
-class Contest:
+class BestCandidate:
     """Keeps the coefficients whose strongest entries make the best support.
 
     With k given, that is the least residual of the k strongest columns after a refit. Otherwise
@@ -61,21 +47,21 @@ class Contest:
         setting: What was entered with it.
         size: The number of columns in its support.
         exact: Whether they explain y to rounding error, so that nothing can do better.
-        unrivalled: The winner's fit, if k is given and no swap of a column comes near it.
+        decisive: The winner's fit, if k is given and no change of a few columns comes near it.
         idle: How many entries since the winner have failed to beat it.
     """
 
-    def __init__(self, problem: sk.Problem) -> None:
+    def __init__(self, problem: sk.StandardProblem) -> None:
         self._problem, self._cost = problem, np.inf
         self.coef: tk.Array = np.zeros(problem.n_features)
         self.setting, self.size, self.idle = 0.0, 0, 0
         self.exact = False
-        self.unrivalled: tk.Fit | None = None
+        self.decisive: tk.Fit | None = None
 
     @property
     def settled(self) -> bool:
         """Whether further entries would be wasted."""
-        return self.exact or self.unrivalled is not None
+        return self.exact or self.decisive is not None
 
     def enter(self, coef: tk.Array, setting: float) -> None:
         """Judge one answer. Ties go to the earlier."""
@@ -92,7 +78,7 @@ class Contest:
         if self._cost == np.inf or cost < self._cost - 1e-9 * abs(self._cost):
             self.coef, self.setting, self._cost, self.idle = coef, setting, cost, 0
             self.size = len(support)
-            self.exact = rss <= tk.EXACT**2 * tk.energy(problem.y)
+            self.exact = rss <= tk.EXACT**2 * problem.y_energy
             self.exact &= self.size < problem.n_measurements
-            is_unrivalled = fit and not self.exact and _is_unrivalled(problem, fit)
-            self.unrivalled = fit if is_unrivalled else None
+            is_decisive = fit and not self.exact and tk.is_decisive(tk.Neighbourhood(problem, fit))
+            self.decisive = fit if is_decisive else None

@@ -5,14 +5,12 @@ import numpy as np
 from sparsekit.analysis.posterior.gibbs import (
     EMPTY,
     SHARPEST,
-    GramRows,
     Likelihood,
     draw,
-    gram_row,
     log_likelihood,
-    log_odds_of_empty,
+    odds_of_empty,
 )
-from sparsekit.core.arrays import Array, column_norms, correlate
+from sparsekit.core.arrays import Array, column_norms
 from sparsekit.core.jit import kernel
 from sparsekit.core.problem import Problem
 
@@ -22,11 +20,11 @@ class AlphabetSampler:
 
     cost_per_candidate = 1.0
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, empty_odds: Array) -> None:
         assert problem.alphabet is not None
-        self._problem, self._alphabet = problem, problem.alphabet.astype(problem.X.dtype)
+        self._problem, self._alphabet = problem, problem.alphabet.astype(problem.matrix.dtype)
         self.n_choices = len(self._alphabet) * problem.n_features
-        self._gram = GramRows.of(problem.X[None])
+        self._gram, self._empty_odds = problem.matrix.gram(), empty_odds
         noise = problem.noise_std
         variance = None if noise is None else max(noise**2, 1 / SHARPEST)
         self._likelihood = Likelihood.of(problem, variance)
@@ -41,11 +39,16 @@ class AlphabetSampler:
 
     def start(self, slots: Array) -> None:
         """Compute each replica's residual afresh."""
-        X = self._problem.X
-        picks, columns = np.divmod(slots, X.shape[1])
-        values = self._alphabet[picks] * (slots != EMPTY)
-        residuals = self._problem.y[:, None] - (X[:, columns] * values).sum(axis=2)
-        self._slopes = correlate(X, residuals).T.copy()
+        matrix = self._problem.matrix
+        picks, columns = np.divmod(slots, matrix.shape[1])
+        coef = np.zeros((len(slots), matrix.shape[1]), matrix.dtype)
+        np.add.at(
+            coef,
+            (np.arange(len(slots))[:, None], columns),
+            self._alphabet[picks] * (slots != EMPTY),
+        )
+        residuals = self._problem.y[:, None] - matrix.times(coef.T)
+        self._slopes = matrix.correlate(residuals).T.copy()
         self._rss = column_norms(residuals) ** 2
 
     def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
@@ -53,17 +56,17 @@ class AlphabetSampler:
         problem = self._problem
         model = self._gram, problem.column_norms, self._alphabet, self._likelihood
         return _sweep(
-            *model, problem.k is None, self._slopes, self._rss, slots, heats, uniforms, tally
+            *model, self._empty_odds, self._slopes, self._rss, slots, heats, uniforms, tally
         )
 
 
 @kernel
 def _sweep(
-    gram: GramRows,
+    gram: Array,
     norms: Array,
     alphabet: Array,
     likelihood: Likelihood,
-    may_be_empty: bool,
+    empty_odds: Array,
     slopes: Array,
     rss: Array,
     slots: Array,
@@ -86,7 +89,7 @@ def _sweep(
                     if other != slot and slots[r, other] != EMPTY:
                         options[np.uint32(slots[r, other]) % np.uint32(d)] = -np.inf
             scores[-1] = heats[r] * log_likelihood(likelihood, rss[r]) + np.log(len(alphabet))
-            scores[-1] += log_odds_of_empty(slots[r], slot, d, may_be_empty)
+            scores[-1] += odds_of_empty(empty_odds, slots[r], slot)
             slots[r, slot] = draw(scores, uniforms[r, slot], tally, heats[r] == 1)
             rss[r] += _add(gram, norms, alphabet, slots[r, slot], 1.0, slopes[r])
         fits[r] = log_likelihood(likelihood, rss[r])
@@ -95,14 +98,13 @@ def _sweep(
 
 @kernel
 def _add(
-    gram: GramRows, norms: Array, alphabet: Array, choice: int, sign: float, slopes: Array
+    gram: Array, norms: Array, alphabet: Array, choice: int, sign: float, slopes: Array
 ) -> float:
     """Put a choice into the fit, or with a negative sign take it out. Return the change in RSS."""
     if choice == EMPTY:
         return 0.0
     column, value = choice % len(norms), sign * alphabet[choice // len(norms)]
     change: float = abs(value * norms[column]) ** 2 - 2 * (np.conj(value) * slopes[column]).real
-    row = gram_row(gram, column)
     for j in range(len(slopes)):
-        slopes[j] -= value * np.conj(row[0, j])
+        slopes[j] -= value * np.conj(gram[column, j])
     return change

@@ -11,14 +11,14 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.jit import kernel
+from sparsekit.core.model.prior import size_costs
 from sparsekit.core.problem import Problem
 
 EMPTY = -1
 SHARPEST = 1e10
 """The largest prior variance, in noise variances. Beyond it, rounding decides."""
 
-_NEGLIGIBLE = -16.0  # Log odds.
-_CACHED_ENTRIES = 2**24
+NEGLIGIBLE = -16.0  # Log odds.
 
 
 class Likelihood(NamedTuple):
@@ -44,52 +44,22 @@ def log_likelihood(likelihood: Likelihood, misfit: float) -> float:
     return likelihood.slope * (math.log(misfit) if likelihood.is_log else misfit)
 
 
-class GramRows(NamedTuple):
-    """Rows of Xᴴ·[X Y] for each band, computed when they are first needed."""
+def empty_odds(n_slots: int, n_candidates: int) -> Array:
+    """Return the prior log odds of an empty slot against one given candidate, by slots in use.
 
-    data: Array
-    """[X Y], shape (bands, n, columns)."""
-    rows: Array
-    held: Array
-    """Which column each entry of `rows` belongs to."""
-
-    @classmethod
-    def of(cls, data: Array) -> "GramRows":
-        """Return an empty cache."""
-        n_bands, _, width = data.shape
-        room = min(width, max(1, _CACHED_ENTRIES // (n_bands * width)))
-        return cls(data, np.empty((room, n_bands, width), data.dtype), np.full(room, EMPTY))
-
-
-@kernel
-def gram_row(cache: GramRows, column: int) -> Array:
-    """Return one column's products with all of `cache.data`: shape (bands, columns)."""
-    data, place = cache.data, column % len(cache.held)
-    row: Array = cache.rows[place]
-    if cache.held[place] != column:
-        cache.held[place] = column
-        for band in range(len(data)):
-            for j in range(data.shape[2]):
-                row[band, j] = 0
-            for i in range(data.shape[1]):
-                entry = np.conj(data[band, i, column])
-                for j in range(data.shape[2]):
-                    row[band, j] += entry * data[band, i, j]
-    return row
-
-
-@kernel
-def log_odds_of_empty(slots: Array, slot: int, n_candidates: int, may_be_empty: bool) -> float:
-    """Return the prior odds of leaving a slot empty, against putting one given candidate in it.
-
-    Size k has probability ∝ 1/(k + 1)², shared equally among the ways to fill k slots.
+    The prior of a support is shared equally among the ways to put it into the slots.
     """
-    if not may_be_empty:
-        return -math.inf
-    k = 0
+    costs = size_costs(n_candidates)[: n_slots + 1]
+    return np.asarray(np.diff(costs) / 2 + np.log(n_slots - np.arange(n_slots)))
+
+
+@kernel
+def odds_of_empty(odds: Array, slots: Array, slot: int) -> float:
+    """Look up `empty_odds` for one slot."""
+    in_use = 0
     for other in range(len(slots)):
-        k += other != slot and slots[other] != EMPTY
-    return math.log((len(slots) - k) * max(n_candidates - k, 1) * (k + 2) ** 2 / (k + 1) ** 3)
+        in_use += other != slot and slots[other] != EMPTY
+    return float(odds[in_use])
 
 
 @kernel
@@ -98,8 +68,10 @@ def draw(scores: Array, uniform: float, tally: Array, is_counted: bool) -> int:
     top, total = -math.inf, 0.0
     for score in scores:
         top = max(top, score)
+    if top == -math.inf:
+        return EMPTY
     for j in range(len(scores)):
-        scores[j] = math.exp(scores[j] - top) if scores[j] - top > _NEGLIGIBLE else 0.0
+        scores[j] = math.exp(scores[j] - top) if scores[j] - top > NEGLIGIBLE else 0.0
         total += scores[j]
     for j in range(len(tally) if is_counted else 0):
         tally[j] += scores[j] / total

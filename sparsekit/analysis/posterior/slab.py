@@ -1,9 +1,12 @@
-"""Gibbs sampling for continuous amplitudes: Gaussian coefficients of one learnt variance."""
+"""Gibbs sampling for groups, snapshots and bands: Gaussian coefficients of one learnt variance.
+
+This is the model of `cov-ml`. Unlike a g-prior, it also holds for more columns than rows.
+"""
 
 import numpy as np
 
 from sparsekit.analysis.posterior import slab_kernel
-from sparsekit.analysis.posterior.gibbs import EMPTY, SHARPEST, GramRows, Likelihood
+from sparsekit.analysis.posterior.gibbs import EMPTY, SHARPEST, Likelihood
 from sparsekit.core.arrays import Array, energy
 from sparsekit.core.problem import Problem
 
@@ -13,12 +16,12 @@ _FAINTEST = 9.0  # With k unknown, a fainter prior would let any column in for f
 class SlabSampler:
     """A slot holds a column or a group, whose coefficients are integrated out."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, empty_odds: Array) -> None:
+        self._problem, self._empty_odds = problem, empty_odds
         self._labels = np.arange(problem.n_features) if problem.groups is None else problem.groups
         self.n_choices = count = problem.n_candidates
         self._width = width = int(np.bincount(self._labels).max())
-        X = problem.X.reshape(problem.n_bands, -1, problem.n_features)
+        X = problem.matrix.dense().reshape(problem.n_bands, -1, problem.n_features)
         Y = problem.snapshots.reshape(problem.n_bands, X.shape[1], -1)
         if Y.shape[2] > Y.shape[1]:  # Only Y·Yᴴ matters.
             Y = np.linalg.qr(Y.conj().mT).R.conj().mT
@@ -31,7 +34,7 @@ class SlabSampler:
         data = np.zeros((*X.shape[:2], width * count + Y.shape[2]), X.dtype)
         data[:, :, within * count + self._labels] = X
         data[:, :, width * count :] = self._Y = Y
-        self._gram = GramRows.of(data)
+        self._gram = data[:, :, : width * count].conj().mT @ data
         self._blocks = data[:, :, : width * count].reshape(*X.shape[:2], width, count)
         self._room = np.einsum("bnig,bnjg->bijg", self._blocks.conj(), self._blocks)
         self._slopes = (Y.conj().mT @ data[:, :, : width * count]).conj()
@@ -70,8 +73,7 @@ class SlabSampler:
             Likelihood.of(problem, None if problem.noise_std is None else float(noise)),
             ridge=1 / self.ratio,
             volume_weight=problem.n_snapshots * (1.0 if problem.is_complex else 0.5),
-            sign=problem.sign if self._width == 1 and not problem.is_joint else 0.0,
-            may_be_empty=problem.k is None,
+            empty_odds=self._empty_odds,
         )
 
     def start(self, slots: Array) -> None:
@@ -82,7 +84,7 @@ class SlabSampler:
         slab_kernel.fill(self._model, self._gram, self._state, slots)
 
     def _empty(self, n_replicas: int, n_rows: int, n_places: int) -> slab_kernel.Replicas:
-        n_bands, _, n_data = self._gram.data.shape
+        n_bands, _, n_data = self._gram.shape
         return slab_kernel.Replicas(
             np.zeros((n_replicas, n_bands, n_rows, n_data + n_places), self._room.dtype),
             np.repeat(self._room[None], n_replicas, axis=0).copy(),

@@ -12,12 +12,10 @@ import numpy as np
 
 from sparsekit.analysis.posterior.gibbs import (
     EMPTY,
-    GramRows,
     Likelihood,
     draw,
-    gram_row,
     log_likelihood,
-    log_odds_of_empty,
+    odds_of_empty,
 )
 from sparsekit.core.arrays import Array
 from sparsekit.core.jit import kernel
@@ -30,9 +28,7 @@ class Model(NamedTuple):
     ridge: float
     """Noise variance over prior variance."""
     volume_weight: float
-    sign: float
-    """Not 0 when the one coefficient of each candidate must have this sign."""
-    may_be_empty: bool
+    empty_odds: Array
 
 
 class Replicas(NamedTuple):
@@ -49,7 +45,7 @@ class Replicas(NamedTuple):
 
 
 @kernel
-def fill(model: Model, gram: GramRows, state: Replicas, slots: Array) -> None:
+def fill(model: Model, gram: Array, state: Replicas, slots: Array) -> None:
     """Put the slots' contents into replicas that are empty."""
     for r in range(len(slots)):
         for slot in range(slots.shape[1]):
@@ -59,7 +55,7 @@ def fill(model: Model, gram: GramRows, state: Replicas, slots: Array) -> None:
 @kernel
 def sweep(
     model: Model,
-    gram: GramRows,
+    gram: Array,
     state: Replicas,
     trial: Replicas,
     slots: Array,
@@ -89,7 +85,7 @@ def sweep(
             for other in range(slots.shape[1]):
                 if other != slot and slots[r, other] != EMPTY:
                     scores[slots[r, other]] = -np.inf
-            scores[-1] += log_odds_of_empty(slots[r], slot, n_candidates, model.may_be_empty)
+            scores[-1] += odds_of_empty(model.empty_odds, slots[r], slot)
             slots[r, slot] = draw(scores, uniforms[r, slot], tally, heats[r] == 1)
             if slots[r, slot] != held:
                 if held != EMPTY:
@@ -135,21 +131,15 @@ def _score(model: Model, trial: Replicas, heat: float, misfits: Array, scores: A
                         room[band, b, c, g] -= shared / pivots[g].real
     for g in range(count + 1):
         scores[g] = heat * (scores[g] + log_likelihood(model.likelihood, misfits[g]))
-    for g in range(count if model.sign else 0):
-        # Half of the prior is ruled out. The signs of the other coefficients count as settled.
-        precision = -model.likelihood.slope / room[0, 0, 0, g].real
-        precision /= max(misfits[g], model.likelihood.floor) if model.likelihood.is_log else 1.0
-        strength = model.sign * slopes[0, 0, g].real * math.sqrt(precision)
-        scores[g] += math.log(math.erfc(-strength) + 1e-300)
 
 
 @kernel
-def _insert(model: Model, gram: GramRows, state: Replicas, r: int, slots: Array, slot: int) -> None:
+def _insert(model: Model, gram: Array, state: Replicas, r: int, slots: Array, slot: int) -> None:
     _, n_bands, width, _, count = state.room.shape
-    n_data = gram.data.shape[2]
+    n_data = gram.shape[2]
     for a in range(width if slots[slot] != EMPTY else 0):
         column, place = a * count + slots[slot], slot * width + a
-        products = gram_row(gram, column)
+        products = gram[:, column]
         for band in range(n_bands):
             table = state.table[r, band]
             new = table[place]

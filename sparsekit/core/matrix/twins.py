@@ -1,45 +1,70 @@
-"""Find columns that no data can tell apart."""
+"""Find columns that no data can tell apart, and rows that were listed more than once."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, column_norms, frozen
+from sparsekit.core.arrays import Array, Indices, column_norms, frozen
+from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.subsets.factors import DEPENDENT
 
-_SAME = 1e-12
 _TINY = np.finfo(float).tiny
 _USUALLY_ENOUGH = 16  # Rows that tell all the columns of a dense matrix apart.
 
 
 @lru_cache(maxsize=16)
-def _probe(n_rows: int) -> Array:
-    direction = np.random.default_rng(0).standard_normal(n_rows)
+def _probe(length: int) -> Array:
+    direction = np.random.default_rng(0).standard_normal(length)
     return frozen(direction / np.linalg.norm(direction))
 
 
-def find_twins(X: Array, norms: Array) -> dict[int, tuple[int, complex]]:
+def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     """Map each column that is a multiple of an earlier one to that column and the factor.
 
     Multiples have the same projection on a fixed direction, so one pass and a sort find them.
     """
-    twins: dict[int, tuple[int, complex]] = {}
-    for rows in (X[:_USUALLY_ENOUGH], X):
-        prints = np.abs(_probe(len(rows)) @ rows) / np.maximum(norms, _TINY)
-        ordered = np.sort(prints)
-        close = ordered[1:] - ordered[:-1] < _SAME
-        if not np.count_nonzero(close):
+    norms, twins = matrix.norms, dict[int, tuple[int, complex]]()
+    if stored := matrix.stored:
+        rows = stored[0][:_USUALLY_ENOUGH]
+        prints = np.sort(np.abs(_probe(len(rows)) @ rows) * stored[1] / np.maximum(norms, _TINY))
+        if not np.count_nonzero(prints[1:] - prints[:-1] < DEPENDENT):
             return twins
+    live = norms.nonzero()[0]
+    prints = np.abs(matrix.correlate(_probe(matrix.shape[0]))[live]) / norms[live]
     order = prints.argsort()
-    edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(np.diff(prints[order]) < DEPENDENT, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
-        suspects = np.sort(order[start : stop + 1])
-        suspects = suspects[norms[suspects] > 0]
+        suspects = np.sort(live[order[start : stop + 1]])
         while len(suspects) > 1:
-            first, rest = suspects[0], suspects[1:]
-            factors = X[:, first].conj() @ X[:, rest] / norms[first] ** 2
-            misses = column_norms(X[:, rest] - np.outer(X[:, first], factors))
-            same = misses <= _SAME * norms[rest]
+            first, rest, A = int(suspects[0]), suspects[1:], matrix.columns(suspects)
+            factors = A[:, 0].conj() @ A[:, 1:] / norms[first] ** 2
+            same = column_norms(A[:, 1:] - np.outer(A[:, 0], factors)) <= DEPENDENT * norms[rest]
             for column, factor in zip(rest[same].tolist(), factors[same].tolist(), strict=True):
-                twins[column] = int(first), factor
+                twins[column] = first, factor
             suspects = rest[~same]
     return twins
+
+
+def first_listings(matrix: Matrix, y: Array) -> Indices | None:
+    """Return for each row the first that equals it in X and y, or None if no row is a copy.
+
+    Rows of discrete data also coincide by chance, and are then evidence like any other. So equal
+    rows count as copies only if X alone, or y alone, tells the others apart, and if they are not
+    the few levels of a design that every row is bound to hit.
+    """
+    values = y if y.ndim == 1 else y[:, 0]
+    ordered = np.sort(values)
+    if not np.count_nonzero(ordered[1:] == ordered[:-1]):
+        return None
+    prints = matrix.times(_probe(matrix.shape[1]) / np.where(matrix.norms > 0, matrix.norms, 1))
+    prints = prints.real + prints.imag
+    order = prints.argsort()
+    designs = np.empty(len(y), np.intp)
+    gaps = np.diff(prints[order], prepend=-np.inf)
+    designs[order] = np.cumsum(gaps > DEPENDENT * np.abs(prints).max())
+    if designs.max() == len(y):
+        return None
+    outcomes = np.unique(y, return_inverse=True, axis=None if y.ndim == 1 else 0)[1].ravel()
+    _, first, kinds = np.unique(designs * len(y) + outcomes, return_index=True, return_inverse=True)
+    are_told_apart = len(first) in (designs.max(), outcomes.max() + 1)
+    return first[kinds] if are_told_apart and len(first) < len(y) <= len(first) ** 2 else None

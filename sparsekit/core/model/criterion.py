@@ -1,18 +1,22 @@
-"""One cost that compares supports of different sizes, also when d > n."""
+"""The cost of a support under white Gaussian noise: −2 log of its posterior probability."""
 
 import math
-from collections.abc import Iterable
-from itertools import takewhile
 
-from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.model.prior import (
+    ABOUT_AS_LIKELY,
+    DECISIVE,
+    evidence_cost,
+    faint_credit,
+    size_costs,
+)
 from sparsekit.core.problem import Problem
-from sparsekit.core.subsets.fit import EXACT
+from sparsekit.core.subsets.factors import DEPENDENT
+from sparsekit.core.subsets.fit import EXACT, Fit
 
 RULE = "most probable size (g-prior evidence with a multiplicity penalty)"
 
-_FAVOUR_NOTHING = 5  # Extra prior odds on the empty support: pure noise beats it 1 time in 500.
 _NOISE_UNDERSTATED = 1e-4  # The prior chance of it.
-_FAINT = 1 / 8  # Of the strength of the support's average column.
 
 
 def count_chosen(problem: Problem, support: Indices) -> int:
@@ -30,22 +34,117 @@ def largest_k(problem: Problem) -> int:
     return min(candidates, max(1, int(0.75 * rows * candidates / problem.n_features)))
 
 
+def spare_rows(problem: Problem, size: int) -> int:
+    """Return the degrees of freedom of the residual of `size` columns."""
+    fitted = 0 if problem.amplitude_kind == "alphabet" else size * problem.n_bands
+    return problem.n_measurements - fitted
+
+
 def is_noise(problem: Problem, size: int, rss: float) -> bool:
     """Say whether the declared noise alone could leave this RSS after fitting `size` columns."""
     if not problem.noise_std:
         return False
-    fitted = 0 if problem.amplitude_kind == "alphabet" else size * problem.n_bands
-    spare = max(problem.n_measurements - fitted, 1)
+    spare = max(spare_rows(problem, size), 1)
     spread = 4 * math.sqrt(2 / spare / problem.n_snapshots)
     expected: float = problem.noise_std**2 * spare * problem.snapshots.shape[1]
     return rss <= expected * (1 + spread)
 
 
-def beyond_chance(problem: Problem, size: int) -> float:
-    """Return a relative change in RSS that no one column makes by chance, beside `size` others."""
-    # Twice the log-likelihood ratio that the best of d columns reaches by chance, and then some.
-    statistic = 4 * math.log(problem.n_features) + 6
-    return math.expm1(min(statistic / max(problem.n_measurements - size, 1), 100))
+def noise_level(problem: Problem, fit: Fit) -> float | None:
+    """Return the declared noise level, or else the residual's; None if no rows are spare."""
+    if problem.noise_std is not None:
+        return problem.noise_std
+    spare = spare_rows(problem, len(fit.support)) * problem.snapshots.shape[1]
+    return math.sqrt(fit.rss / spare) if spare > 0 else None
+
+
+def plausible_rise(problem: Problem, fit: Fit) -> float:
+    """Return the largest rise in RSS that leaves a fit about as likely."""
+    if (noise := noise_level(problem, fit)) is None:
+        return math.inf
+    rise = ABOUT_AS_LIKELY * noise**2 / (2 if problem.is_complex else 1)
+    return max(rise, DEPENDENT * problem.y_energy)
+
+
+def chance_of_gain(problem: Problem, gain: float, rss: float, n_added: int, size: int) -> float:
+    """Return the p-value (F-test) of a gain from `n_added` of `size` columns, which leave `rss`."""
+    from scipy.special import fdtrc
+
+    spare = problem.n_measurements - size
+    if spare < 1:
+        return 1.0
+    ratio = gain / n_added / max(rss / spare, EXACT**2 * (rss + gain))
+    parts = problem.snapshots.shape[1] * (2 if problem.is_complex else 1)
+    return float(fdtrc(n_added * parts, spare * parts, max(ratio, 0)))
+
+
+class Criterion:
+    """Weighs supports of one problem: their deviance, plus their cost under the prior.
+
+    Unlike BIC it stays finite as a support nears n columns, so it also works when d > n.
+
+    A declared noise level has a small chance of being too low. Otherwise such a level would be met
+    by adding columns until they interpolate. `trust_noise` rules that chance out, which suits a
+    search that is under way: the columns not yet found would pass for more noise.
+    """
+
+    def __init__(self, problem: Problem, *, trust_noise: bool = False) -> None:
+        self.problem, self._total = problem, problem.y_energy
+        self._size_costs = size_costs(problem.n_candidates)
+        # Each snapshot, and each part of a complex number, repeats the evidence of a row.
+        self._repeats = problem.n_snapshots * (2 if problem.is_complex else 1)
+        self._n_values = 0 if problem.alphabet is None else len(problem.alphabet)
+        # A declared 0 is left to the residual, since such data are still rounded, often to float32.
+        variance = (problem.noise_std or 0) ** 2 * problem.snapshots.shape[1]
+        self._variance = variance and max(variance, EXACT**2 * self._total)
+        self._doubt = self._cost_of_doubt() if variance and not trust_noise else None
+
+    def _cost_of_doubt(self) -> float:
+        """Return the cost of supposing that the declared noise level is too low."""
+        n, cost = self.problem.n_measurements, -2 * math.log(_NOISE_UNDERSTATED)
+        if (spare := n - self.problem.n_features) < 0:
+            return cost
+        # Only spare rows tell a dense signal from louder noise. Without them, it is the likelier.
+        told = spare * math.log1p(self._total / max(n * self._variance, EXACT**2))
+        return max(cost, self._size_costs[-1] + DECISIVE - told)
+
+    def __call__(self, support: Indices, rss: float, drop_costs: Array | None = None) -> float:
+        """Return the cost of a support. With `drop_costs`, faint columns earn no credit."""
+        k = count_chosen(self.problem, support)
+        rss = max(rss, EXACT**2 * self._total)
+        cost = self._given_level(self._variance, k, len(support), rss, drop_costs)
+        if self._doubt is not None and not is_noise(self.problem, len(support), rss):
+            cost = min(cost, self._doubt + self._given_level(0, k, len(support), rss, drop_costs))
+        return cost + float(self._size_costs[k])
+
+    def of_fit(self, fit: Fit) -> float:
+        """Return the cost of a fitted support."""
+        problem = self.problem
+        one_by_one = problem.groups is None and len(fit.support) < problem.n_measurements
+        return self(fit.support, fit.rss, fit.drop_costs if one_by_one else None)
+
+    def _given_level(
+        self, declared: float, k: int, n_columns: int, rss: float, drop_costs: Array | None
+    ) -> float:
+        problem, total, repeats = self.problem, self._total, self._repeats
+        n, size = problem.n_measurements, n_columns * problem.n_bands
+        if self._n_values:
+            noise = declared or rss / n
+            values = 2 * size * problem.n_snapshots * math.log(self._n_values)
+            return values + repeats * (n * math.log(noise) + rss / noise)
+        spare = n - size
+        if problem.noise_std == 0 and not spare and n_columns == problem.n_features:
+            n, spare = 2 * n, n  # With no noise a square system has one solution, however dense.
+        cost = evidence_cost(n, size, spare, total, rss, declared)
+        if drop_costs is None or problem.is_joint or spare < 1:
+            return repeats * cost
+        drops = sorted(drop_costs.tolist())
+        strengths = (
+            repeats * (drop / declared if declared else spare * math.log1p(drop / rss))
+            for drop in drops
+        )
+        average = repeats * sum(drops) / size / (declared or rss / spare)
+        return repeats * cost + faint_credit(strengths, average, problem.n_candidates - k)
 
 
 def support_cost(
@@ -58,85 +157,8 @@ def support_cost(
 ) -> float:
     """Return −2 log of the posterior probability of a support, up to a constant.
 
-    Continuous coefficients get Zellner's g-prior with the best g, which stays finite as the
-    support nears n columns, where BIC tends to −∞. Alphabet values are coded directly. Every
-    support of one size is equally likely, and size k has probability ∝ 1/(k + 1)², apart from
-    a larger share for k = 0.
-
-    `losses` holds the rise in RSS from dropping each column. With it, faint columns earn no
-    credit for what they explain.
-
-    A declared noise level has a small chance of being too low. Otherwise such a level would be
-    met by adding columns until they interpolate. `trust_noise` rules that chance out, which suits
-    a search that is under way: the columns not yet found would pass for more noise.
+    This is the rule by which k is chosen. `losses` holds the rise in RSS from dropping each
+    column; with it, faint columns earn no credit for what they explain. `trust_noise` rules out
+    that the declared noise level is too low.
     """
-    cost = _cost_as_declared(problem, support, rss, losses)
-    if trust_noise or not problem.noise_std or is_noise(problem, len(support), rss):
-        return cost
-    n, unknown = problem.n_measurements, problem.replace(noise_std=None)
-    # The constant by which the costs with a known and an unknown level differ.
-    unit = _variance(problem) * (n if problem.amplitude_kind == "alphabet" else 1)
-    chance, d = _NOISE_UNDERSTATED, problem.n_features
-    if d <= n:  # A dense square system looks just like noise, and must be the likelier.
-        chance = min(chance, 0.01 / (d + 1) ** 2)
-    offset = _copies(problem) * n * (1 - math.log(unit)) - 2 * math.log(chance)
-    return min(cost, _cost_as_declared(unknown, support, rss, losses) + offset)
-
-
-def _copies(problem: Problem) -> int:
-    return problem.n_snapshots * (2 if problem.is_complex else 1)
-
-
-def _variance(problem: Problem) -> float:
-    """Return the declared variance as a sum over the columns of y, like an RSS."""
-    declared: float = (problem.noise_std or 0) ** 2 * problem.snapshots.shape[1]
-    return max(declared, EXACT**2 * energy(problem.y))
-
-
-def _cost_as_declared(
-    problem: Problem, support: Indices, rss: float, losses: Array | None
-) -> float:
-    n, size = problem.n_measurements, len(support) * problem.n_bands
-    k, candidates = count_chosen(problem, support), problem.n_candidates
-    choices = math.lgamma(candidates + 1) - math.lgamma(k + 1) - math.lgamma(candidates - k + 1)
-    prior = 2 * choices + 4 * math.log(k + 1) - (0 if k else 2 * math.log(_FAVOUR_NOTHING))
-
-    total = energy(problem.y)
-    rss, copies = max(rss, EXACT**2 * total), _copies(problem)
-    # A declared 0 is left to the residual, since such data are still rounded, often to float32.
-    variance = _variance(problem) if problem.noise_std else None
-
-    alphabet = problem.alphabet
-    if alphabet is not None:
-        values = 2 * size * problem.n_snapshots * math.log(len(alphabet))
-        return prior + values + copies * (n * math.log(rss) if variance is None else rss / variance)
-
-    spare = n - size
-    if problem.noise_std == 0 and not spare and len(support) == problem.n_features:
-        spare = 1  # A square system with no noise has one solution, however dense.
-    noise = variance or (rss / spare if spare > 0 else math.inf)
-    signal = (total - rss) / size if size else 0.0
-    if signal <= noise:  # The best g is 0: the support explains no more than any other would.
-        return prior + copies * (total / variance if variance else n * math.log(total / n))
-    if variance:
-        misfit = rss / variance + size * (1 + math.log(signal / variance))
-    else:
-        misfit = (n - spare) * math.log(signal) + spare * math.log(noise)
-    if losses is not None and not problem.is_joint:
-        drops = losses.tolist()
-        strengths = (
-            copies * (drop / variance if variance else spare * math.log1p(drop / rss))
-            for drop in sorted(drops)
-        )
-        prior += _faint_credit(strengths, copies * sum(drops) / size / noise, candidates - k)
-    return prior + copies * misfit
-
-
-def _faint_credit(strengths: Iterable[float], average: float, n_left_out: int) -> float:
-    """Sum the likelihood-ratio statistics, lowest first, within chance and far below `average`.
-
-    A Gaussian prior is densest at 0, so on its own it takes the best of the columns left out for
-    a tiny true one in about one problem in five. Chance passes the bar here one time in a hundred.
-    """
-    bar = min(2 * math.log(25 * (n_left_out + 1)), _FAINT * average)
-    return sum(takewhile(lambda strength: strength < bar, strengths))
+    return Criterion(problem, trust_noise=trust_noise)(support, rss, losses)

@@ -7,35 +7,79 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import LARGEST, Array, Indices, as_numbers, check_finite, frozen
-from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.errors import InvalidProblem, did_you_mean
 
 
-def check_same_rows(X: Any, y: Any) -> None:
-    """Rows are paired by position, which is silently wrong for reordered pandas objects."""
-    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
-        reordered = len(X) == len(y) and X.index.isin(y.index).all()
-        if reordered:
-            raise InvalidProblem(
-                "X and y have the same row labels in a different order. Pass y.loc[X.index] to "
-                "pair rows by label, or y.to_numpy() to pair them by position."
-            )
+def check_same_rows(labels: Any, **others: Any) -> None:
+    """Rows are paired by position, which is silently wrong where pandas labels disagree.
+
+    `labels` are those of X, if it has any. A plain numbering beside labels that share nothing with
+    it, such as dates, contradicts nothing.
+    """
+    first = "X"
+    for name, other in others.items():
+        if not hasattr(other, "iloc"):
+            continue
+        if labels is None:
+            first, labels = name, other.index
+        elif len(labels) == len(other) and not labels.equals(other.index):
+            is_plain = (list(each) == list(range(len(each))) for each in (labels, other.index))
+            shared = labels.isin(other.index)
+            if shared.any() or not any(is_plain):
+                how = (
+                    "the same row labels in a different order"
+                    if shared.all()
+                    else "other row labels"
+                )
+                raise InvalidProblem(
+                    f"{first} and {name} have {how}. Pass {name}.loc[{first}.index] to pair rows "
+                    f"by label, or {name}.to_numpy() to pair them by position."
+                )
 
 
-def check_shapes(X: Array, y: Array) -> None:
+def check_shapes(X: tuple[int, ...], y: tuple[int, ...]) -> None:
     """Say how the shapes of X and y fail to match."""
-    if X.ndim != 2 or y.ndim not in (1, 2):
+    if len(X) != 2 or len(y) not in (1, 2):
         fault = "X must have shape (n, d), and y (n,) or (n, L)."
-    elif not X.size or not y.size:
+    elif 0 in X or 0 in y:
         fault = "there must be at least one row and one column."
-    elif len(X) != len(y):
+    elif X[0] != y[0]:
         fault = "they need the same number of rows."
-        if y.ndim == 2 and y.shape[1] == len(X):
+        if len(y) == 2 and y[1] == X[0]:
             fault += " y looks transposed: try y.T."
-        elif X.shape[1] == len(y):
+        elif X[1] == y[0]:
             fault += " X looks transposed: try X.T."
     else:
         return
-    raise InvalidProblem(f"X has shape {X.shape} and y has shape {y.shape}: {fault}")
+    raise InvalidProblem(f"X has shape {X} and y has shape {y}: {fault}")
+
+
+def checked_count(what: str, count: Any) -> int:
+    """Return a number of rows or of snapshots."""
+    if not isinstance(count, Real) or isinstance(count, bool) or count % 1 or not float(count) >= 1:
+        raise InvalidProblem(f"{what} is {count!r}; it must be a positive integer.")
+    return int(float(count))
+
+
+def checked_keep(keep: Any, names: Sequence[str] | None, n_features: int) -> Indices:
+    """Return the sorted columns that `keep` gives by index or by name."""
+    columns = set()
+    for entry in keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]:
+        if isinstance(entry, str):
+            known = names or [f"x{j}" for j in range(n_features)]
+            if (count := known.count(entry)) != 1:
+                raise InvalidProblem(
+                    f"keep holds {entry!r}, but {count or 'no'} columns have that name."
+                    + ("" if count else did_you_mean(entry, known))
+                )
+            columns.add(known.index(entry))
+        elif isinstance(entry, int | np.integer) and not isinstance(entry, bool):
+            if not -n_features <= entry < n_features:
+                raise InvalidProblem(f"keep holds {entry}, but X has {n_features} columns.")
+            columns.add(int(entry) % n_features)
+        else:
+            raise InvalidProblem(f"keep holds {entry!r}; give each column's index or name.")
+    return frozen(np.array(sorted(columns), np.intp))
 
 
 def check_one_unit(norms: Array) -> None:

@@ -12,12 +12,14 @@ from sparsekit.core.arrays import (
     Indices,
     as_numbers,
     check_finite,
-    checked_column_norms,
+    check_range,
+    column_norms,
     energy,
     frozen,
 )
-from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.matrix.whitening import checked_covariance, checked_weights, covariance_factor
+from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.matrix.forms import Prepared, UnusableShape, checked_matrix
 from sparsekit.core.problem.amplitudes import (
     NAMED_ALPHABETS,
     AmplitudeKind,
@@ -29,10 +31,16 @@ from sparsekit.core.problem.arguments import (
     check_same_rows,
     check_shapes,
     checked_coordinates,
+    checked_count,
+    checked_keep,
     checked_names,
     checked_noise,
     numbered_groups,
 )
+from sparsekit.core.problem.covariances import checked_covariance, checked_weights
+from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
+
+NO_COLUMNS: Indices = frozen(np.empty(0, np.intp))
 
 
 class Problem:
@@ -41,7 +49,8 @@ class Problem:
     A problem is immutable, keeps its own copy of the data, and holds no ground truth.
 
     Args:
-        X: The (n, d) design, real or complex: an array, lists, a DataFrame or a sparse matrix.
+        X: The (n, d) design, real or complex: an array, lists, a DataFrame, a sparse matrix,
+            or the result of `prepare`.
         y: Shape (n,), or (n, L) for snapshots that share a support.
         k: How many entries are not zero (how many groups, with `groups`). None if unknown.
         noise_std: The noise level of a row of weight 1. None if unknown.
@@ -55,14 +64,18 @@ class Problem:
         names: One name per column. Taken from a DataFrame when not given.
         coordinates: The position of each column (or group) on a grid, shape (d,) or (d, dims).
             The support is then made of peaks, and not of the neighbours of one strong source.
+        keep: Columns, by index or name, that are always fitted. They are in a result's `coef`, but
+            not in its `support` or in k.
     """
 
-    X: Array
+    design: Prepared
+    matrix: Matrix
     y: Array
+    y_energy: float
     k: int | None
     noise_std: float | None
     amplitudes: Amplitudes
-    intercept: bool
+    intercept: bool | None
     normalize: bool
     weights: Array | None
     noise_cov: Array | None
@@ -71,7 +84,11 @@ class Problem:
     names: tuple[str, ...] | None
     coordinates: Array | None
     """Shape (d, dims)."""
-    column_norms: Array
+    keep: Indices
+    n_measurements: int
+    """How many rows the data stand for, n: those of `y`, unless `is_gram`."""
+    is_gram: bool
+    """Whether the rows are only a factor of the Gram matrix of [X y]."""
     n_snapshots: int
     """How many snapshots the data stand for: the columns of `y`, unless `is_covariance`."""
     is_covariance: bool
@@ -87,43 +104,54 @@ class Problem:
         k: int | None = None,
         noise_std: float | None = None,
         amplitudes: str | Iterable[complex] = "any",
-        intercept: bool = False,
+        intercept: bool | None = None,
         normalize: bool = True,
         weights: Any = None,
         noise_cov: Any = None,
         groups: Any = None,
         names: Iterable[Any] | None = None,
         coordinates: Any = None,
+        keep: Any = None,
     ) -> None:
-        if names is None:
-            names = getattr(X, "columns", None)
-        check_same_rows(X, y)
-        X, y = as_numbers("X", X), as_numbers("y", y)
-        check_shapes(X, y)
+        try:
+            design = checked_matrix(X)
+        except UnusableShape as error:
+            check_shapes(error.shape, as_numbers("y", y).shape)
+            raise
+        check_same_rows(design.labels, y=y, weights=weights)
+        y, (n, d) = as_numbers("y", y), design.shape
+        check_shapes(design.shape, y.shape)
         if y.ndim == 2 and y.shape[1] == 1:
             y = y[:, 0]
-        if y.ndim == 2 or not LARGEST**-2 < energy(y) < LARGEST**2:
-            checked_column_norms("y", y)
+        y_energy = energy(y)
+        if y.ndim == 2 or not LARGEST**-2 < y_energy < LARGEST**2:
+            check_range("y", y, column_norms(y.reshape(n, -1)))
         if weights is not None and noise_cov is not None:
             raise InvalidProblem("Give weights or noise_cov, not both: each describes the noise.")
-        n, d = X.shape
+        names = design.names if names is None else names
+        if names is not None:
+            names = checked_names(names, d)
         if groups is not None:
             groups = numbered_groups(groups, d)
         if coordinates is not None:
             coordinates = checked_coordinates(coordinates, d, groups)
         self.__dict__.update(
-            X=X,
+            design=design,
+            matrix=design.matrix,
             y=y,
-            column_norms=frozen(checked_column_norms("X", X)),
+            y_energy=y_energy,
             noise_std=checked_noise(noise_std),
             amplitudes=checked_amplitudes(amplitudes),
-            intercept=bool(intercept),
+            intercept=None if intercept is None else bool(intercept),
             normalize=bool(normalize),
             weights=None if weights is None else checked_weights(weights, n),
             noise_cov=None if noise_cov is None else checked_covariance("noise_cov", noise_cov, n),
             groups=groups,
-            names=None if names is None else checked_names(names, d),
+            names=names,
             coordinates=coordinates,
+            keep=NO_COLUMNS if keep is None else checked_keep(keep, names, d),
+            n_measurements=n,
+            is_gram=False,
             n_snapshots=1 if y.ndim == 1 else y.shape[1],
             is_covariance=False,
             n_bands=1,
@@ -133,27 +161,32 @@ class Problem:
         self.__dict__["k"] = self.check_k(k)
 
     @classmethod
+    def from_gram(cls, XtX: Any, Xty: Any, yty: Any, n: int, **known: Any) -> Self:
+        """Build a problem from XᴴX, Xᴴy, yᴴy and the number of rows, with the rows' answers.
+
+        For L snapshots, Xᴴy is (d, L) and yᴴy is (L, L). For an intercept, form the three from
+        centred data and pass n − 1, or include a column of ones and `keep` it.
+        """
+        n = checked_count("n", n)
+        matrix = rows_for_gram(XtX, Xty, yty, n)
+        design, k = Prepared(matrix, getattr(XtX, "columns", None)), known.pop("k", None)
+        problem = cls(design, matrix.y, **known).derive(n_measurements=n, is_gram=True)
+        return problem._with_form_checked(k)
+
+    @classmethod
     def from_covariance(cls, X: Any, covariance: Any, n_snapshots: int, **known: Any) -> Self:
         """Build a problem from the sample covariance Y·Yᴴ / L and the snapshot count L.
 
         With a list of dictionaries and a list of covariances, this is `from_bands`.
         """
-        if not isinstance(n_snapshots, int | np.integer) or n_snapshots < 1:
-            raise InvalidProblem(f"n_snapshots is {n_snapshots!r}; it must be a positive integer.")
-        if known.get("intercept"):
-            raise InvalidProblem("An intercept cannot be fitted from a covariance.")
+        n_snapshots = checked_count("n_snapshots", n_snapshots)
         covariances = as_numbers("covariance", covariance)
         if covariances.ndim == 3:
             problem = cls.from_bands(X, [covariance_factor(each) for each in covariances], **known)
         else:
             problem = cls(X, covariance_factor(covariances), **known)
-        # The factor's coefficients are mixtures of the true ones, with other signs and sizes. All
-        # that remains of an alphabet is that the coefficients share one unit.
-        return problem.replace(
-            n_snapshots=int(n_snapshots),
-            is_covariance=True,
-            amplitudes="any",
-            normalize=problem.normalize and problem.alphabet is None,
+        return problem.derive(n_snapshots=n_snapshots, is_covariance=True)._with_form_checked(
+            problem.k
         )
 
     @classmethod
@@ -169,42 +202,80 @@ class Problem:
                 "Bands need X of shape (bands, n, d) and y of shape (bands, n, L), "
                 f"but X has shape {X.shape} and y has shape {y.shape}."
             )
-        for setting in ("intercept", "weights", "noise_cov"):
-            if known.get(setting) is not None and known[setting] is not False:
-                raise InvalidProblem(f"{setting} cannot be used with bands. Whiten each band.")
         check_finite("X", X)
         check_finite("y", y)
         stacked = cls(np.concatenate(X), np.concatenate(y), **known)
-        return stacked.replace(n_bands=len(X))
+        return stacked.derive(n_bands=len(X))._with_form_checked(stacked.k)
+
+    def _with_form_checked(self, k: Any) -> Self:
+        """Refuse what needs rows that this form of the data does not have, and set k."""
+        by_row = {"weights": self.weights is not None, "noise_cov": self.noise_cov is not None}
+        by_row["intercept"] = bool(self.intercept)
+        if self.is_covariance and self.intercept:
+            raise InvalidProblem("An intercept cannot be fitted from a covariance.")
+        for setting, is_given in (by_row | {"keep": len(self.keep) > 0}).items():
+            if is_given and self.n_bands > 1:
+                raise InvalidProblem(f"{setting} cannot be used with bands. Whiten each band.")
+            if is_given and self.is_gram and setting in by_row:
+                raise InvalidProblem(
+                    f"{setting} needs the rows, so apply it before forming the Gram matrix. For an "
+                    "intercept, centre X and y and pass n − 1, or keep a column of ones."
+                )
+        if not self.is_covariance:
+            return self.derive(k=self.check_k(k))
+        # The factor's coefficients are mixtures of the true ones, with other signs and sizes. All
+        # that remains of an alphabet is that the coefficients share one unit.
+        normalize = self.normalize and self.alphabet is None
+        return self.derive(k=self.check_k(k), amplitudes="any", normalize=normalize)
 
     def replace(self, **changes: Any) -> Self:
-        """Return a problem that shares this one's arrays, apart from `changes`.
+        """Return a problem with some of the constructor's arguments changed, and checked again."""
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in _SETTINGS}
+        arguments["X"] = self.design
+        check_setting_names(changes, arguments)
+        arguments |= changes
+        k = arguments.pop("k")
+        form = {name: getattr(self, name) for name in ("n_bands", "is_gram", "is_covariance")}
+        form |= {"n_measurements": self.n_measurements} if self.is_gram else {}
+        form |= {"n_snapshots": self.n_snapshots} if self.is_covariance else {}
+        return type(self)(**arguments).derive(**form)._with_form_checked(k)
 
-        Nothing is checked: this is how solvers and the core derive sub-problems cheaply.
-        """
+    def derive(self, **fields: Any) -> Self:
+        """Return a problem that shares all but `fields`, unchecked. Only the core calls this."""
         derived = object.__new__(type(self))
-        derived.__dict__.update(self.__dict__, **changes)
+        derived.__dict__.update(self.__dict__, **fields)
+        if "y" in fields:
+            derived.__dict__["y_energy"] = energy(fields["y"])
         return derived
 
     @property
-    def n_measurements(self) -> int:
-        """The number of rows, n."""
-        return len(self.X)
+    def X(self) -> Any:
+        """The design: a read-only array or, if it was given so, a sparse matrix."""
+        return self.matrix.source
+
+    @property
+    def column_norms(self) -> Array:
+        """The Euclidean norm of each column."""
+        return self.matrix.norms
 
     @property
     def n_features(self) -> int:
         """The number of columns, d."""
-        return int(self.X.shape[1])
+        return self.matrix.shape[1]
 
     @property
     def n_candidates(self) -> int:
-        """What k counts out of: the groups, or else the columns."""
-        return self.n_features if self.groups is None else int(self.groups.max()) + 1
+        """What k counts out of: the groups, or else the columns, apart from those kept."""
+        if self.groups is None:
+            return self.n_features - len(self.keep)
+        if len(self.keep):
+            return len(np.unique(np.delete(self.groups, self.keep)))
+        return int(self.groups.max(initial=-1)) + 1
 
     @property
     def is_complex(self) -> bool:
         """Whether X, y or the alphabet is complex."""
-        if self.X.dtype.kind == "c" or self.y.dtype.kind == "c":
+        if self.matrix.dtype.kind == "c" or self.y.dtype.kind == "c":
             return True
         return isinstance(self.amplitudes[0], complex)
 
@@ -221,7 +292,7 @@ class Problem:
     @property
     def bands(self) -> list[tuple[Array, Array]]:
         """The (X, snapshots) of each band; one pair for an ordinary problem."""
-        blocks = np.split(self.X, self.n_bands), np.split(self.snapshots, self.n_bands)
+        blocks = np.split(self.matrix.dense(), self.n_bands), np.split(self.snapshots, self.n_bands)
         return list(zip(*blocks, strict=True))
 
     @property
@@ -258,6 +329,7 @@ class Problem:
             raise InvalidProblem(f"k is {count}; it cannot be negative.")
         if count > self.n_candidates:
             what = "columns" if self.groups is None else "groups"
+            what += " that are not kept" if len(self.keep) else ""
             raise InvalidProblem(f"k is {count}, above the number of {what}, {self.n_candidates}.")
         if count > self.n_measurements and not self.is_joint and self.amplitudes == "any":
             raise InvalidProblem(
@@ -282,3 +354,12 @@ class Problem:
             f"n_snapshots={self.n_snapshots}, k={self.k}, noise_std={self.noise_std}, "
             f"amplitudes={self.amplitudes!r})"
         )
+
+
+_SETTINGS = ("y", *Problem.__init__.__kwdefaults__)  # type: ignore[misc]
+
+
+def check_setting_names(changes: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse a misspelt name."""
+    for name in set(changes) - set(known):
+        raise InvalidProblem(f"A problem has no setting {name!r}.{did_you_mean(name, known)}")

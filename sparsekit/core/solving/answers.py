@@ -7,12 +7,12 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import SolverError
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import NO_COLUMNS, StandardProblem
 from sparsekit.core.solving.solver import Estimate, Solver
 from sparsekit.core.solving.status import Status
 
 
-def run_checked(solver: Solver, problem: Problem, rng: np.random.Generator) -> Estimate:
+def run_checked(solver: Solver, problem: StandardProblem, rng: np.random.Generator) -> Estimate:
     """Run a solver on what it understands. Its supports come back as sorted arrays."""
     if problem.groups is not None and not solver.capabilities.groups:
         k = problem.k
@@ -24,7 +24,7 @@ def run_checked(solver: Solver, problem: Problem, rng: np.random.Generator) -> E
 
 
 class _Inspection:
-    def __init__(self, solver: Solver, problem: Problem) -> None:
+    def __init__(self, solver: Solver, problem: StandardProblem) -> None:
         self.solver, self.problem = solver, problem
 
     def fault(self, reason: str) -> SolverError:
@@ -76,7 +76,7 @@ class _Inspection:
     def support(self, support: Any) -> Indices:
         indices, d = np.asarray(support), self.problem.n_features
         if not indices.size:
-            return np.empty(0, np.intp)
+            return NO_COLUMNS
         if indices.ndim != 1 or indices.dtype.kind not in "iu":
             raise self.fault("a support must be a flat list of integer column indices.")
         ordered = sorted(set(indices.tolist()))

@@ -10,6 +10,7 @@ from sparsekit.core.arrays import Array, check_size, energy, frozen
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import BatchResult
 from sparsekit.core.solving.solve import (
     final_status,
@@ -17,6 +18,7 @@ from sparsekit.core.solving.solve import (
     has_nothing_to_fit,
     make_rng,
     reported_coef,
+    standardized_for,
 )
 from sparsekit.core.solving.solver import BatchEstimate, Solver
 from sparsekit.core.solving.standardize import Standardized
@@ -27,7 +29,7 @@ def first_vector(problem: Problem) -> Problem:
     """Return the single-vector problem that stands for each of the separate ones."""
     if problem.is_covariance or problem.n_bands > 1:
         raise InvalidProblem("solve_each needs the vectors themselves and one dictionary.")
-    single = problem.replace(y=problem.snapshots[:, 0], n_snapshots=1)
+    single = problem.derive(y=problem.snapshots[:, 0], n_snapshots=1)
     single.check_k(problem.k)
     return single
 
@@ -37,9 +39,10 @@ def solve_each_with(
 ) -> BatchResult:
     """Solve for each column of y with a solver that is known to accept one of them."""
     started = perf_counter()
-    problem, progress = solver.assume(problem).replace(y=problem.snapshots), progress or _ignore
+    problem, progress = without_repeats(solver.assume(problem))[0], progress or _ignore
+    problem = problem.derive(y=problem.snapshots)
     check_size("coef", (problem.n_features, problem.n_snapshots))
-    standard = Standardized(problem, raw_columns=solver.capabilities.raw_columns)
+    standard = standardized_for(solver, problem, like=first_vector(problem))
     work = standard.problem
     # One row per vector keeps each answer together in memory; `coef` is its transpose.
     rows = np.zeros((problem.n_snapshots, problem.n_features), work.y.dtype)
@@ -52,9 +55,12 @@ def solve_each_with(
     for index in range(len(statuses), len(rows)):
         statuses.append(_solve_one(solver, standard, work.y[:, index], rows[index], seed, refit))
         progress(1)
+    intercept, kept_values = standard.covariates(None, rows.T)
+    rows[:, problem.keep] = kept_values.T
     return BatchResult(
         coef=rows.T,
-        intercept=np.zeros(len(rows)) + standard.intercept(slice(None), rows.T),
+        intercept=np.zeros(len(rows)) + intercept,
+        kept=problem.keep,
         statuses=statuses,
         solver=solver.label,
         feature_names=problem.names,
@@ -81,8 +87,10 @@ def _solve_one(
     work = standard.problem
     unit = (energy(y) ** 0.5 or 1.0) if work.alphabet is None else 1.0
     noise = None if work.noise_std is None else work.noise_std / unit
-    single = work.replace(y=frozen(y / unit), noise_std=noise, n_snapshots=1)
-    answer, _ = find_answer(solver, single, make_rng(seed))
+    single = work.replace(
+        y=frozen(y / unit), noise_std=noise, n_snapshots=1, started=perf_counter()
+    )
+    answer = find_answer(solver, single, make_rng(seed))
     answer = with_copies_counted(standard, single, answer)
     support, values = reported_coef(single, answer, refit)
     values = values * unit * standard.coef_units[support]

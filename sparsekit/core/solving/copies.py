@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, correlate, row_sizes
+from sparsekit.core.arrays import Array, Indices, row_sizes
+from sparsekit.core.model.criterion import Criterion
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.selection import Answer, contributions
-from sparsekit.core.solving.sizing import cost_of_fit
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.subsets.fit import Fit, fit_support
 
@@ -27,13 +27,15 @@ def with_copies_counted(standard: Standardized, problem: Problem, answer: Answer
     fit = answer.fit
     while True:
         others = (fit_support(problem, np.sort(each)) for each in _recounts(problem, fit, families))
-        best = min([fit, *others], key=lambda each: cost_of_fit(problem, each))
+        best = min([fit, *others], key=Criterion(problem).of_fit)
         if best is fit:
             break
         fit = best
     if fit is answer.fit:
         return answer
-    return Answer(replace(answer.estimate, support=fit.support, coef=None, rivals=None), fit)
+    return Answer(
+        replace(answer.estimate, support=fit.support, coef=None, rivals=None, fit=None), fit
+    )
 
 
 def _recounts(problem: Problem, fit: Fit, families: list[Indices]) -> Iterator[Indices]:
@@ -43,9 +45,9 @@ def _recounts(problem: Problem, fit: Fit, families: list[Indices]) -> Iterator[I
         is_chosen = np.isin(family, support)
         if is_chosen.sum() > 1:
             fewer = support[support != family[is_chosen][-1]]
-            pulls = row_sizes(correlate(problem.X, free.residual)) / problem.column_norms
-            pulls[support] = 0
-            yield np.append(fewer, pulls.argmax()) if problem.k and pulls.any() else fewer
+            strengths = row_sizes(problem.matrix.unit().correlate(free.residual))
+            strengths[support] = 0
+            yield np.append(fewer, strengths.argmax()) if problem.k and strengths.any() else fewer
         if is_chosen.any() and not is_chosen.all():
             kept = support
             if len(support) == problem.k:
@@ -60,8 +62,10 @@ def first_copies(
     twins: dict[int, list[int]] = {}
     if not standard.twins:
         return support, values, twins
+    chosen = set(support.tolist())
     for first, later in standard.twins.items():
-        copies = [first, *later]
+        if chosen.isdisjoint(copies := [first, *later]):
+            continue
         positions = np.isin(support, copies).nonzero()[0]
         if standard.original.groups is None:
             support[positions] = copies[: len(positions)]

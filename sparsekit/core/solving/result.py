@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
-from sparsekit.core.solving.sizing import SizeTried
+from sparsekit.core.model.prior import ABOUT_AS_LIKELY
+from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
-from sparsekit.core.subsets.substitutes import ABOUT_AS_LIKELY
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
 
 _MOST_ROWS = 20  # In a repr.
@@ -32,8 +32,10 @@ class Result:
     support: Indices
     """Sorted and 0-based."""
     coef: Array
-    """Zero off the support. Shape (d,), (d, L) for snapshots, or (B, d, L) for bands. From a
-    covariance, which does not determine them, it is each source's root mean square: (d,)."""
+    """Zero off `support` and `kept`. Shape (d,), (d, L) for snapshots, or (B, d, L) for bands.
+    From a covariance, which does not determine them, each source's root mean square: (d,)."""
+    kept: Indices
+    """The columns that were always fitted. They are in `coef`, but not in `support`."""
     intercept: Any
     """0 unless one was fitted; one per snapshot."""
     scores: Array
@@ -43,7 +45,8 @@ class Result:
     noise_std: float | None
     """As declared, or else estimated. None when no rows are left to estimate it from."""
     explained: float
-    """The share of the (weighted, centred) energy of y that the refitted support explains."""
+    """The share of the energy of y, weighted and after any intercept and kept columns, that the
+    refitted support explains."""
     status: Status
     solver: str
     seconds: float
@@ -56,7 +59,7 @@ class Result:
     substitutes: Mapping[int, Sequence[int]]
     """For a chosen column, others that fit about as well in its place."""
     remarks: Sequence[str]
-    """Sentences from the solver. `notes` adds those of the core."""
+    """Sentences on the model and the solver's run. `notes` adds those on the support."""
     feature_names: Sequence[str] | None
     stats: Mapping[str, Any]
     """Whatever else the solver reports."""
@@ -81,8 +84,6 @@ class Result:
     def notes(self) -> list[str]:
         """Every reason for doubt, as sentences."""
         notes = list(self.remarks)
-        if self.status in (Status.MISFIT, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
-            notes.append(f"{self.status.capitalize()}. {self.status.message}")
         if self.twins:
             twins = [
                 f"{self._listed([column])} has an exact twin: {self._listed(copies)}"
@@ -135,6 +136,8 @@ class Result:
         facts = [f"explained: {self.explained:.1%}"]
         if np.ndim(self.intercept) == 0 and self.intercept:
             facts.append(f"intercept: {shown(self.intercept)}")
+        if len(self.kept):
+            facts.append(f"kept: {self._listed(self.kept.tolist())}")
         if self.noise_std is not None:
             facts.append(f"noise_std: {self.noise_std:.3g}")
         return (
@@ -162,11 +165,15 @@ class BatchResult:
     solver: str
     seconds: float
     feature_names: Sequence[str] | None
+    kept: Indices
+    """The columns that were always fitted. They are in `coef`, but not in `supports`."""
 
     @cached_property
     def supports(self) -> list[Indices]:
         """The sorted, 0-based support of each vector."""
-        return [np.flatnonzero(coef) for coef in self.coef.T]
+        is_candidate = np.ones(len(self.coef), bool)
+        is_candidate[self.kept] = False
+        return [np.flatnonzero((coef != 0) & is_candidate) for coef in self.coef.T]
 
     def __len__(self) -> int:
         return len(self.statuses)

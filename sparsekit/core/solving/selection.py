@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.criterion import count_chosen
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.peaks import peak_scores
 from sparsekit.core.solving.solver import Estimate
 from sparsekit.core.subsets.fit import Fit, fit_support
@@ -82,7 +82,7 @@ def select(problem: Problem, estimate: Estimate) -> Answer:
         scores = scores_of(problem, estimate)
         assert scores is not None
         supports = [columns_of(problem, ranking(problem, scores)[: problem.k])]
-    fits = [fit_of(problem, estimate, each) for each in supports or [np.empty(0, np.intp)]]
+    fits = [fit_of(problem, estimate, each) for each in supports or [NO_COLUMNS]]
     return Answer(estimate, min(fits, key=lambda fit: fit.rss))
 
 
@@ -101,7 +101,7 @@ def _at_most_k(problem: Problem, support: Indices, estimate: Estimate | None) ->
     given = None if estimate is None else scores_of(problem, estimate)
     scores = np.zeros(problem.n_features)
     if given is None:
-        coef = least_squares(problem.X[:, support], problem.y)
+        coef = least_squares(problem.matrix.columns(support), problem.y)
         scores[support] = contributions(problem, coef, support)
     else:
         scores[support] = given[support] - min(given.min(), 0)

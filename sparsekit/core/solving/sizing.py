@@ -1,23 +1,17 @@
-"""Choose k when it is not known: one rule for every solver."""
+"""Run a solver when k is not known: which sizes to ask for, and which answers to weigh."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from sparsekit.core.arrays import Indices
-from sparsekit.core.model.criterion import (
-    beyond_chance,
-    count_chosen,
-    is_noise,
-    largest_k,
-    support_cost,
-)
-from sparsekit.core.problem import Problem
+from sparsekit.core.model.criterion import count_chosen, is_noise, largest_k
+from sparsekit.core.model.evidence import is_decisive
+from sparsekit.core.problem import NO_COLUMNS, StandardProblem
 from sparsekit.core.solving.answers import run_checked
+from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.selection import (
     Answer,
     columns_of,
@@ -28,211 +22,117 @@ from sparsekit.core.solving.selection import (
     whole_groups,
 )
 from sparsekit.core.solving.solver import Estimate, Solver
-from sparsekit.core.subsets.elimination import eliminate
 from sparsekit.core.subsets.fit import Fit
+from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
-# A signal of many equal entries explains nothing until most are in, so the search goes at least
-# this far unless only noise is left, and in any case to twice the best size.
-_ALWAYS_TRIED = 48
+ALWAYS_TRIED = 48
+"""Many equal entries explain nothing until most are in, so searches go at least this far."""
+
 _GROWTH = 1.5
-_NOTHING = np.empty(0, np.intp)
-
-
-class SizeTried(NamedTuple):
-    """The best support that was seen of one size."""
-
-    k: int
-    cost: float
-    """Lower is better. Differences are twice the log of posterior odds."""
-    support: Indices
 
 
 def solve_for_unknown_k(
-    solver: Solver, problem: Problem, rng: np.random.Generator
-) -> tuple[Answer, list[SizeTried]]:
-    """Return the answer of the lowest cost, and the sizes weighed (none if the solver chose)."""
-    search = _Search(problem)
-    if not solver.capabilities.unknown_k:
-        _run_at_sizes(search, solver, rng)
-        return search.outcome()
-    estimate = run_checked(solver, problem, rng)
-    if estimate.support is not None:
-        return select(problem, estimate), []
-    search.weigh(estimate, _NOTHING)
-    if estimate.path is not None:
-        _weigh_path(search, estimate)
+    solver: Solver, problem: StandardProblem, rng: np.random.Generator
+) -> Answer:
+    """Return the solver's own support if it gives one, and else its answer of the lowest cost."""
+    estimate = run_checked(solver, problem, rng) if solver.capabilities.unknown_k else None
+    if estimate is not None and estimate.support is not None:
+        return select(problem, estimate)
+    sweep = _Sweep(problem)
+    if estimate is None:
+        sweep.run_at_sizes(solver, rng)
+    elif estimate.path is not None:
+        sweep.weigh_path(estimate)
     elif estimate.steps is not None:
-        _weigh_steps(search, estimate)
-        if solver.capabilities.randomized and not search.is_clear:  # Other draws may do better.
-            _run_at_sizes(search, solver, rng)
+        sweep.weigh_steps(estimate)
+        if solver.capabilities.randomized and not sweep.is_clear:  # Other draws may do better.
+            sweep.run_at_sizes(solver, rng)
     else:
-        _weigh_ranking(search, estimate)
-    return search.outcome()
+        sweep.weigh_ranking(estimate)
+    winner = sweep.winner or estimate
+    assert winner is not None
+    return Answer(replace(winner, sizes=sweep.best.sizes), sweep.best.fit)
 
 
-def cost_of_fit(problem: Problem, fit: Fit) -> float:
-    """Return the cost by which the rule ranks a fitted support."""
-    one_by_one = problem.groups is None and len(fit.support) < problem.n_measurements
-    return support_cost(problem, fit.support, fit.rss, fit.losses if one_by_one else None)
+class _Sweep:
+    """Offers a solver's supports to one `Incumbent`. `winner` is the estimate behind its fit."""
 
-
-def _run_at_sizes(search: "_Search", solver: Solver, rng: np.random.Generator) -> None:
-    problem = search.problem
-    for k in search.sizes(revisit=True):
-        sized = problem.replace(k=k)
-        answer = select(sized, run_checked(solver, sized, rng))
-        search.weigh_with_subsets(answer.estimate, answer.fit.support, answer.fit)
-
-
-def _weigh_path(search: "_Search", estimate: Estimate) -> None:
-    problem = search.problem
-    whole = (whole_groups(problem, np.asarray(each)) for each in estimate.path or ())
-    pruned_at = 0
-    for support in sorted({each.tobytes(): each for each in whole}.values(), key=len):
-        k = count_chosen(problem, support)
-        # Neighbours on a path have much the same subsets, so only some are taken apart.
-        if search.reach >= k >= _GROWTH * pruned_at:
-            search.weigh_with_subsets(estimate, support)
-            pruned_at = k
-        elif k <= search.limit:
-            search.weigh(estimate, support)
-    search.weigh_with_subsets(estimate, search.best.fit.support)
-
-
-def _weigh_steps(search: "_Search", estimate: Estimate) -> None:
-    problem, steps = search.problem, iter(estimate.steps or ())
-    drawn, sizes = [_NOTHING], [0]
-    for k in search.sizes(revisit=True):
-        while sizes[-1] < k and (step := next(steps, None)) is not None:
-            drawn.append(whole_groups(problem, np.asarray(step)))
-            sizes.append(count_chosen(problem, drawn[-1]))
-        search.weigh_with_subsets(estimate, drawn[min(bisect_left(sizes, k), len(sizes) - 1)])
-
-
-def _weigh_ranking(search: "_Search", estimate: Estimate) -> None:
-    scores = scores_of(search.problem, estimate)
-    assert scores is not None
-    order = ranking(search.problem, scores)
-    for k in search.sizes(revisit=False):
-        search.weigh_with_subsets(estimate, columns_of(search.problem, order[:k]))
-        if k >= len(order):
-            return
-
-
-class _Search:
-    """The cheapest support seen of each size, and the cheapest answer of all."""
-
-    best: Answer
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.limit = largest_k(problem)
-        self._tried: dict[int, SizeTried] = {}
-        self._weighed: set[bytes] = set()
-        self._taken_apart: set[bytes] = set()
-        self._best = SizeTried(0, math.inf, _NOTHING)
-        self._promising = math.inf, 0  # The lowest cost if the noise level is trusted, and its k.
-        self._continuous = problem.amplitude_kind != "alphabet"
-        self._free = problem.replace(amplitudes="any")
-
-    @property
-    def reach(self) -> int:
-        """The largest size that is still worth a look."""
-        done = self._best.k and is_noise(self.problem, len(self._best.support), self.best.fit.rss)
-        furthest = self._best.k if done else max(self._best.k, self._promising[1])
-        return min(self.limit, max(4 if done else _ALWAYS_TRIED, 2 * furthest))
+    def __init__(self, problem: StandardProblem) -> None:
+        self._problem, self._limit = problem, largest_k(problem)
+        self.best = Incumbent(problem)
+        self.winner: Estimate | None = None
 
     @property
     def is_clear(self) -> bool:
-        """Whether the best fit leaves only noise, and each of its columns is far beyond chance."""
-        problem, fit = self.problem, self.best.fit
-        if fit.exact or fit.losses is None:
-            return fit.exact
-        is_quiet = not problem.noise_std or is_noise(problem, len(fit.support), fit.rss)
-        return is_quiet and fit.losses.min() > fit.rss * beyond_chance(problem, len(fit.support))
+        """Whether the best fit leaves no doubt."""
+        problem, fit = self._problem, self.best.fit
+        return fit.exact or (not problem.is_joint and is_decisive(Neighbourhood(problem, fit)))
 
-    def sizes(self, *, revisit: bool) -> Iterator[int]:
+    def run_at_sizes(self, solver: Solver, rng: np.random.Generator) -> None:
+        for k in self._sizes(revisit=True):
+            sized = self._problem.replace(k=k)
+            self._offer(*select(sized, run_checked(solver, sized, rng)))
+
+    def weigh_path(self, estimate: Estimate) -> None:
+        problem, taken_apart_at = self._problem, 0
+        whole = (whole_groups(problem, np.asarray(each)) for each in estimate.path or ())
+        for support in sorted({each.tobytes(): each for each in whole}.values(), key=len):
+            if (k := count_chosen(problem, support)) > self._limit:
+                continue
+            # Neighbours on a path have much the same subsets, so only some are taken apart.
+            with_subsets = self._reach >= k >= _GROWTH * taken_apart_at
+            self._offer(estimate, fit_of(problem, estimate, support), with_subsets)
+            taken_apart_at = k if with_subsets else taken_apart_at
+        self._offer(estimate, self.best.fit)
+
+    def weigh_steps(self, estimate: Estimate) -> None:
+        problem, steps = self._problem, iter(estimate.steps or ())
+        drawn, sizes = [NO_COLUMNS], [0]
+        for k in self._sizes(revisit=True):
+            while sizes[-1] < k and (step := next(steps, None)) is not None:
+                drawn.append(whole_groups(problem, np.asarray(step)))
+                sizes.append(count_chosen(problem, drawn[-1]))
+            self._weigh(estimate, drawn[min(bisect_left(sizes, k), len(sizes) - 1)])
+
+    def weigh_ranking(self, estimate: Estimate) -> None:
+        scores = scores_of(self._problem, estimate)
+        assert scores is not None
+        order = ranking(self._problem, scores)
+        for k in self._sizes(revisit=False):
+            self._weigh(estimate, columns_of(self._problem, order[:k]))
+            if k >= len(order):
+                return
+
+    def _weigh(self, estimate: Estimate, support: Indices) -> None:
+        self._offer(estimate, fit_of(self._problem, estimate, support))
+
+    def _offer(self, estimate: Estimate, fit: Fit, with_subsets: bool = True) -> None:
+        before = self.best.fit
+        self.best.offer(fit, with_subsets=with_subsets)
+        if self.winner is None or self.best.fit is not before:
+            self.winner = estimate
+
+    @property
+    def _k(self) -> int:
+        return count_chosen(self._problem, self.best.fit.support)
+
+    @property
+    def _reach(self) -> int:
+        """The largest size that is still worth a look: twice the best, and more while in doubt."""
+        fit = self.best.fit
+        if self._k and is_noise(self._problem, len(fit.support), fit.rss):
+            return min(self._limit, max(4, 2 * self._k))
+        return min(self._limit, max(ALWAYS_TRIED, 2 * self._k, 2 * self.best.promising_k))
+
+    def _sizes(self, *, revisit: bool) -> Iterator[int]:
         """Climb in growing steps, then try the best size and its neighbours until it stays best."""
-        k, asked = 0, {0, self.limit + 1}
-        while k < self.reach:
-            k = min(self.limit, max(k + 1, int(_GROWTH * k)))
+        k, asked = 0, {0, self._limit + 1}
+        while k < self._reach:
+            k = min(self._limit, max(k + 1, int(_GROWTH * k)))
             asked.add(k)
             yield k
             if self.best.fit.exact:
                 return
-        while revisit and (near := {abs(self._best.k + step) for step in (-1, 0, 1)} - asked):
+        while revisit and (near := {abs(self._k + step) for step in (-1, 0, 1)} - asked):
             asked |= near
             yield from sorted(near)
-
-    def weigh(self, estimate: Estimate, support: Indices) -> None:
-        """Fit and record `support`, unless that could only repeat what is known."""
-        if not self._continuous or support.tobytes() not in self._weighed:
-            self._weigh_fit(estimate, fit_of(self.problem, estimate, support))
-
-    def weigh_with_subsets(
-        self, estimate: Estimate, support: Indices, fit: Fit | None = None
-    ) -> None:
-        """Weigh `support`, and those met by dropping its weakest columns one by one."""
-        if not self._tried:
-            self.weigh(estimate, _NOTHING)
-        if support.tobytes() in self._taken_apart:
-            self.weigh(estimate, support)
-            return
-        fit = fit or fit_of(self.problem, estimate, support)
-        self._weigh_fit(estimate, fit)
-        if self._continuous:
-            self._weigh_new_subsets(estimate, fit)
-        else:
-            self._weigh_likeliest_subsets(estimate, fit)
-
-    def outcome(self) -> tuple[Answer, list[SizeTried]]:
-        """Return the best answer, and the best support of each size in order of size."""
-        return self.best, [self._tried[k] for k in sorted(self._tried)]
-
-    def _weigh_new_subsets(self, estimate: Estimate, fit: Fit) -> None:
-        """Record the subsets that no earlier support led to, and refit the cheapest."""
-        free, subsets = self._free, []
-        for step in eliminate(free, fit):
-            if step.support.tobytes() in self._taken_apart:
-                break  # From here on the steps are those of an earlier support.
-            self._taken_apart.add(step.support.tobytes())
-            if len(step.support) < len(fit.support):
-                subsets.append((support_cost(free, step.support, step.rss, step.losses), step))
-        if not subsets:
-            return
-        lowest, cheapest = min(subsets, key=lambda each: each[0])
-        if lowest < self._best.cost:
-            self.weigh(estimate, cheapest.support)
-        for cost, step in subsets:
-            # These fits ignore any sign constraint, and only a refit can win.
-            if cost > self._best.cost and (not self.problem.sign or step.positive):
-                self._record(SizeTried(count_chosen(free, step.support), cost, step.support))
-
-    def _weigh_likeliest_subsets(self, estimate: Estimate, fit: Fit) -> None:
-        """Refit on the alphabet the subset that is cheapest with free values.
-
-        Those are a poor guide, and may write off the whole signal as noise. So the cheapest if the
-        noise level is trusted is refitted too.
-        """
-        steps, weighed = list(eliminate(self._free, fit))[1:], None
-        for trust in (False, True) if steps else ():
-            cost = partial(support_cost, self._free, trust_noise=trust)
-            cheapest = min(steps, key=lambda step: cost(step.support, step.rss, step.losses))
-            if cheapest is not weighed:
-                self.weigh(estimate, cheapest.support)
-            weighed = cheapest
-
-    def _weigh_fit(self, estimate: Estimate, fit: Fit) -> None:
-        cost = cost_of_fit(self.problem, fit)
-        seen = SizeTried(count_chosen(self.problem, fit.support), cost, fit.support)
-        if cost < self._best.cost:
-            self.best, self._best = Answer(estimate, fit), seen
-        self._record(seen)
-        if self.problem.noise_std:
-            trusting = support_cost(self.problem, fit.support, fit.rss, trust_noise=True)
-            self._promising = min(self._promising, (trusting, seen.k))
-
-    def _record(self, seen: SizeTried) -> None:
-        self._weighed.add(seen.support.tobytes())
-        if seen.k not in self._tried or seen.cost < self._tried[seen.k].cost:
-            self._tried[seen.k] = seen

@@ -1,39 +1,29 @@
-"""The one door: everything that happens before and after a solver's own method."""
+"""One call of a solver: everything that happens before and after its own method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.errors import InvalidOption
-from sparsekit.core.model.criterion import RULE, count_chosen, is_noise
+from sparsekit.core.model.criterion import RULE, count_chosen, noise_level
 from sparsekit.core.model.misfit import UNLIKELY, chance_of_misfit
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
+from sparsekit.core.solving import remarks
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import Result
-from sparsekit.core.solving.selection import (
-    Answer,
-    contributions,
-    scores_of,
-    select,
-    whole_groups,
-)
-from sparsekit.core.solving.sizing import SizeTried, solve_for_unknown_k
-from sparsekit.core.solving.solver import Estimate, Solver
+from sparsekit.core.solving.selection import Answer, contributions, scores_of, select, whole_groups
+from sparsekit.core.solving.sizing import solve_for_unknown_k
+from sparsekit.core.solving.solver import Estimate, SizeTried, Solver
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
+from sparsekit.core.solving.substitutes import find_substitutes
 from sparsekit.core.subsets.fit import Fit, fit_support
-from sparsekit.core.subsets.substitutes import find_substitutes, noise_level
-
-_NOTABLE_EXCESS = 1.5
-_SATURATED = (
-    "The support uses up all of the measurements, so other columns would fit just as exactly. "
-    "Lower k, or declare amplitudes."
-)
 
 
 def make_rng(seed: Any) -> np.random.Generator:
@@ -47,34 +37,42 @@ def make_rng(seed: Any) -> np.random.Generator:
 def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Result:
     """Solve a problem that the solver is known to accept."""
     started = perf_counter()
-    standard = Standardized(solver.assume(problem), raw_columns=solver.capabilities.raw_columns)
-    answer, tried = find_answer(solver, standard.problem, make_rng(seed))
+    distinct, notes = without_repeats(solver.assume(problem))
+    standard = standardized_for(solver, distinct, started)
+    answer = find_answer(solver, standard.problem, make_rng(seed))
     answer = with_copies_counted(standard, standard.problem, answer)
-    return _result(solver, standard, answer, tried, refit, started)
+    return _result(solver, problem, standard, answer, refit, notes)
 
 
-def find_answer(
-    solver: Solver, problem: Problem, rng: np.random.Generator
-) -> tuple[Answer, list[SizeTried]]:
-    """Return a solver's fitted answer to a standardised problem, and the sizes weighed."""
+def standardized_for(
+    solver: Solver, problem: Problem, started: float | None = None, like: Problem | None = None
+) -> Standardized:
+    """Return the standard form that this solver asks for, on problems `like` this one."""
+    able = solver.capabilities_for(like or problem)
+    return Standardized(
+        problem, raw_columns=able.raw_columns, all_rows=not able.any_matrix, started=started
+    )
+
+
+def find_answer(solver: Solver, problem: StandardProblem, rng: np.random.Generator) -> Answer:
+    """Return a solver's fitted answer to a standardised problem."""
     if has_nothing_to_fit(problem) or _points_away(problem):
-        nothing = Estimate(status=Status.NOTHING_TO_FIT)
-        return Answer(nothing, fit_support(problem, np.empty(0, np.intp))), []
+        return Answer(Estimate(status=Status.NOTHING_TO_FIT), fit_support(problem, NO_COLUMNS))
     if problem.k is None:
         return solve_for_unknown_k(solver, problem, rng)
-    return select(problem, run_checked(solver, problem, rng)), []
+    return select(problem, run_checked(solver, problem, rng))
 
 
 def has_nothing_to_fit(problem: Problem) -> bool:
     """Say whether the empty support is the only answer."""
-    return problem.k == 0 or not problem.X.size or not np.count_nonzero(problem.y)
+    return problem.k == 0 or 0 in problem.matrix.shape or not problem.y_energy
 
 
 def _points_away(problem: Problem) -> bool:
     """Say whether amplitudes have one sign while every column correlates with the other."""
     if not problem.sign or problem.n_bands > 1:
         return False
-    return bool((problem.sign * correlate(problem.X, problem.y).real).max() <= 0)
+    return bool((problem.sign * problem.matrix.correlate(problem.y).real).max() <= 0)
 
 
 def reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
@@ -111,14 +109,14 @@ def final_status(problem: Problem, answer: Answer) -> Status:
 
 def _result(
     solver: Solver,
+    declared: Problem,
     standard: Standardized,
     answer: Answer,
-    tried: Sequence[SizeTried],
     refit: bool,
-    started: float,
+    notes: Sequence[str],
 ) -> Result:
     problem, estimate, fit = standard.problem, answer.estimate, answer.fit
-    original, columns = standard.original, standard.columns
+    original, columns, tried = standard.original, standard.columns, estimate.sizes
     support, values = reported_coef(problem, answer, refit)
     values = (values.T * standard.coef_units[support]).T
     support, values, twins = first_copies(standard, columns[support], values)
@@ -132,18 +130,22 @@ def _result(
     status = final_status(problem, answer)
     is_sound = refit and status is not Status.MISFIT  # Under a wrong model any column would do.
     substitutes = find_substitutes(problem, fit, _rivals(answer)) if is_sound else {}
-    total = energy(problem.y)
+    intercept, kept_values = standard.covariates(support, values)
+    fitted = support, values
+    if len(original.keep):
+        fitted = np.append(support, original.keep), np.concatenate([values, kept_values])
     return Result(
         support=support,
-        coef=_full_coef(original, support, values, powers),
-        intercept=standard.intercept(support, values),
+        coef=_full_coef(original, *fitted, powers),
+        kept=original.keep,
+        intercept=intercept,
         scores=standard.in_user_columns(_scores(problem, estimate, fit)),
         powers=powers,
         noise_std=original.noise_std or (None if noise is None else noise * standard.y_unit),
-        explained=1 - fit.rss / total if total else 0.0,
+        explained=1 - fit.rss / problem.y_energy if problem.y_energy else 0.0,
         status=status,
         solver=solver.label,
-        k_rule=_k_rule(original, estimate, tried),
+        k_rule=_k_rule(original, estimate),
         path=[
             SizeTried(each.k, each.cost - tried[0].cost, columns[each.support]) for each in tried
         ],
@@ -153,10 +155,15 @@ def _result(
             for column, others in substitutes.items()
             if columns[column] not in twins
         },
-        remarks=[*estimate.notes, *_remarks(problem, fit)],
+        remarks=[
+            *notes,
+            *estimate.notes,
+            *remarks.on_fit(problem, fit),
+            *remarks.on_status(solver, declared, status),
+        ],
         feature_names=original.names,
         stats=dict(estimate.stats),
-        seconds=perf_counter() - started,
+        seconds=perf_counter() - problem.started,
     )
 
 
@@ -167,23 +174,10 @@ def _rivals(answer: Answer) -> ArrayLike | None:
     return estimate.rivals if np.asarray(meant).tolist() == fit.support.tolist() else None
 
 
-def _remarks(problem: Problem, fit: Fit) -> Iterator[str]:
-    fills_the_rows = 0 < problem.n_measurements <= len(fit.support) < problem.n_features
-    if fills_the_rows and problem.amplitudes == "any" and not problem.is_joint:
-        yield _SATURATED
-    if problem.noise_std and not is_noise(problem, len(fit.support), fit.rss):
-        excess = (noise_level(problem.replace(noise_std=None), fit) or 0) / problem.noise_std
-        if excess > _NOTABLE_EXCESS:
-            yield (
-                f"The residual is {excess:.3g} times the declared noise level: either that is too "
-                "low, or the support misses columns."
-            )
-
-
-def _k_rule(original: Problem, estimate: Estimate, tried: Sequence[SizeTried]) -> str:
+def _k_rule(original: Problem, estimate: Estimate) -> str:
     if original.k is not None:
         return "given"
-    return RULE if tried else str(estimate.stats.get("k_rule", "the solver's own rule"))
+    return RULE if estimate.sizes else str(estimate.stats.get("k_rule", "the solver's own rule"))
 
 
 def _scores(problem: Problem, estimate: Estimate, fit: Fit) -> Array:

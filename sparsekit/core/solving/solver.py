@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.core.arrays import Array
+from sparsekit.core.arrays import MAX_ENTRIES, Array, Indices
 from sparsekit.core.options import Component
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.problem.amplitudes import AmplitudeKind
 from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.fit import Fit
@@ -34,7 +34,10 @@ class Capabilities:
     randomized: bool = False
     """It draws from `rng`, so reordering the data may change its answer."""
     raw_columns: bool = False
-    """It divides by `problem.column_norms` itself, which spares `solve()` a scaled copy of X."""
+    """It divides by `problem.column_norms` itself, which spares a scaled copy in `problem.X`."""
+    any_matrix: bool = False
+    """It reads X through `problem.matrix`, in whatever form. `y` may then have fewer rows than
+    `problem.n_measurements`. Otherwise X must fit in memory as a dense array."""
 
     def __str__(self) -> str:
         handled = {
@@ -46,6 +49,15 @@ class Capabilities:
         }
         kinds = ", ".join(words for words, able in handled.items() if able)
         return f"{kinds}; amplitudes: {', '.join(self.amplitudes)}"
+
+
+class SizeTried(NamedTuple):
+    """The best support that was seen of one size."""
+
+    k: int
+    cost: float
+    """Lower is better. Differences are twice the log of posterior odds."""
+    support: Indices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +86,8 @@ class Estimate:
     """`fit_support` on `support` or on one of `path`, so that `solve()` need not repeat it."""
     rivals: ArrayLike | None = None
     """The only columns that might replace one of `fit`, or else of `support`. None means any."""
+    sizes: Sequence[SizeTried] = ()
+    """From `toolkit.Incumbent.sizes`, if the solver chose `support` by the shared rule for k."""
     notes: Sequence[str] = ()
     """Sentences for the user."""
     stats: Mapping[str, Any] = field(default_factory=dict)
@@ -95,7 +109,7 @@ class Solver(Component):
 
     capabilities: ClassVar[Capabilities] = Capabilities()
 
-    def run(self, problem: Problem, rng: np.random.Generator) -> Estimate:
+    def run(self, problem: StandardProblem, rng: np.random.Generator) -> Estimate:
         """Solve a standardised problem.
 
         The noise is white and there is no intercept. X and y are read-only, C-ordered and of one
@@ -108,7 +122,7 @@ class Solver(Component):
         raise NotImplementedError(f"{type(self).__name__} must define run().")
 
     def run_each(
-        self, problem: Problem, rng: np.random.Generator, refit: bool
+        self, problem: StandardProblem, rng: np.random.Generator, refit: bool
     ) -> Iterator[BatchEstimate]:
         """Yield answers for the columns of `problem.y`, block by block. `run` gets any others.
 
@@ -117,13 +131,17 @@ class Solver(Component):
         """
         return iter(())
 
+    def capabilities_for(self, problem: Problem) -> Capabilities:
+        """Return `capabilities`, or those of another solver to which it hands this problem."""
+        return self.capabilities
+
     def assume(self, problem: Problem) -> Problem:
         """Return the user's problem with whatever choosing this solver declares about it."""
         return problem
 
     def objection(self, problem: Problem) -> str | None:
         """Say why this solver cannot take `problem`, as words to follow its name, or None."""
-        able = self.capabilities
+        able = self.capabilities_for(problem)
         if problem.n_bands > 1 and not able.bands:
             return "does not handle several dictionaries"
         if problem.is_joint and not able.snapshots:
@@ -134,4 +152,9 @@ class Solver(Component):
             return "does not handle complex data"
         if problem.amplitude_kind not in able.amplitudes:
             return f"needs amplitudes of the kind {' or '.join(able.amplitudes)}"
+        n, d = problem.n_measurements, problem.n_features
+        if n * d > MAX_ENTRIES and not able.any_matrix:
+            return (
+                f"needs X as a dense array, which at {n:,} × {d:,} takes {n * d / 2**27:,.0f} GiB"
+            )
         return None

@@ -1,14 +1,35 @@
 """Bring a problem to the one form that solvers see, and their answers back."""
 
 import math
-from typing import Any
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, column_norms, energy, frozen
+from sparsekit.core.arrays import Array, Indices, energy, frozen
+from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.matrix.rows import Complexified, Mixing, Projection, RowTransform, Weighting
 from sparsekit.core.matrix.twins import find_twins
-from sparsekit.core.matrix.whitening import Whitener
-from sparsekit.core.problem import Problem
+from sparsekit.core.matrix.views import Scaled
+from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
+from sparsekit.core.problem.covariances import inverse_root
+from sparsekit.core.subsets.fit import EXACT
+from sparsekit.core.subsets.least_squares import least_squares
+
+
+class _Form(NamedTuple):
+    """The part of the standard form that does not depend on y. A prepared matrix keeps it."""
+
+    whitening: list[RowTransform]
+    covariates: Array | None
+    """The intercept's column and the kept ones, whitened."""
+    projection: Projection | None
+    matrix: Matrix
+    columns: Indices
+    x_units: Any
+    """The user's size of each column, or of all."""
+    twins: dict[int, list[int]]
 
 
 class Standardized:
@@ -24,63 +45,71 @@ class Standardized:
     """
 
     def __init__(
-        self, original: Problem, *, raw_columns: bool = False, keep_twins: bool = False
+        self,
+        original: Problem,
+        *,
+        raw_columns: bool = False,
+        keep_twins: bool = False,
+        all_rows: bool = False,
+        started: float | None = None,
     ) -> None:
-        self.original = original
-        X, y, norms = self._whitened()
-        self.twins = _equivalent_columns(original, X, norms)
-        usable = norms > 0
+        """`all_rows` pads the factor of a Gram matrix with zeros to the rows that it stands for."""
+        if all_rows and (missing := original.n_measurements - len(original.y)):
+            X, y = (
+                np.pad(each, [(0, missing), (0, 0)][: each.ndim])
+                for each in (original.matrix.dense(), original.y)
+            )
+            original = original.derive(matrix=Dense(X), y=y)
+        self.original, alphabet = original, original.alphabet
         # Under an alphabet two copies can both be needed, and a group needs all of its columns.
-        keep_twins = keep_twins or original.alphabet is not None or original.groups is not None
-        if self.twins and not keep_twins:
-            usable[np.concatenate(list(self.twins.values()))] = False
-        self.columns: Indices = usable.nonzero()[0]
-        changes: dict[str, Any] = {}
-        if len(self.columns) < len(usable):
-            X, norms = X.take(self.columns, axis=1), norms[self.columns]
-            changes = _restricted(original, self.columns)
+        keep_twins = keep_twins or alphabet is not None or original.groups is not None
+        self._form = form = _kept_form(original, raw_columns, keep_twins)
+        self.columns, self.twins = form.columns, form.twins
+        y = self.in_standard_rows(original.y)
 
-        alphabet = original.alphabet
-        x_units: Any = 1.0  # One for each column, or one for all.
-        if len(norms) and not raw_columns:
-            by_column = original.normalize and alphabet is None
-            x_units = norms if by_column else math.sqrt(energy(norms) / len(norms))
-            X = np.multiply(X, 1 / x_units, out=None if X is original.X else X)
-            norms = norms / x_units
-
+        changes = _restricted(original, self.columns)
         if alphabet is None:
             self.y_unit = math.sqrt(energy(y) / original.snapshots.shape[1]) or 1.0
         else:
             largest = float(np.abs(alphabet).max())
-            self.y_unit = largest * x_units
+            self.y_unit = largest * form.x_units
             if largest != 1:
                 changes["amplitudes"] = tuple((alphabet / largest).tolist())
-        self.coef_units: Array = np.empty(len(norms))
-        self.coef_units[:] = self.y_unit / x_units if alphabet is None else largest
+        self.coef_units: Array = np.empty(len(self.columns))
+        self.coef_units[:] = self.y_unit / form.x_units if alphabet is None else largest
+        y = frozen(np.multiply(y, 1 / self.y_unit, dtype=form.matrix.dtype, order="C"))
+        y_energy, noise = energy(y), original.noise_std
+        if noise:  # Beyond this, all levels say the same, and their squares might overflow.
+            noise = min(noise / self.y_unit, (y_energy or 1.0) ** 0.5 / EXACT)
 
-        self.problem = original.replace(
-            X=frozen(X),
-            y=frozen(y * (1 / self.y_unit)),
-            column_norms=frozen(norms),
-            noise_std=None if original.noise_std is None else original.noise_std / self.y_unit,
+        self.problem = object.__new__(StandardProblem)
+        self.problem.__dict__.update(
+            original.__dict__,
+            design=None,
+            matrix=form.matrix,
+            y=y,
+            y_energy=y_energy,
+            n_measurements=original.n_measurements - len(original.y) + len(y),
+            noise_std=noise,
             intercept=False,
             weights=None,
             noise_cov=None,
             names=None,
+            keep=NO_COLUMNS,
+            started=perf_counter() if started is None else started,
             **changes,
         )
 
-    def _whitened(self) -> tuple[Array, Array, Array]:
-        given = self.original
-        X, y, norms = given.X, given.y, given.column_norms
-        if given.is_complex:
-            X, y = X.astype(complex, copy=False), y.astype(complex, copy=False)
-        if given.intercept or given.weights is not None or given.noise_cov is not None:
-            self._whitener = Whitener(len(X), given.weights, given.noise_cov, given.intercept)
-            X = self._whitener(X)
-            y = self._whitener(y.reshape(len(y), -1)).reshape(len(X), *y.shape[1:])
-            norms = column_norms(X)
-        return X, y, norms
+    def in_standard_rows(self, data: Array) -> Array:
+        """Whiten vectors like y, and remove what the intercept and the kept columns explain."""
+        projection = self._form.projection
+        return self._whitened(data) if projection is None else projection(self._whitened(data))
+
+    def _whitened(self, data: Array) -> Array:
+        data = data.astype(np.result_type(data, self._form.matrix.dtype), copy=False)
+        for rows in self._form.whitening:
+            data = rows(data)
+        return data
 
     def in_user_columns(self, values: Array) -> Array:
         """Spread one value per standardised column over the user's columns, with zeros between."""
@@ -90,20 +119,90 @@ class Standardized:
         spread[self.columns] = values
         return spread
 
-    def intercept(self, support: Indices | slice, coef: Array) -> Any:
-        """Return the offset, one per snapshot, that goes with the user's columns and units."""
-        given = self.original
+    def covariates(self, support: Indices | None, coef: Array) -> tuple[Any, Array]:
+        """Return the intercept and the kept columns' coefficients that go with a fit.
+
+        `coef` is in the user's units, with a row for each of `support`, or else for every column.
+        """
+        given, covariates = self.original, self._form.covariates
+        if covariates is None:
+            return 0.0, coef[:0]
+        matrix = given.matrix
+        fitted = matrix.times(coef) if support is None else matrix.columns(support) @ coef
+        values = least_squares(covariates, self._whitened(given.y - fitted))
         if not given.intercept:
-            return 0.0
-        residual = given.y - given.X[:, support] @ coef
-        offsets = self._whitener.offset(residual.reshape(len(residual), -1))
-        return offsets if given.y.ndim == 2 else offsets[0].item()
+            return 0.0, values
+        return (values[0] if values.ndim == 2 else values[0].item()), values[1:]
 
 
-def _equivalent_columns(problem: Problem, X: Array, norms: Array) -> dict[int, list[int]]:
+def _kept_form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
+    """Return `_form(...)`, from a prepared matrix's store if nothing else transforms the rows."""
+    design = problem.design
+    forms = design.forms if design is not None and design.matrix is problem.matrix else None
+    if forms is None or problem.weights is not None or problem.noise_cov is not None:
+        return _form(problem, raw_columns, keep_twins)
+    settings = (
+        bool(problem.intercept),
+        problem.normalize,
+        problem.amplitude_kind,
+        problem.is_complex,
+    )
+    key = *settings, problem.keep.tobytes(), raw_columns, keep_twins
+    if key not in forms:
+        for stale in list(forms)[: 1 - _FORMS_KEPT]:
+            forms.pop(stale, None)
+        forms[key] = _form(problem, raw_columns, keep_twins)
+    form: _Form = forms[key]
+    return form
+
+
+_FORMS_KEPT = 4  # Each may hold a copy of X.
+
+
+def _form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
+    matrix, whitening = problem.matrix, list[RowTransform]()
+    if problem.is_complex and matrix.dtype.kind != "c":
+        whitening.append(Complexified(matrix.shape[0]))
+    if problem.weights is not None:
+        whitening.append(Weighting(problem.weights))
+    if problem.noise_cov is not None:
+        whitening.append(Mixing(inverse_root(problem.noise_cov)))
+    covariates = projection = None
+    if problem.intercept or len(problem.keep):
+        ones = np.ones((matrix.shape[0], int(bool(problem.intercept))))
+        covariates = np.concatenate([ones, matrix.columns(problem.keep)], axis=1)
+    for rows in whitening:
+        matrix, covariates = (
+            matrix.transformed(rows),
+            None if covariates is None else rows(covariates),
+        )
+    if covariates is not None:
+        matrix = matrix.transformed(projection := Projection(covariates))
+
+    usable = matrix.norms > 0
+    usable[problem.keep] = False
+    twins = _equivalent_columns(problem, matrix) if matrix.shape[0] else {}
+    if twins and not keep_twins:
+        usable[np.concatenate(list(twins.values()))] = False
+    columns = usable.nonzero()[0]
+    if len(columns) < len(usable):
+        matrix = matrix.select(columns)
+
+    x_units: Any
+    if raw_columns or not len(columns):
+        x_units, matrix = 1.0, Scaled(matrix, None)
+    elif problem.normalize and problem.alphabet is None:
+        x_units, matrix = matrix.norms, Scaled.to_unit(matrix)
+    else:
+        x_units = math.sqrt(energy(matrix.norms) / len(columns))
+        matrix = Scaled(matrix, np.full(len(columns), 1 / x_units))
+    return _Form(whitening, covariates, projection, matrix, columns, x_units, twins)
+
+
+def _equivalent_columns(problem: Problem, matrix: Matrix) -> dict[int, list[int]]:
     """Group the multiples that can stand in for each other under the declared amplitudes."""
     classes: dict[tuple[int, complex], list[int]] = {}
-    for column, (first, factor) in find_twins(X, norms).items() if len(X) else ():
+    for column, (first, factor) in find_twins(matrix).items():
         kind: complex = 1
         if problem.amplitude_kind == "nonnegative":
             kind = np.round(factor / abs(factor), 9)
@@ -117,6 +216,8 @@ def _restricted(problem: Problem, columns: Indices) -> dict[str, Any]:
     """Return the settings that change when only `columns` remain."""
     changes: dict[str, Any] = {}
     candidates = len(columns)
+    if candidates == problem.n_features:
+        return changes
     if problem.groups is not None:
         labels, groups = np.unique(problem.groups[columns], return_inverse=True)
         changes["groups"], candidates = frozen(groups), len(labels)

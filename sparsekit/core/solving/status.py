@@ -29,10 +29,10 @@ _MESSAGES = {
     Status.OPTIMAL: "No other support of this size fits better.",
     Status.NOTHING_TO_FIT: "k is 0, y is 0, or no column can improve the fit.",
     Status.STALLED: "The solver found fewer than k columns that improve the fit.",
-    Status.ITERATION_LIMIT: "This is the best answer so far. Raise `effort` or the iteration cap.",
-    Status.TIME_LIMIT: "This is the best answer so far. Raise `seconds`, then `effort`.",
+    Status.ITERATION_LIMIT: "This is the best answer so far. More work may improve it.",
+    Status.TIME_LIMIT: "This is the best answer so far. More time may improve it.",
     Status.MISFIT: (
-        "These columns fit far better without the declared amplitudes, so either those or the "
-        "support are wrong. Try amplitudes='any', or the solver 'auto'."
+        "These columns fit far better without the constraint on the amplitudes, so either that or "
+        "the support is wrong."
     ),
 }

@@ -1,4 +1,9 @@
-"""Backward elimination: take a support apart, least useful column or group first."""
+"""Backward elimination: take a support apart, least useful column or group first.
+
+With W·Wᴴ = (AᴴA)⁻¹ the coefficients are W·z, where z is y in an orthonormal basis of the columns.
+Row i of W is the direction that column i alone provides, so dropping it projects that direction
+out of W and z. Unlike updates of the inverse itself, this squares no condition number.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,18 +14,15 @@ from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
 from sparsekit.core.problem import Problem
 from sparsekit.core.subsets.fit import Fit
 
-_RIDGE = 1e-12  # Keeps the Gram matrix of unit columns invertible when they are dependent.
-
 
 class Step(NamedTuple):
     """An unconstrained least-squares fit on what is left of a support."""
 
     support: Indices
     rss: float
-    losses: Array | None
+    drop_costs: Array | None
     """The rise in RSS from dropping each column; None with groups."""
     coef: Array
-    """For unit columns."""
 
     @property
     def positive(self) -> bool:
@@ -30,41 +32,27 @@ class Step(NamedTuple):
 
 def eliminate(problem: Problem, fit: Fit) -> Iterator[Step]:
     """Yield the fit on `fit.support`, then on ever smaller parts of it, in O(k²) a step."""
-    support = fit.support
-    if not 0 < len(support) < problem.n_measurements or problem.n_bands > 1:
+    if fit.inverse is None or len(fit.support) >= problem.n_measurements:
         return
-    A, norms = fit.columns, problem.column_norms[support]
-    if fit.inverse is not None and fit.inverse.inflation < 1 / _RIDGE**0.5:
-        root, free = fit.inverse.root * norms[:, None], fit.free or fit
-        inverse, coef, rss = root @ root.conj().T, (free.coef.T * norms).T, free.rss
-    else:
-        A = A / norms
-        inverse = np.linalg.inv(A.conj().T @ A + _RIDGE * np.eye(len(support)))
-        coef = inverse @ correlate(A, problem.y)
-        rss = energy(problem.y - A @ coef)
-    left, pivots = np.arange(len(support)), inverse.diagonal().real
-    while len(left):
-        kept, columns = coef[left], support[left]
+    support, root, rss = fit.support, fit.inverse.root, (fit.free or fit).rss
+    z = correlate(fit.columns @ root, problem.y)
+    while len(support):
+        coef = root.dot(z)
         if problem.groups is None:
-            losses = np.square(row_sizes(kept)) / np.maximum(pivots[left], 1)
-            yield Step(columns, rss, losses, kept)
-            staying = left != left[losses.argmin()]
-        else:
-            yield Step(columns, rss, None, kept)
-            labels = problem.groups[columns]
-            staying = min(
-                (labels != label for label in np.unique(labels)),
-                key=lambda others: _group_loss(inverse, coef, left[~others]),
+            variances = np.vecdot(root, root).real
+            drop_costs = np.square(row_sizes(coef)) / variances
+            yield Step(support, rss, drop_costs, coef)
+            weakest = drop_costs.argmin()
+            staying, freed = (
+                support != support[weakest],
+                root[[weakest]] / variances[weakest] ** 0.5,
             )
-        for entry in left[~staying].tolist():
-            pivot = max(float(pivots[entry]), 1)  # Only rounding takes it below 1.
-            rss += energy(coef[entry]) / pivot
-            link = inverse[:, entry] / pivot
-            coef -= np.multiply.outer(link, coef[entry])
-            inverse -= link[:, None].dot(inverse[None, entry])
-        left = left[staying]
-
-
-def _group_loss(inverse: Array, coef: Array, members: Indices) -> float:
-    block = inverse[np.ix_(members, members)] + _RIDGE * np.eye(len(members))
-    return float(np.vdot(coef[members], np.linalg.solve(block, coef[members])).real)
+        else:
+            yield Step(support, rss, None, coef)
+            labels = problem.groups[support]
+            groups = (labels == label for label in np.unique(labels))
+            options = ((~each, np.linalg.qr(root[each].T).Q.T) for each in groups)
+            staying, freed = min(options, key=lambda option: energy(option[1] @ z))
+        rss += energy(freed.dot(z))
+        support, root = support[staying], root[staying]
+        root -= root.dot(freed.conj().T).dot(freed)

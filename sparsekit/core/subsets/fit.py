@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.matrix.rows import RealRows
 from sparsekit.core.problem import Problem
+from sparsekit.core.subsets.factors import column_units
 from sparsekit.core.subsets.least_squares import (
     InverseGram,
-    column_units,
     inverse_gram,
     least_squares_given,
 )
@@ -30,12 +32,12 @@ class Fit(NamedTuple):
     exact: bool
     """Whether the residual is rounding error."""
     inverse: InverseGram | None
-    """None when there are no columns, dependent ones or bands."""
+    """None when there are no columns, more columns than rows, or bands."""
     free: "Fit | None" = None
     """The least-squares fit on the same columns, if the amplitudes rule it out."""
 
     @property
-    def losses(self) -> Array | None:
+    def drop_costs(self) -> Array | None:
         """The rise in the RSS of the least-squares fit from dropping each column, if defined."""
         if self.inverse is None:
             return None
@@ -50,13 +52,13 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     """
     if problem.n_bands > 1:
         return _fit_bands(problem, support)
-    A, y, alphabet = problem.X.take(support, axis=1), problem.y, problem.alphabet
+    A, y, alphabet = problem.matrix.columns(support), problem.y, problem.alphabet
     inverse, is_nonnegative = inverse_gram(A), problem.amplitudes == "nonnegative"
     fit = _fit_with(A, y, support, least_squares_given(inverse, A, y), inverse)
     if is_nonnegative and (fit.coef.dtype.kind == "c" or np.count_nonzero(fit.coef < 0)):
         fit = _constrained(fit, y, _nonnegative(A, y))
-    if is_nonnegative or (fit.exact and len(support) <= len(A)):
-        used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * energy(y) ** 0.5
+    if is_nonnegative or (fit.exact and len(support) <= problem.n_measurements):
+        used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * problem.y_energy**0.5
         used = _with_their_groups(problem, support, used)
         if not used.all():
             return fit_support(problem, support[used], None if start is None else start[used])
@@ -68,7 +70,7 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     # A chosen column may be 0 in some snapshots, and so may part of a chosen group. The extra
     # value must gain more in likelihood than it costs to describe.
     gapped = _rounded(fit, y, np.append(alphabet, 0), start)
-    per_row = len(support) / len(y) * (1 if problem.is_complex else 2)
+    per_row = len(support) / problem.n_measurements * (1 if problem.is_complex else 2)
     if gapped.rss >= full.rss * (1 + 1 / len(alphabet)) ** -per_row:
         return full
     used = _with_their_groups(problem, support, row_sizes(gapped.coef) > 0)
@@ -116,13 +118,14 @@ def _constrained(free: Fit, y: Array, coef: Array) -> Fit:
 
 
 def _fit_bands(problem: Problem, support: Indices) -> Fit:
-    fits = [fit_support(problem.replace(X=X, y=y, n_bands=1), support) for X, y in problem.bands]
+    bands = (problem.derive(matrix=Dense(X), y=y, n_bands=1) for X, y in problem.bands)
+    fits = [fit_support(band, support) for band in bands]
     coef = np.zeros((problem.n_features, len(fits), fits[0].coef.shape[1]), fits[0].coef.dtype)
     for band, fit in enumerate(fits):
         coef[fit.support, band] = fit.coef
     residual = np.concatenate([fit.residual for fit in fits])
     exact = all(fit.exact for fit in fits)
-    A = problem.X[:, support]
+    A = problem.matrix.columns(support)
     return Fit(support, coef[support], A, residual, energy(residual), exact, None)
 
 
@@ -133,7 +136,7 @@ def _nonnegative(A: Array, y: Array) -> Array:
     from scipy.optimize import nnls
 
     if "c" in (A.dtype.kind, y.dtype.kind):
-        A, y = np.concatenate([A.real, A.imag]), np.concatenate([y.real, y.imag])
+        A, y = map(RealRows(len(y)), (A, y))
     norms = column_units(A)
     patience = 100 * A.shape[1]
     solutions = [nnls(A / norms, each, maxiter=patience)[0] for each in y.reshape(len(y), -1).T]

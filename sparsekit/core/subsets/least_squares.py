@@ -1,48 +1,55 @@
 """Least squares through the Gram matrix, wherever that loses no accuracy."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, column_norms
+from sparsekit.core.arrays import Array
+from sparsekit.core.subsets.factors import (
+    DEPENDENT,
+    UNRESOLVED,
+    column_units,
+    lapack,
+    triangular_inverse,
+)
 
-# Limits on the variance inflation of any column: one over its share of energy outside the others.
-_WELL_POSED = 1e7  # One refinement still wins back the digits that squaring loses.
-_NO_REFINEMENT = 100  # Squaring loses next to none.
+_NO_REFINEMENT = 100  # Up to this variance inflation, squaring loses next to no digits.
 
 
 class InverseGram(NamedTuple):
-    """(AᴴA)⁻¹, for independent columns A."""
+    """(AᴴA)⁻¹. Where the columns of A are dependent, it is merely huge."""
 
     root: Array
     """An upper triangle W such that W·Wᴴ is the inverse. A·W has orthonormal columns."""
     lengths: Array
     """The norms of its rows: one over each column's distance from the span of the others."""
     inflation: float
-    """The largest variance inflation of a column."""
+    """The largest variance inflation: one over a column's share of energy outside the others."""
 
-
-@cache
-def _routines(is_complex: bool) -> tuple[Any, Any]:
-    from scipy.linalg import lapack  # NumPy's wrappers take longer than a small factorisation.
-
-    return (lapack.zpotrf, lapack.ztrtri) if is_complex else (lapack.dpotrf, lapack.dtrtri)
+    @property
+    def is_well_posed(self) -> bool:
+        """Whether one refinement wins back the digits that squaring loses."""
+        return self.inflation * UNRESOLVED < 1
 
 
 def inverse_gram(A: Array) -> InverseGram | None:
-    """Invert AᴴA, or return None when A has no columns or they are dependent."""
+    """Invert AᴴA, or return None when A has no columns or more columns than rows."""
     if not 0 < A.shape[1] <= len(A):
         return None
-    factorize, invert = _routines(A.dtype.kind == "c")
     gram = A.conj().T.dot(A)
-    triangle, singular = factorize(gram)
-    if singular:
-        return None
-    root = invert(triangle)[0]
+    triangle, singular = lapack("potrf", A.dtype.char)(gram)
+    if not singular and (inverse := _inverted(triangle, gram.diagonal().real)).is_well_posed:
+        return inverse
+    # The columns themselves hold twice the digits. A faint ridge keeps dependent ones invertible.
+    norms = column_units(A)
+    triangle = np.linalg.qr(np.concatenate([A, np.diag(DEPENDENT * norms)]), "r")
+    return _inverted(np.asarray(triangle), norms**2)
+
+
+def _inverted(triangle: Array, energies: Array) -> InverseGram:
+    root = triangular_inverse(triangle, lower=False)
     variances = np.vecdot(root, root).real
-    inflation = max((variances * gram.diagonal().real).tolist())
-    return InverseGram(root, np.sqrt(variances), inflation)
+    return InverseGram(root, np.sqrt(variances), max((variances * energies).tolist()))
 
 
 def least_squares(A: Array, y: Array) -> Array:
@@ -54,22 +61,15 @@ def least_squares_given(inverse: InverseGram | None, A: Array, y: Array) -> Arra
     """Return `least_squares(A, y)` from the result of `inverse_gram(A)`."""
     if not A.size:
         return np.zeros((A.shape[1], *y.shape[1:]), np.result_type(A, y))
-    if inverse is not None and inverse.inflation < _WELL_POSED:
+    if inverse is not None and inverse.is_well_posed:
         return _by_normal_equations(inverse, A, y)
     norms = column_units(A)
     A = A / norms
-    if A.shape[1] > len(A) and (rows := inverse_gram(A.conj().T)) and rows.inflation < _WELL_POSED:
+    if A.shape[1] > len(A) and (rows := inverse_gram(A.conj().T)) and rows.is_well_posed:
         coef = _by_normal_equations(rows, A, y)
     else:
-        coef = np.linalg.lstsq(A, y)[0]
+        coef = np.linalg.lstsq(A, y, rcond=DEPENDENT)[0]
     return np.asarray((coef.T / norms).T)
-
-
-def column_units(A: Array) -> Array:
-    """Return the column norms, with 1 for a column that is zero, as it can be in one band."""
-    norms = column_norms(A)
-    norms[norms == 0] = 1
-    return norms
 
 
 def _by_normal_equations(inverse: InverseGram, A: Array, y: Array) -> Array:

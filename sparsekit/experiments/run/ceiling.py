@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsekit.core.arrays import Indices, energy
 from sparsekit.core.generators import Instance
+from sparsekit.core.model.criterion import Criterion
 from sparsekit.core.solving.result import Result
-from sparsekit.core.solving.sizing import cost_of_fit
 from sparsekit.core.subsets.fit import EXACT, fit_support
 
 _TIE = 1e-9  # Fits this close, as a share of the data's energy or of a log-likelihood, are equal.
@@ -17,7 +17,7 @@ _NOISE_FLOOR = 1e-8  # As a share of the data's variance: keeps a noiseless cova
 def beats_truth(instance: Instance, result: Result, exact: bool, refitted: bool) -> bool | None:
     """Say whether maximum likelihood would prefer the result's support to the true one.
 
-    Both are fitted under the declared amplitudes and compared by residual, or by `cost_of_fit`
+    Both are fitted under the declared amplitudes and compared by residual, or by their cost
     when k is hidden, since a larger support always leaves less. Snapshots with free amplitudes
     are compared by Gaussian likelihood, since any n columns fit them exactly; that has no rule
     for a hidden k, and the answer is then None.
@@ -50,7 +50,8 @@ def beats_truth(instance: Instance, result: Result, exact: bool, refitted: bool)
     if problem.k is not None or len(support) == len(instance.support):
         return rss < fit.rss
     found = fit_support(problem, support, values)._replace(rss=rss)
-    return cost_of_fit(problem, found) < cost_of_fit(problem, fit)
+    cost = Criterion(problem).of_fit
+    return cost(found) < cost(fit)
 
 
 def _covariance_cost(instance: Instance, support: Indices) -> float:

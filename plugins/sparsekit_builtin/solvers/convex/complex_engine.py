@@ -21,11 +21,9 @@ class ComplexEngine(Engine):
 
     name = "fast"
 
-    def __init__(
-        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
-    ) -> None:
-        super().__init__(X, norms, y, nonnegative, limit)
-        self._set, self._slopes = WorkingSet(X, norms), self.correlations
+    def __init__(self, A: tk.Matrix, y: tk.Array, nonnegative: bool, limit: int | None) -> None:
+        super().__init__(A, y, nonnegative, limit)
+        self._set, self._slopes = WorkingSet(A), self.correlations
         self._crawls = False
 
     @cached_property
@@ -33,7 +31,7 @@ class ComplexEngine(Engine):
         from sparsekit_builtin.solvers.convex.cvxpy_engine import CvxpyEngine
 
         self.name = "fast, then cvxpy" if self._crawls else "cvxpy"
-        return CvxpyEngine(self.X, self.norms, self.y, self.nonnegative, self.limit)
+        return CvxpyEngine(self.A, self.y, self.nonnegative, self.limit)
 
     def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         bounds, pull = penalty * weights, penalty * tilt
@@ -65,7 +63,7 @@ class ComplexEngine(Engine):
         still = sweep_until_still(
             chosen.gram(), slopes[columns], bounds[columns], chosen.coef, goal, sweeps
         )
-        self._slopes = tk.correlate(self.X, chosen.residual(self.y)) / self.norms
+        self._slopes = self.A.correlate(chosen.residual(self.y))
         return still
 
     def _checked(self, coef: tk.Array) -> tk.Array:

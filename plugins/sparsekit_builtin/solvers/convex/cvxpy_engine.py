@@ -70,8 +70,8 @@ class _Program:
             return None, self.problem.status
         # An interior point has no zeros. Of each entry and its slack, the smaller stands for one.
         coef, slopes = np.reshape(self.link.dual_value, -1), self.slopes.value
-        sizes, pulls = (coef, slopes) if self.nonnegative else (np.abs(coef), np.abs(slopes))
-        slack = (weights - pulls) / (float(weights.max()) or 1.0)
+        sizes, strengths = (coef, slopes) if self.nonnegative else (np.abs(coef), np.abs(slopes))
+        slack = (weights - strengths) / (float(weights.max()) or 1.0)
         is_present = sizes > np.clip(slack, tk.EXACT, _LARGEST_ZERO)
         return np.where(is_present, coef, 0), self.problem.status
 
@@ -96,7 +96,7 @@ class CvxpyEngine(Engine):
     @cached_property
     def _data(self) -> tuple[tk.Array, tk.Array]:
         """A and y with independent rows, which leaves out the part of y that nothing can fit."""
-        A = self.X / self.norms
+        A = self.A.dense()
         left, values, _ = np.linalg.svd(A, full_matrices=False)
         basis = left[:, values > tk.EXACT * values[0]].conj().T
         return (A, self.y) if len(basis) == len(A) else (basis @ A, basis @ self.y)
@@ -140,7 +140,7 @@ class CvxpyEngine(Engine):
         self, weights: tk.Array, tilt: tk.Array | float, *, equality: bool
     ) -> tuple[tk.Array | None, str]:
         cap = {} if self.limit is None else {"max_iter": self.limit}
-        tilts = np.zeros(len(weights), self.X.dtype) + tilt
+        tilts = np.zeros(len(weights), self.A.dtype) + tilt
         coef, status = self._program(equality).solve(weights, tilts, **cap)
         self.finished &= status != cp.USER_LIMIT
         return coef, status

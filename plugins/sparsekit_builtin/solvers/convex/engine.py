@@ -17,7 +17,7 @@ NO_RESIDUAL = 1e-9
 
 
 class Engine(ABC):
-    """Minimises ½‖y − Aθ‖² + penalty·(Σ w_j|θ_j| − gᵀθ) with A = X / norms and ‖y‖ = 1.
+    """Minimises ½‖y − Aθ‖² + penalty·(Σ w_j|θ_j| − gᵀθ) for unit columns A and ‖y‖ = 1.
 
     Every |g_j| is at most w_j, which keeps the minimum finite.
 
@@ -28,12 +28,10 @@ class Engine(ABC):
 
     name: str
 
-    def __init__(
-        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
-    ) -> None:
-        self.X, self.norms, self.y = X, norms, y
+    def __init__(self, A: tk.Matrix, y: tk.Array, nonnegative: bool, limit: int | None) -> None:
+        self.A, self.y = A, y
         self.nonnegative, self.limit = nonnegative, limit
-        self.correlations: tk.Array = tk.correlate(X, y) / norms
+        self.correlations: tk.Array = A.correlate(y)
         self.finished = True
 
     @abstractmethod
@@ -46,7 +44,7 @@ class Engine(ABC):
 
     def unpenalised(self) -> tk.Array:
         """Return a least-squares solution, of which there may be many."""
-        return self.solve(0.0, np.ones(len(self.norms)), 0.0)
+        return self.solve(0.0, np.ones(self.A.shape[1]), 0.0)
 
     def path(self, penalties: tk.Array, weights: tk.Array) -> list[tk.Array]:
         """Return the minimiser at each of the falling `penalties`."""

@@ -30,17 +30,15 @@ class FastEngine(Engine):
 
     name = "fast"
 
-    def __init__(
-        self, X: tk.Array, norms: tk.Array, y: tk.Array, nonnegative: bool, limit: int | None
-    ) -> None:
-        super().__init__(X, norms, y, nonnegative, limit)
+    def __init__(self, A: tk.Matrix, y: tk.Array, nonnegative: bool, limit: int | None) -> None:
+        super().__init__(A, y, nonnegative, limit)
         self._slopes = self.correlations  # Aᵀ(y − Aθ) at the last check.
-        self._set = WorkingSet(X, norms)
+        self._set = WorkingSet(A)
         self._factor = np.empty((0, 0))
-        self._order, self._n_active = np.empty(min(X.shape), np.intp), 0
-        self._step_limit = step_limit(limit, len(norms))
-        if X.size * len(norms) <= _CHEAP_GRAM:
-            self._set.add(np.arange(len(norms)))
+        self._order, self._n_active = np.empty(min(A.shape), np.intp), 0
+        self._step_limit = step_limit(limit, A.shape[1])
+        if A.shape[0] * A.shape[1] ** 2 <= _CHEAP_GRAM:
+            self._set.add(np.arange(A.shape[1]))
 
     def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         bounds, steps = self._bounds(penalty, weights, tilt), self._step_limit
@@ -59,7 +57,7 @@ class FastEngine(Engine):
                 break
             if (steps := self._descend(*bounds, steps)) < 0:
                 break
-            self._slopes = self._set.residual(self.y) @ self.X / self.norms
+            self._slopes = self.A.correlate(self._set.residual(self.y))
         return self._set.spread()
 
     def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
@@ -99,7 +97,7 @@ class FastEngine(Engine):
                 self._descend(*bounds, self._step_limit)
                 points.append((penalty, bounds, self._set.spread()))
                 residuals.append(self._set.residual(self.y))
-            slopes = np.array(residuals) @ self.X / self.norms
+            slopes = self.A.correlate(np.array(residuals).T).T
             for (penalty, bounds, coef), slope in zip(points, slopes, strict=True):
                 drift = (slope - self._slopes) / (penalty - reached or 1.0)
                 self._slopes, reached = slope, penalty
@@ -133,7 +131,7 @@ class FastEngine(Engine):
             bounds = lower[columns] - slack, upper[columns] + slack
             relax(chosen.atoms, *bounds, chosen.coef, residual, _SWEEPS)
             chosen.keep(chosen.coef.nonzero()[0])
-            self._slopes = residual @ self.X / self.norms
+            self._slopes = self.A.correlate(residual)
 
     def _is_violated(self, excess: tk.Array) -> bool:
         """Say whether a column outside the working set should be active."""

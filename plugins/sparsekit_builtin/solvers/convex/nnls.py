@@ -55,14 +55,16 @@ class NNLS(ConvexSolver):
         return super().objection(problem)
 
     def assume(self, problem: sk.Problem) -> sk.Problem:
-        return problem.replace(amplitudes="nonnegative") if problem.alphabet is None else problem
+        return problem.replace(amplitudes="nonnegative") if problem.amplitudes == "any" else problem
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         program = self.subproblem(problem)
         # Many columns often fit y exactly, and then any other solve is wasted.
         seeks_exact_fit = problem.noise_std == 0 or problem.n_features > 1.5 * program.n_rows
         coef = (program.solve(0.0) if seeks_exact_fit else program.unpenalised()) * program.units
-        if not seeks_exact_fit and _is_exact(problem, tk.energy(problem.y - problem.X @ coef)):
+        if not seeks_exact_fit and _is_exact(
+            problem, tk.energy(problem.y - problem.matrix.times(coef))
+        ):
             coef = program.solve(0.0) * program.units
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
         if problem.k is not None or self._prunes(problem, coef, _duplicate_finder(problem)):
@@ -75,7 +77,7 @@ class NNLS(ConvexSolver):
         )
 
     def run_each(
-        self, problem: sk.Problem, rng: np.random.Generator, refit: bool
+        self, problem: sk.StandardProblem, rng: np.random.Generator, refit: bool
     ) -> Iterator[sk.BatchEstimate]:
         worth_a_gram = problem.n_features <= min(_LARGEST_SHARED_GRAM, 50 * problem.n_snapshots)
         if self.engine == "cvxpy" or problem.is_complex or not worth_a_gram:
@@ -94,7 +96,7 @@ class NNLS(ConvexSolver):
 
     def _finish(
         self,
-        problem: sk.Problem,
+        problem: sk.StandardProblem,
         shared: "SharedGram",
         has_duplicate: Callable[[int], bool],
         refit: bool,
@@ -121,7 +123,7 @@ class NNLS(ConvexSolver):
         return result.support, result.coef, result.status
 
     def _prunes(
-        self, problem: sk.Problem, coef: tk.Array, has_duplicate: Callable[[int], bool]
+        self, problem: sk.StandardProblem, coef: tk.Array, has_duplicate: Callable[[int], bool]
     ) -> bool:
         if self.prune is not None:
             return self.prune
@@ -131,25 +133,25 @@ class NNLS(ConvexSolver):
         return 2 * sum(map(has_duplicate, leaders)) <= len(leaders)
 
 
-def _status(problem: sk.Problem, shared: "SharedGram", support: tk.Indices) -> sk.Status:
+def _status(problem: sk.StandardProblem, shared: "SharedGram", support: tk.Indices) -> sk.Status:
     """Return the status of the latest shared fit, which is optimal and leaves a residual."""
     if tk.is_misfit(problem, len(support), shared.rss, shared.freed_rss()):
         return sk.Status.MISFIT
     return sk.Status.STALLED if len(support) < (problem.k or 0) else sk.Status.CONVERGED
 
 
-def _is_exact(problem: sk.Problem, rss: float) -> bool:
+def _is_exact(problem: sk.StandardProblem, rss: float) -> bool:
     """Say whether a fit leaves nothing, so that it need not be the only one."""
-    return rss <= NO_RESIDUAL * tk.energy(problem.y)
+    return rss <= NO_RESIDUAL * problem.y_energy
 
 
-def _duplicate_finder(problem: sk.Problem) -> Callable[[int], bool]:
+def _duplicate_finder(problem: sk.StandardProblem) -> Callable[[int], bool]:
     """Return a test of whether a column has a near-duplicate, which remembers its answers."""
-    X, norms = problem.X, problem.column_norms
+    unit = problem.matrix.unit()
 
     @cache
     def has_duplicate(column: int) -> bool:
-        cosines = tk.correlate(X, X[:, column] / norms[column]).real / norms
+        cosines = unit.correlate(unit.columns(np.array([column]))[:, 0]).real
         return int(np.count_nonzero(cosines > _NEAR_DUPLICATE)) > 1
 
     return has_duplicate

@@ -50,11 +50,15 @@ def lasso_path(
         raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
     if objection := lasso.objection(problem):
         raise sk.IncompatibleSolver(f"The LASSO path {objection}.")
-    standard = tk.Standardized(problem.replace(groups=None), raw_columns=True)
+    standard = tk.Standardized(
+        problem
+        if problem.groups is None
+        else problem.replace(groups=None, k=None, coordinates=None)
+    )
     work = standard.problem
     coef = np.zeros((len(fractions), problem.n_features), work.y.dtype)
     status, ran = sk.Status.NOTHING_TO_FIT, None
-    program = lasso.subproblem(work) if work.X.size and work.y.any() else None
+    program = lasso.subproblem(work) if 0 not in work.matrix.shape and work.y.any() else None
     if program is not None and program.largest_penalty > tk.EXACT:
         falling = np.argsort(-fractions, kind="stable")[np.count_nonzero(fractions == 1) :]
         if len(falling):
@@ -63,7 +67,10 @@ def lasso_path(
             units = (program.units * standard.coef_units)[columns]
             coef[falling[points], standard.columns[columns]] = rows[points, columns] * units
         status, ran = program.status, program.stats["engine"]
-    offsets = [standard.intercept(slice(None), row) for row in coef]
+    offsets = []
+    for row in coef:
+        offset, row[problem.keep] = standard.covariates(None, row)
+        offsets.append(offset)
     return LassoPath(
         penalties=fractions, coef=coef, intercept=np.array(offsets), status=status, engine=ran
     )

@@ -9,10 +9,9 @@ import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.convex.engine import FAINTEST
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver, Subproblem
-from sparsekit_builtin.solvers.tuning import Contest
+from sparsekit_builtin.solvers.tuning import BestCandidate
 
 _PATIENCE = 2
-_ALWAYS_TRIED = 48  # With k unknown: many equal entries explain nothing until most are in.
 
 
 class PenalisedSolver(ConvexSolver):
@@ -37,7 +36,7 @@ class PenalisedSolver(ConvexSolver):
         """Return the method's answer, given the LASSO's, which is not zero."""
         raise NotImplementedError
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         program = self.subproblem(problem)
         if program.largest_penalty <= tk.EXACT:
             return sk.Estimate(support=[], status=sk.Status.NOTHING_TO_FIT, stats=program.stats)
@@ -46,8 +45,8 @@ class PenalisedSolver(ConvexSolver):
             fraction = 0.0
         fit = None
         if fraction is None:
-            contest = self._tuned(problem, program)
-            fraction, coef, fit = contest.setting, contest.coef, contest.unrivalled
+            best = self._tuned(problem, program)
+            fraction, coef, fit = best.setting, best.coef, best.decisive
         else:
             _, coef = self._fit(program, fraction, problem.k)
         stats = program.stats | {"penalty": fraction}
@@ -76,18 +75,18 @@ class PenalisedSolver(ConvexSolver):
             coef = self.refine(program, penalty, coef, k)
         return size, coef * program.units
 
-    def _tuned(self, problem: sk.Problem, program: Subproblem) -> Contest:
+    def _tuned(self, problem: sk.StandardProblem, program: Subproblem) -> BestCandidate:
         """Walk down the penalties until the LASSO is saturated, or far past the best support."""
-        contest = Contest(problem)
+        best = BestCandidate(problem)
         saturated = min(0.95 * problem.n_measurements, problem.n_features)
         for fraction in self._fractions(program):
             size, coef = self._fit(program, fraction, problem.k)
-            contest.enter(coef, fraction)
-            ample = 2 * problem.k if problem.k else max(_ALWAYS_TRIED, 2 * contest.size)
-            is_past_best = contest.idle >= _PATIENCE and size >= ample
-            if contest.settled or size >= saturated or is_past_best:
+            best.enter(coef, fraction)
+            ample = 2 * problem.k if problem.k else max(tk.ALWAYS_TRIED, 2 * best.size)
+            is_past_best = best.idle >= _PATIENCE and size >= ample
+            if best.settled or size >= saturated or is_past_best:
                 break
-        return contest
+        return best
 
     def _fractions(self, program: Subproblem) -> Iterator[float]:
         """Yield halving penalties; a known noise level narrows their range."""

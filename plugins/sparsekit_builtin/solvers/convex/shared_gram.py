@@ -25,19 +25,19 @@ class SharedGram:
     rss: float
     optimal: bool
 
-    def __init__(self, problem: sk.Problem, limit: int | None) -> None:
-        d, rank = problem.n_features, min(problem.X.shape)
-        self._problem, self._unit = problem, problem.X / problem.column_norms
-        self._gram, self._steps = self._unit.T @ self._unit, step_limit(limit, d)
+    def __init__(self, problem: sk.StandardProblem, limit: int | None) -> None:
+        d, rank = problem.n_features, min(problem.matrix.shape)
+        self._problem, self._unit = problem, problem.matrix.unit()
+        self._gram, self._steps = self._unit.gram().copy(), step_limit(limit, d)
         self._lower, self._upper = np.full(d, -np.inf), np.zeros(d)
         self._order, self._factor = np.empty(rank, np.intp), np.empty((rank, rank))
 
-    def blocks(self) -> Iterator[Iterator[sk.Problem]]:
+    def blocks(self) -> Iterator[Iterator[sk.StandardProblem]]:
         """Yield runs of single-vector problems. Each is the latest fit when it is drawn."""
         Y = self._problem.snapshots
         for start in range(0, Y.shape[1], _BLOCK):
             vectors = Y[:, start : start + _BLOCK].T.copy()
-            yield map(self._fit, vectors, vectors @ self._unit)
+            yield map(self._fit, vectors, self._unit.correlate(vectors.T).T.copy())
 
     def restrict(self, columns: tk.Indices) -> None:
         """Fit the same vector again, on `columns` alone."""
@@ -55,7 +55,7 @@ class SharedGram:
         outside = 1 - float(overlaps @ solve_factored(self._factor, overlaps.copy()))
         return self.rss - min(float(slopes[freed]), 0) ** 2 / max(outside, tk.EXACT)
 
-    def _fit(self, y: tk.Array, target: tk.Array) -> sk.Problem:
+    def _fit(self, y: tk.Array, target: tk.Array) -> sk.StandardProblem:
         self._target, self._total = target, tk.energy(y)
         self._descend(self._upper, np.zeros(len(target)))
         return self._problem.replace(y=y, n_snapshots=1)

@@ -14,7 +14,7 @@ EngineName: TypeAlias = Literal["auto", "cvxpy", "fast"]
 class ConvexSolver(sk.Solver):
     """A method whose work is done by `Subproblem`."""
 
-    capabilities = sk.Capabilities(complex=True, unknown_k=True, raw_columns=True)
+    capabilities = sk.Capabilities(complex=True, unknown_k=True, any_matrix=True)
     engine: Annotated[
         EngineName,
         sk.Option(f"auto is cvxpy up to {CVXPY_ENTRIES:,} entries of X, and fast above."),
@@ -24,7 +24,7 @@ class ConvexSolver(sk.Solver):
         sk.Option("Cap on the steps of one convex solve; none is far above need.", ge=1, le=10**9),
     ] = None
 
-    def subproblem(self, problem: sk.Problem) -> "Subproblem":
+    def subproblem(self, problem: sk.StandardProblem) -> "Subproblem":
         """Return the convex program for a standardised problem."""
         return Subproblem(problem, self.engine, problem.sign > 0, self.max_iterations)
 
@@ -43,32 +43,33 @@ class Subproblem:
 
     def __init__(
         self,
-        problem: sk.Problem,
+        problem: sk.StandardProblem,
         engine: EngineName = "auto",
         nonnegative: bool = False,
         max_iterations: int | None = None,
     ) -> None:
-        X, norms, length = problem.X, problem.column_norms, tk.energy(problem.y) ** 0.5
-        y = problem.y / length
-        if nonnegative and X.dtype.kind == "c":  # Real θ: each complex row is two real ones.
-            X, y = np.concatenate([X.real, X.imag]), np.concatenate([y.real, y.imag])
-            X.setflags(write=False)  # Like every other X, so that no kernel compiles twice.
+        noise_std = problem.noise_std
+        if nonnegative:  # Real θ: each complex row is two real ones.
+            problem = problem.replace(amplitudes="nonnegative").with_real_rows()
+        A, norms, length = problem.matrix.unit(), problem.column_norms, problem.y_energy**0.5
         scales = norms
         if not problem.normalize:
             scales = np.full(len(norms), (tk.energy(norms) / len(norms)) ** 0.5)
         # Engines always see unit columns, so one shared unit becomes a weight for each.
         self._weights: tk.Array = scales / norms
         self.units: tk.Array = length / scales
-        self.noise_std = None if problem.noise_std is None else problem.noise_std / length
-        self.n_rows, self.n_solves = len(y), 0
+        self.noise_std = None if noise_std is None else noise_std / length
+        self.n_rows, self.n_solves = problem.n_measurements, 0
 
         if engine == "auto":
-            engine = "cvxpy" if X.size <= CVXPY_ENTRIES else "fast"
-        self._engine = _engine_class(engine, X.dtype.kind == "c")(
-            X, norms, y, nonnegative, max_iterations
+            engine = "cvxpy" if self.n_rows * len(norms) <= CVXPY_ENTRIES else "fast"
+        self._engine = _engine_class(engine, A.dtype.kind == "c")(
+            A, problem.y / length, nonnegative, max_iterations
         )
-        pulls = self._engine.correlations / self._weights
-        self.largest_penalty = max(0.0, float((pulls if nonnegative else np.abs(pulls)).max()))
+        strengths = self._engine.correlations / self._weights
+        self.largest_penalty = max(
+            0.0, float((strengths if nonnegative else np.abs(strengths)).max())
+        )
 
     def solve(
         self, penalty: float, weights: tk.Array | float = 1.0, tilt: tk.Array | None = None

@@ -13,12 +13,12 @@ class WorkingSet:
         batch: How many columns are worth taking in for the price of one pass over X.
     """
 
-    def __init__(self, X: tk.Array, norms: tk.Array) -> None:
-        self._X, self._norms = X, norms
-        self.batch = 32 + int(len(norms) ** 0.5 / 2)
+    def __init__(self, X: tk.Matrix) -> None:
+        self._X, self._stored, (self._n_rows, self._width) = X, X.stored, X.shape
+        self.batch = 32 + int(self._width**0.5 / 2)
         self.columns: tk.Indices = np.empty(0, np.intp)
         self.coef: tk.Array = np.empty(0, X.dtype)
-        self._atoms = np.empty((0, len(X)), X.dtype)
+        self._atoms = np.empty((0, self._n_rows), X.dtype)
         self._gram, self._n_known = np.empty((0, 0), X.dtype), 0
 
     def __len__(self) -> int:
@@ -27,7 +27,7 @@ class WorkingSet:
     @property
     def is_complete(self) -> bool:
         """Whether it holds every column of X."""
-        return len(self.columns) == len(self._norms)
+        return len(self.columns) == self._width
 
     @property
     def atoms(self) -> tk.Array:
@@ -53,8 +53,11 @@ class WorkingSet:
         """Take in further columns, with coefficients of 0."""
         old, count = len(self.columns), len(self.columns) + len(columns)
         if count > len(self._atoms):
-            self._atoms = enlarged(self.atoms, self._room(count), len(self._X))
-        gather(self._X, columns, self._norms, self._atoms[old:count])
+            self._atoms = enlarged(self.atoms, self._room(count), self._n_rows)
+        if self._stored is None:
+            self._atoms[old:count] = self._X.columns(columns).T
+        else:
+            gather(self._stored[0], columns, self._stored[1], self._atoms[old:count])
         self.columns = np.concatenate([self.columns, columns])
         self.coef = np.concatenate([self.coef, np.zeros(len(columns))])
 
@@ -70,12 +73,12 @@ class WorkingSet:
 
     def spread(self) -> tk.Array:
         """Return one coefficient for each column of X."""
-        coef = np.zeros(len(self._norms), self.coef.dtype)
+        coef = np.zeros(self._width, self.coef.dtype)
         coef[self.columns] = self.coef
         return coef
 
     def _room(self, count: int) -> int:
-        return min(len(self._norms), 3 * count // 2)
+        return min(self._width, 3 * count // 2)
 
 
 def enlarged(block: tk.Array, n_rows: int, n_columns: int) -> tk.Array:

@@ -22,27 +22,29 @@ class CoSaMP(Unshrunk):
     """
 
     name = "cosamp"
-    capabilities = sk.Capabilities(complex=True, raw_columns=True)
+    capabilities = sk.Capabilities(complex=True, any_matrix=True)
     max_iterations: Annotated[int, sk.Option("Most rounds of merging and pruning.", ge=1)] = 100
     fill: Annotated[
         float, sk.Option("The largest share of the n − k spare rows that a merge uses.", gt=0, le=1)
     ] = 0.5
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        X, y, k = problem.X, problem.y, problem.k
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        X, y, k = problem.matrix, problem.y, problem.k
         assert k is not None
         width = min(2 * k, max(1, int(self.fill * (problem.n_measurements - k))))
         support, residual = np.empty(0, np.intp), y
         tried: set[bytes] = set()
         best, idle, status = (np.inf, support), 0, sk.Status.ITERATION_LIMIT
         for _ in range(self.max_iterations):
-            pulls = tk.contributions(problem, tk.correlate(X, residual) / problem.column_norms**2)
-            pulls[support] = 0
-            merged = np.union1d(support, tk.ranking(problem, pulls)[: max(width, k - len(support))])
+            strengths = tk.contributions(problem, X.correlate(residual) / problem.column_norms**2)
+            strengths[support] = 0
+            merged = np.union1d(
+                support, tk.ranking(problem, strengths)[: max(width, k - len(support))]
+            )
             coef = np.zeros(problem.n_features, X.dtype)
-            coef[merged] = tk.least_squares(X[:, merged], y)
+            coef[merged] = tk.least_squares(X.columns(merged), y)
             support = np.sort(tk.ranking(problem, tk.contributions(problem, coef))[:k])
-            residual = y - X[:, support] @ tk.least_squares(X[:, support], y)
+            residual = y - (A := X.columns(support)) @ tk.least_squares(A, y)
 
             rss, idle = tk.energy(residual), idle + 1
             if rss < best[0]:

@@ -7,7 +7,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.unshrunk import Unshrunk
-from sparsekit_builtin.solvers.tuning import Contest
+from sparsekit_builtin.solvers.tuning import BestCandidate
 
 
 class StOMP(Unshrunk):
@@ -22,14 +22,14 @@ class StOMP(Unshrunk):
     """
 
     name = "stomp"
-    capabilities = sk.Capabilities(complex=True, unknown_k=True, raw_columns=True)
+    capabilities = sk.Capabilities(complex=True, unknown_k=True, any_matrix=True)
     stages: Annotated[int, sk.Option("Most stages.", ge=1)] = 10
     fdr: Annotated[float, sk.Option("False discovery rate of a stage.", gt=0, lt=1)] = 0.5
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        X, y, (n, d) = problem.X, problem.y, problem.X.shape
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        X, y, (n, d) = problem.matrix, problem.y, (problem.n_measurements, problem.n_features)
         room = min(d, max(problem.k or 1, n - 1))
-        contest, support, residual = Contest(problem), np.empty(0, np.intp), y
+        best, support, residual = BestCandidate(problem), np.empty(0, np.intp), y
         for stage in range(1, self.stages + 1):
             order, p_values = _significance(problem, residual, support)
             passing = np.flatnonzero(
@@ -41,23 +41,23 @@ class StOMP(Unshrunk):
             support = np.concatenate([support, order[:count]])[:room]
 
             coef = np.zeros(d, X.dtype)
-            coef[support] = tk.least_squares(X[:, support], y)
-            residual = y - X[:, support] @ coef[support]
-            contest.enter(coef, stage)
+            coef[support] = tk.least_squares(A := X.columns(support), y)
+            residual = y - A @ coef[support]
+            best.enter(coef, stage)
             is_explained = tk.energy(residual) <= tk.EXACT**2 * tk.energy(y)
-            if len(support) == room or is_explained or contest.settled:
+            if len(support) == room or is_explained or best.settled:
                 break
-        return sk.Estimate(coef=contest.coef, stats={"stage": contest.setting})
+        return sk.Estimate(coef=best.coef, stats={"stage": best.setting})
 
 
 def _significance(
-    problem: sk.Problem, residual: tk.Array, support: tk.Indices
+    problem: sk.StandardProblem, residual: tk.Array, support: tk.Indices
 ) -> tuple[tk.Indices, tk.Array]:
     """Return the columns outside `support`, most correlated first, and their p-values."""
     from scipy.special import ndtr
 
     spread = (tk.energy(residual) / problem.n_measurements) ** 0.5
-    scores = tk.correlate(problem.X, residual) / (spread * problem.column_norms)
+    scores = problem.matrix.correlate(residual) / (spread * problem.column_norms)
     sizes = problem.sign * scores.real if problem.sign else np.abs(scores)
     sizes[support] = -np.inf
     order = np.argsort(-sizes, kind="stable")[: problem.n_features - len(support)]

@@ -17,4 +17,4 @@ class Unshrunk(sk.Solver):
             return problem
         norms = problem.column_norms
         is_faint = (norms > 0) & (norms < norms.max() / _UNEVEN)
-        return problem.replace(normalize=bool(is_faint.any()))
+        return problem.replace(normalize=True) if is_faint.any() else problem

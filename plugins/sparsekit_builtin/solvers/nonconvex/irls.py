@@ -7,7 +7,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
-from sparsekit_builtin.solvers.tuning import Contest, plausible_noise_levels
+from sparsekit_builtin.solvers.tuning import BestCandidate, plausible_noise_levels
 
 
 class IRLS(sk.Solver):
@@ -38,23 +38,23 @@ class IRLS(sk.Solver):
         ),
     ] = 0.02
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        ridge, contest, converged = WeightedRidge(problem), Contest(problem), {}
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        ridge, best, converged = WeightedRidge(problem), BestCandidate(problem), {}
         for noise in plausible_noise_levels(problem):
             coef, converged[noise] = self._reweighted(problem, ridge, noise)
-            contest.enter(coef, noise)
-            if contest.settled:
+            best.enter(coef, noise)
+            if best.settled:
                 break
-        status = sk.Status.CONVERGED if converged[contest.setting] else sk.Status.ITERATION_LIMIT
-        return sk.Estimate(coef=contest.coef, status=status)
+        status = sk.Status.CONVERGED if converged[best.setting] else sk.Status.ITERATION_LIMIT
+        return sk.Estimate(coef=best.coef, status=status)
 
     def _reweighted(
-        self, problem: sk.Problem, ridge: WeightedRidge, noise: float
+        self, problem: sk.StandardProblem, ridge: WeightedRidge, noise: float
     ) -> tuple[tk.Array, bool]:
         """Return the coefficients at one noise level, and whether they converged."""
         d, k = problem.n_features, problem.k
         assert k is not None
-        typical = (tk.energy(problem.y) / k) ** 0.5
+        typical = (problem.y_energy / k) ** 0.5
         coef, sizes, epsilon = np.zeros(d, problem.X.dtype), np.zeros(d), typical
         for _ in range(self.max_iterations):
             # 1/w, scaled to be the prior variance of an entry of that size.

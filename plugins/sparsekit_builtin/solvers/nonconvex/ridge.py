@@ -16,7 +16,7 @@ _ROWS_PER_ITERATION = 12  # Forming the system costs about one iteration for thi
 class WeightedRidge:
     """Minimises ‖y − Xθ‖² + Σ|θ_j|² / freedom_j, for one `freedom` after another."""
 
-    def __init__(self, problem: sk.Problem) -> None:
+    def __init__(self, problem: sk.StandardProblem) -> None:
         from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
         self._X, self._y, self._energies = problem.X, problem.y, problem.column_norms**2

@@ -8,7 +8,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.nonconvex.ridge import WeightedRidge
-from sparsekit_builtin.solvers.tuning import Contest, plausible_noise_levels
+from sparsekit_builtin.solvers.tuning import BestCandidate, plausible_noise_levels
 
 _DECIDED = 4.0  # A gate whose mean lies this many τ outside [0, 1] all but never changes again.
 
@@ -33,16 +33,16 @@ class STG(sk.Solver):
     )
     gate_std: Annotated[float, sk.Option("τ, the noise in a gate.", ge=0.01, le=10)] = 1.0
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        ridge, contest = WeightedRidge(problem), Contest(problem)
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        ridge, best = WeightedRidge(problem), BestCandidate(problem)
         for noise in plausible_noise_levels(problem):
             price = noise**2 * math.log(problem.n_features + 1)
-            contest.enter(self._train(problem, ridge, price), price)
-            if contest.settled:
+            best.enter(self._train(problem, ridge, price), price)
+            if best.settled:
                 break
-        return sk.Estimate(coef=contest.coef)
+        return sk.Estimate(coef=best.coef)
 
-    def _train(self, problem: sk.Problem, ridge: WeightedRidge, price: float) -> tk.Array:
+    def _train(self, problem: sk.StandardProblem, ridge: WeightedRidge, price: float) -> tk.Array:
         """Return β = θ ∘ E z after gradient descent on the means, with θ at its best throughout.
 
         The loss is ‖y − Xβ‖² + Σ ‖x_j‖²|β_j|²·Var z_j / (E z_j)² + price·Σ P(z_j > 0).

@@ -23,7 +23,10 @@ class RAWLS(sk.Solver):
         float, sk.Option("Subset size, as a share of min(rows, columns left).", gt=0, le=1)
     ] = 0.6
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def objection(self, problem: sk.Problem) -> str | None:
+        return RLS().objection(problem)
+
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         return RLS(
             n_subsets=self.n_subsets,
             n_votes=1,

@@ -20,12 +20,12 @@ class RidgePeel(sk.Solver):
 
     name = "ridge-peel"
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from scipy.linalg import lapack
 
         k = problem.k
         assert k is not None
-        noise_variance = _ASSUMED_NOISE_SHARE * tk.energy(problem.y) / len(problem.y)
+        noise_variance = _ASSUMED_NOISE_SHARE * problem.y_energy / len(problem.y)
         if problem.noise_std is not None:
             noise_variance = problem.noise_std**2
         alphabet, least_ridge = problem.alphabet, _SMALLEST_RIDGE * tk.energy(problem.column_norms)

@@ -9,6 +9,8 @@ from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 
 _COUNT_EARLY_FROM = 80  # Smaller subsets are solved more quickly all at once.
 
+NEEDS_ROWS = "draws subsets of the rows, which a Gram matrix does not hold"
+
 SubsetCount = Annotated[
     int, sk.Option("Row subsets averaged per vote; 1 turns averaging off.", ge=1, le=100_000)
 ]
@@ -46,7 +48,10 @@ class RLS(sk.Solver):
                 f"({self.max_fraction}). Set both."
             )
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def objection(self, problem: sk.Problem) -> str | None:
+        return NEEDS_ROWS if problem.is_gram else super().objection(problem)
+
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.peeling.subsets import Subsets, SubsetSolver
 
         fractions, quorum = self._fractions(), self.n_votes // 2 + 1

@@ -18,14 +18,14 @@ class PeeledSystem:
     wrong for any other data, so there the column is projected out, which uses up one row.
     """
 
-    def __init__(self, problem: sk.Problem) -> None:
+    def __init__(self, problem: sk.StandardProblem) -> None:
         self._problem = problem
         self._alphabet = alphabet = problem.alphabet
         self._columns = problem.X.T.copy()
         self._rows_used = 0
         self._indices = list(range(problem.n_features))
         self._coef = np.zeros(problem.n_features)
-        self._rounding = tk.EXACT**2 * tk.energy(problem.y)
+        self._rounding = tk.EXACT**2 * problem.y_energy
         self._stalled = False
         self._sign = problem.sign
         self._one_size = alphabet is not None and bool((np.abs(alphabet) == 1).all())
@@ -115,7 +115,10 @@ class PeeledSystem:
 
 
 def peel_all(
-    problem: sk.Problem, peel_one: Callable[[PeeledSystem], None], *, last_by_correlation: bool
+    problem: sk.StandardProblem,
+    peel_one: Callable[[PeeledSystem], None],
+    *,
+    last_by_correlation: bool,
 ) -> sk.Estimate:
     """Peel k entries. With k unknown, offer the answer for k = 1, 2, ... from a single run."""
     system = PeeledSystem(problem)

@@ -2,21 +2,57 @@
 
 import math
 from dataclasses import replace
-from itertools import cycle
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.greedy.ols import OLS
+from sparsekit_builtin.solvers.greedy.omp import OMP
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
-from sparsekit_builtin.solvers.search.base import SHAPES, Search
+from sparsekit_builtin.solvers.search import beams, collinear, proof, stages
+from sparsekit_builtin.solvers.search.base import Search
+from sparsekit_builtin.solvers.search.schedule import Stage
 
-if TYPE_CHECKING:
-    from sparsekit_builtin.solvers.search.attempts import Attempts
+_PROOF = partial(proof.branch_and_bound, share=0.3)
+_SHAKEN = Stage("ep", stages.shaken_propagation, stages.can_propagate, confirms=False, repeats=True)
 
-_SMALL = 1e7  # Multiply-adds in the product of X with itself.
-_FEW_ROWS = 256  # With k unknown, NNLS leaves up to a column per row to sort through.
+CONTINUOUS = (
+    Stage("swap search", stages.swap_search, confirms=False),
+    Stage(
+        "collinear search",
+        collinear.collinear_search,
+        collinear.may_be_collinear,
+        confirms=False,
+        always=True,
+    ),
+    Stage("branch and bound", _PROOF, proof.is_trivial, always=True),
+    Stage("nnls", stages.from_nnls, stages.is_nonnegative, confirms=False),
+    Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
+    Stage("ep", stages.propagation, stages.can_propagate),
+    Stage("omp", stages.following(OMP()), stages.is_in_doubt, confirms=False),
+    Stage("ols", stages.following(OLS()), stages.is_in_doubt, confirms=False),
+    Stage("cov-ml", stages.following(CovML(swaps=False)), stages.has_groups),
+    Stage("branch and bound", _PROOF, proof.might_finish, confirms=False),
+    _SHAKEN,
+    _SHAKEN,
+    Stage("random restarts", stages.random_restarts, repeats=True),
+    _SHAKEN,
+    _SHAKEN,
+    Stage("annealing", stages.annealing, repeats=True),
+)
+
+_BETWEEN_BEAMS = replace(_SHAKEN, when=beams.has_many_columns)
+
+ON_ALPHABET = (
+    Stage("swap search", stages.swap_search, stages.may_be_easy, confirms=False),
+    Stage("ep", stages.propagation, beams.has_many_columns, confirms=False),
+    Stage("beam", beams.wider_beam, confirms=False),
+    Stage("beam", beams.wider_beam, confirms=False),
+    *[_BETWEEN_BEAMS] * 3,
+    Stage("beam", beams.wider_beam, repeats=True),
+)
 
 
 class Auto(Search):
@@ -29,35 +65,22 @@ class Auto(Search):
     """
 
     name = "auto"
-    capabilities = sk.Capabilities(
-        complex=True,
-        snapshots=True,
-        bands=True,
-        groups=True,
-        unknown_k=True,
-        randomized=True,
-        raw_columns=True,
-    )
+    capabilities = replace(Search.capabilities, snapshots=True, bands=True)
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
+        return CovML.capabilities if problem.is_joint else self.capabilities
+
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.is_joint:
             return self._by_covariance(problem, rng, [])
-        from sparsekit_builtin.solvers.search.attempts import Attempts
-
-        attempts = Attempts(problem, rng, self.effort, self.seconds)
-        findings = attempts.findings
-        if problem.alphabet is None or problem.groups is not None:
-            _search_continuous(attempts)
-        else:
-            if attempts.may_be_easy:
-                attempts.greedy()
-            attempts.widen_beams(propagates=True)
-        if _holds_neighbours(problem, findings.best):
-            return self._by_covariance(problem, rng, findings.ran)
-        return findings.estimate()
+        is_continuous = problem.alphabet is None or problem.groups is not None
+        run = self.search(CONTINUOUS if is_continuous else ON_ALPHABET, problem, rng)
+        if _holds_neighbours(problem, run.state.best):
+            return self._by_covariance(problem, rng, list(run.state.turns))
+        return run.estimate(problem)
 
     def _by_covariance(
-        self, problem: sk.Problem, rng: np.random.Generator, ran: list[str]
+        self, problem: sk.StandardProblem, rng: np.random.Generator, ran: list[str]
     ) -> sk.Estimate:
         max_iter = math.ceil(self.effort * CovML.max_iter)
         solver = CovML(early_stop=True, max_iter=max_iter, seconds=self.seconds)
@@ -66,32 +89,7 @@ class Auto(Search):
         return replace(estimate, stats=stats)
 
 
-def _search_continuous(attempts: "Attempts") -> None:
-    findings, problem = attempts.findings, attempts.findings.problem
-    if attempts.may_be_easy or problem.X.size * min(problem.X.shape) <= _SMALL:
-        attempts.greedy()
-    if problem.sign > 0 and (problem.k or problem.n_measurements <= _FEW_ROWS):
-        attempts.from_nnls()
-    attempts.from_all()
-    # With k and the noise unknown, a proof at a size that is far too small must not end the search.
-    if findings.is_open and findings.ran and not findings.is_tall and findings.is_sized:
-        attempts.prove(share=0.4)  # It runs only if every support can be listed.
-    attempts.propagate("gaussian")
-    if problem.groups is not None:
-        attempts.follow(CovML(swaps=False))
-    if findings.is_open and findings.is_tall:
-        attempts.prove(share=0.25)
-    for turn, shape in enumerate(cycle(SHAPES)):
-        if not findings.is_open:
-            return
-        attempts.propagate(shape, jitter=turn > 0, rounds=30)
-        if turn % 4 == 1:
-            attempts.restart()
-        if turn % 4 == 3:
-            attempts.anneal()
-
-
-def _holds_neighbours(problem: sk.Problem, fit: tk.Fit) -> bool:
+def _holds_neighbours(problem: sk.StandardProblem, fit: tk.Fit) -> bool:
     """Say whether a fit spent two adjacent grid points on what should count as one source."""
     if problem.coordinates is None or not len(fit.support):
         return False

@@ -1,11 +1,26 @@
 """Tree search over a finite alphabet."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.search import beams, stages
 from sparsekit_builtin.solvers.search.base import Search
+from sparsekit_builtin.solvers.search.schedule import Stage
+
+WIDENING = (
+    Stage("beam", beams.wider_beam, confirms=False),
+    Stage("beam", beams.wider_beam, confirms=False),
+    Stage("beam", beams.wider_beam, repeats=True),
+)
+_SHALLOW = Stage(
+    "shallow beam",
+    beams.shallow_beam,
+    lambda state: stages.may_be_easy(state) and beams.has_many_columns(state),
+)
 
 
 class Beam(Search):
@@ -24,22 +39,14 @@ class Beam(Search):
     """
 
     name = "beam"
-    capabilities = sk.Capabilities(
-        complex=True, amplitudes=("alphabet",), unknown_k=True, randomized=True, raw_columns=True
-    )
+    capabilities = replace(Search.capabilities, amplitudes=("alphabet",), groups=False)
 
     width: Annotated[
         int | None, sk.Option("Search once, with this many paths; none widens.", ge=1)
     ] = None
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        from sparsekit_builtin.solvers.search.attempts import Attempts
-
-        attempts = Attempts(problem, rng, np.inf if self.width else self.effort, self.seconds)
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if self.width:
-            attempts.beam(self.width)
-            return attempts.findings.estimate(otherwise=sk.Status.FINISHED)
-        if attempts.may_be_easy:
-            attempts.shallow_beam()
-        attempts.widen_beams(propagates=False)
-        return attempts.findings.estimate()
+            once = Stage("beam", partial(beams.beam, width=self.width))
+            return self.search([once], problem, rng, np.inf).estimate(problem)
+        return self.search([_SHALLOW, *WIDENING], problem, rng).estimate(problem)

@@ -1,9 +1,34 @@
 """The k columns that leave the least residual."""
 
+from functools import partial
+
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.search import collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
+from sparsekit_builtin.solvers.search.beam import WIDENING
+from sparsekit_builtin.solvers.search.schedule import Stage
+
+_PROOF = partial(proof.branch_and_bound, share=0.7)
+_FIRST = Stage("swap search", stages.swap_search, confirms=False)
+
+CONTINUOUS = (
+    _FIRST,
+    Stage(
+        "collinear search",
+        collinear.collinear_search,
+        collinear.may_be_collinear,
+        confirms=False,
+        always=True,
+    ),
+    Stage("nnls", stages.from_nnls, stages.is_nonnegative, confirms=False),
+    Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
+    Stage("annealing", stages.annealing, confirms=False),
+    Stage("branch and bound", _PROOF, proof.might_finish, confirms=False, always=True),
+    Stage("random restarts", stages.random_restarts, repeats=True),
+    Stage("annealing", stages.annealing, repeats=True),
+)
 
 
 class BestSubset(Search):
@@ -19,25 +44,8 @@ class BestSubset(Search):
     """
 
     name = "best-subset"
-    capabilities = sk.Capabilities(
-        complex=True, groups=True, unknown_k=True, randomized=True, raw_columns=True
-    )
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        from sparsekit_builtin.solvers.search.attempts import Attempts
-
-        attempts = Attempts(problem, rng, 3 * self.effort, self.seconds)
-        findings = attempts.findings
-        attempts.greedy()
-        if problem.alphabet is not None and problem.groups is None:
-            attempts.widen_beams(propagates=False)
-        if problem.sign > 0:
-            attempts.from_nnls()
-        attempts.from_all()
-        attempts.anneal()
-        if problem.k or findings.is_open:  # With k unknown, a proof at one size settles nothing.
-            attempts.prove(share=0.7)
-        while findings.is_open:
-            attempts.restart()
-            attempts.anneal()
-        return findings.estimate()
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        is_continuous = problem.alphabet is None or problem.groups is not None
+        schedule = CONTINUOUS if is_continuous else (_FIRST, *WIDENING)
+        return self.search(schedule, problem, rng, effort=3).estimate(problem)

@@ -7,15 +7,21 @@ q_j = x_jᴴK⁻¹(y − Xa). Without its own site, θ_j is seen as a_j + q_j/S_
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs, solve_triangular
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search import factors
 
 _EXACT_UP_TO = 1.5e8  # Multiply-adds for one exact round.
-_SINGLE_FROM = 3e5  # Multiply-adds from which single precision, which is twice as fast, pays.
 _SINGLE_NOISE = 1e-5  # Of the trace of K: with less noise its factor needs double precision.
+_LARGEST_SIDE = 3000  # An eigendecomposition cannot be interrupted, and this one takes a second.
+
+
+def setup_work(problem: sk.StandardProblem) -> float:
+    """Return the work before the first round, which needs X as a dense array."""
+    (n, d), rank = problem.matrix.shape, min(problem.matrix.shape)
+    if rank > _LARGEST_SIDE or n * d > 100 * problem.matrix.n_entries + _EXACT_UP_TO:
+        return np.inf
+    return tk.MULTIPLY * rank**2 * (max(n, d) / 2 + 5 * rank) if rank**2 * d > _EXACT_UP_TO else 0.0
 
 
 class Cavities:
@@ -25,34 +31,26 @@ class Cavities:
         is_tied: Whether the problem is so large that all sites must share one variance. A round
             is then two passes over X after one eigendecomposition, as in vector approximate
             message passing (Rangan, Schniter and Fletcher, 2019).
-        setup_work, round_work: In the units of `Findings`.
+        round_work: In the units of `Matrix.cost`.
     """
 
-    def __init__(self, problem: sk.Problem) -> None:
-        self._X, self._y, self._n_rows = problem.X, problem.y, problem.n_measurements
-        self._energies, self._outside = problem.column_norms**2, 0.0
-        rank, d = min(problem.X.shape), problem.n_features
-        width = problem.X.itemsize / 8
-        self.setup_work = 0.0
-        if self._n_rows > d:  # d rows hold all that a tall X says.
-            norms = problem.column_norms
-            lower = factors.cholesky(self._X.conj().T @ self._X / np.outer(norms, norms))
-            self._y = solve_triangular(lower, tk.correlate(self._X, self._y) / norms, lower=True)
-            self._X = np.ascontiguousarray(lower.conj().T * norms)
-            self._outside = max(tk.energy(problem.y) - tk.energy(self._y), 0.0)
-        self._allows_single = rank * rank * d > _SINGLE_FROM and self._energies.min() > 1e-12
+    def __init__(self, problem: sk.StandardProblem) -> None:
+        self._n_rows, self._energies = problem.n_measurements, problem.column_norms**2
+        problem = problem.in_fewest_rows()
+        self._X, self._y = problem.X, problem.y
+        rank, d = self._X.shape
         self.is_tied = rank * rank * d > _EXACT_UP_TO
-        self.round_work = 1.5e5 + 100 * d + 0.07 * rank * rank * d * width**2
+        self.round_work = 100 * d + (2 * problem.matrix.cost(0 if self.is_tied else rank))
         if self.is_tied:
-            rough = _in_single_precision(self._X)  # Tying the sites loses far more than this.
+            from scipy.linalg import eigh
+
+            rough = self._single  # Tying the sites loses far more than this.
             spectrum, basis = eigh(rough @ rough.conj().T, driver="evd")
             self._spectrum, self._basis = (
                 spectrum.clip(0).astype(float),
                 basis.astype(self._X.dtype),
             )
-            self.round_work = 1.5e5 + 100 * d + rank * d * width
-        if self.is_tied or self._n_rows > d:
-            self.setup_work = (0.02 * problem.X.size * rank + 0.2 * rank**3) * width**2
+            del self._single
 
     def __call__(
         self, means: tk.Array, variances: tk.Array, noise: float
@@ -62,7 +60,7 @@ class Cavities:
         precisions, weighted, trace = solve(variances, noise, self._y - self._X @ means)
         # MacKay's update: the posterior mean's residual, over the degrees of freedom left to it.
         spare = noise * trace + (self._n_rows - len(self._y))
-        learned = (noise**2 * tk.energy(weighted) + self._outside) / spare
+        learned = noise**2 * tk.energy(weighted) / spare
         errors = np.maximum(1 / precisions - variances, noise / self._energies)
         return means + tk.correlate(self._X, weighted) / precisions, errors, learned
 
@@ -70,21 +68,23 @@ class Cavities:
         self, variances: tk.Array, noise: float, miss: tk.Array
     ) -> tuple[tk.Array, tk.Array, float]:
         """Return S, K⁻¹·miss and the trace of K⁻¹."""
+        from scipy.linalg import get_blas_funcs
+
         trace = variances @ self._energies
-        X = self._single if self._allows_single and noise > _SINGLE_NOISE * trace else self._X
+        is_rough = noise > _SINGLE_NOISE * trace and self._energies.min() > tk.DEPENDENT
+        X = self._single if is_rough else self._X  # Single precision is twice as fast.
         # X.T is in LAPACK's order as it stands, which makes these the conjugates of K and L⁻¹.
         gram, times = get_blas_funcs(("herk" if X.dtype.kind == "c" else "syrk", "trmm"), [X])
-        cholesky, invert = get_lapack_funcs(("potrf", "trtri"), [X])
         K = gram(1.0, (X * np.sqrt(variances).astype(X.real.dtype)).T, trans=2, lower=1)
-        K.flat[:: len(K) + 1] += noise + 1e-13 * trace
-        root = invert(cholesky(K, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+        K.flat[:: len(K) + 1] += noise
+        root = tk.triangular_inverse(tk.cholesky(K))
         white = times(1.0, root, X.T, side=1, lower=1, trans_a=2)
         weighted = root.T @ (root @ miss.conj()).conj()
         return tk.column_norms(white.T).astype(float) ** 2, weighted, tk.energy(root.T)
 
     @cached_property
     def _single(self) -> tk.Array:
-        return _in_single_precision(self._X)
+        return self._X.astype(np.complex64 if self._X.dtype.kind == "c" else np.float32)
 
     def _tied(
         self, variances: tk.Array, noise: float, miss: tk.Array
@@ -92,7 +92,3 @@ class Cavities:
         gains = 1 / (variances[0] * self._spectrum + noise)
         precisions = np.full(len(variances), self._spectrum @ gains / len(variances))
         return precisions, self._basis @ (gains * tk.correlate(self._basis, miss)), gains.sum()
-
-
-def _in_single_precision(X: tk.Array) -> tk.Array:
-    return X.astype(np.complex64 if X.dtype.kind == "c" else np.float32)

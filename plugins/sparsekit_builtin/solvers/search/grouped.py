@@ -1,58 +1,64 @@
-"""Local and exhaustive search over supports of whole groups."""
+"""Local and exhaustive search over whole groups, on the columns and not on their Gram matrix.
+
+Without groups each column is its own, and this is the slow but precise form of the swap search.
+"""
 
 import itertools
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search.findings import Findings
 
-_RIDGE = 1e-10  # A group may hold dependent columns.
+if TYPE_CHECKING:
+    from sparsekit_builtin.solvers.search.state import SearchState
+
 _TRIED = 4  # Under constrained amplitudes a gain is only a bound, so a few of the best are fitted.
-_FIRST_REACH = 12
-_WORK_PER_CALL = 2e5
 
 
 class GroupSwapping:
     """Searches that move one group at a time."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.findings, problem = findings, findings.problem
-        assert problem.groups is not None
-        self._problem, self._groups = problem, problem.groups
-        self._limit = problem.k or tk.largest_k(problem)
-        self._nothing = self._fit([])
+    def __init__(self, state: "SearchState") -> None:
+        self._state, self._problem, self._budget = state, state.problem, state.budget
+        problem, self._improves = state.problem, state.incumbent.improves
+        self._free, self._unit = problem.replace(amplitudes="any"), problem.matrix.unit()
+        self._groups = np.arange(problem.n_features) if problem.groups is None else problem.groups
+        self._limit, self._nothing = problem.k or tk.largest_k(problem), self._fit([])
         sizes, order = np.bincount(self._groups), self._groups.argsort(kind="stable")
         starts = sizes.cumsum() - sizes
         # Groups of one size are stacked, so that one batched solve weighs them all.
         self._stacks = []
-        for size in np.unique(sizes):
+        for size in np.unique(sizes) if problem.groups is not None else ():
             labels = np.flatnonzero(sizes == size)
             columns = order[starts[labels, None] + np.arange(size)]
-            ridge = _RIDGE * problem.column_norms[columns, None] ** 2 * np.eye(size)
-            self._stacks.append((labels, columns, _grams(problem.X, columns) + ridge))
+            ridge = tk.UNRESOLVED**1.5 * np.eye(size)  # A group may hold dependent columns.
+            self._stacks.append(
+                (labels, columns, np.array([*map(self._unit.gram, columns)]) + ridge)
+            )
 
     def polish(self, start: tk.Indices) -> tk.Fit:
         """Return a support that no single swap improves, starting from the leading columns."""
         chosen = list(dict.fromkeys(self._groups[start].tolist()))[: self._limit]
         best = fit = self._fit(chosen)
-        reach = self._problem.k or min(self._limit, max(_FIRST_REACH, 3 * len(chosen) // 2))
-        while len(chosen) < reach and not fit.exact and not (chosen and self.findings.is_late):
+        reach = self._problem.k or min(self._limit, max(tk.ALWAYS_TRIED // 4, 3 * len(chosen) // 2))
+        while len(chosen) < reach and not fit.exact and not (chosen and self._budget.is_late):
             newcomer, fit = self._best_addition(chosen, fit.rss)
             if newcomer is None:
                 break
             chosen.append(newcomer)
-            if self.findings.improves(fit, best):
+            if self._improves(fit, best):
                 best = fit
                 reach = min(self._limit, max(reach, 2 * len(chosen)))
         changed = True
-        while changed and not best.exact and not self.findings.is_late:
+        while changed and not best.exact and not self._budget.is_late:
             changed = False
             for leaving in self._chosen(best):
                 others = [group for group in self._chosen(best) if group != leaving]
                 options = [self._best_addition(others, best.rss)[1]]
                 for option in options if self._problem.k else [*options, self._fit(others)]:
-                    if self.findings.improves(option, best):
+                    if self._improves(option, best):
                         best, changed = option, True
         return best
 
@@ -68,13 +74,13 @@ class GroupSwapping:
 
     def prove(self, k: int, allowance: float) -> tuple[tk.Fit, bool]:
         """Return the best k groups by branch and bound, and whether the search was completed."""
-        problem, findings = self._problem, self.findings
-        best, stop = findings.best, findings.spent + allowance
+        problem, budget = self._problem, self._budget
+        best, stop = self._state.best, budget.spent + allowance
         others = np.argsort(-self._gains(self._chosen(best))[1]).tolist()
         stack: list[tuple[list[int], list[int]]] = [
             ([], list(dict.fromkeys(self._chosen(best) + others)))
         ]
-        while stack and findings.spent < stop:
+        while stack and budget.spent < stop and not budget.is_late:
             chosen, free = stack.pop()
             if len(chosen) + len(free) < k:
                 continue
@@ -83,7 +89,10 @@ class GroupSwapping:
                 best = fit if fit.rss < best.rss else best
                 continue
             everything = self._columns(chosen + free)
-            if len(everything) >= problem.n_measurements or findings.fit(everything).rss < best.rss:
+            if (
+                len(everything) >= problem.n_measurements
+                or self._state.fit(everything).rss < best.rss
+            ):
                 stack += [(chosen, free[1:]), ([*chosen, free[0]], free[1:])]
         return best, not stack
 
@@ -109,22 +118,18 @@ class GroupSwapping:
 
     def _gains(self, chosen: list[int]) -> tuple[float, tk.Array]:
         """Return the unconstrained RSS of `chosen`, and how much each other group lowers it."""
-        problem, columns = self._problem, self._columns(chosen)
-        A = problem.X.take(columns, axis=1) / problem.column_norms[columns]
-        spectrum, rotation = np.linalg.eigh(A.conj().T @ A)
-        spanning = spectrum > _RIDGE
-        basis = A @ (rotation[:, spanning] / np.sqrt(spectrum[spanning]))
-        residual = problem.y - basis @ tk.correlate(basis, problem.y)
-        inside, slopes = basis.conj().T @ problem.X, tk.correlate(problem.X, residual)
-        gains = np.empty(problem.n_candidates)
+        free, columns = self._free, self._columns(chosen)
+        near = tk.Neighbourhood(free, sk.fit_support(free, columns))
+        self._budget.spend(2 * self._unit.cost(len(columns)) + 500 * free.n_candidates)
+        gains = np.empty(free.n_candidates) if self._stacks else near.add_gains
+        inside = self._unit.correlate(near.basis) if self._stacks else None
         for labels, members, grams in self._stacks:
-            pulls = slopes[members, None]
-            steps = np.linalg.solve(grams - _grams(inside, members), pulls)
-            gains[labels] = (pulls.conj() * steps).real.sum(axis=(1, 2))
+            assert inside is not None
+            blocks, correlations = inside[members], near.correlations[members, None]
+            steps = np.linalg.solve(grams - blocks @ blocks.conj().mT, correlations)
+            gains[labels] = (correlations.conj() * steps).real.sum(axis=(1, 2))
         gains[chosen] = -np.inf
-        self.findings.spent += _WORK_PER_CALL + problem.X.size * (0.5 + 0.1 * len(columns))
-        self.findings.spent += 500 * len(gains)
-        return tk.energy(residual), gains
+        return near.fit.rss, gains
 
     def _chosen(self, fit: tk.Fit) -> list[int]:
         return list(np.unique(self._groups[fit.support]).tolist())
@@ -135,10 +140,4 @@ class GroupSwapping:
         return np.flatnonzero(wanted[self._groups])
 
     def _fit(self, chosen: list[int]) -> tk.Fit:
-        return self.findings.fit(self._columns(chosen))
-
-
-def _grams(matrix: tk.Array, columns: tk.Array) -> tk.Array:
-    """Return the Gram matrix of the columns in each row of `columns`."""
-    blocks = matrix.T[columns]
-    return np.asarray(blocks.conj() @ blocks.swapaxes(1, 2))
+        return self._state.fit(self._columns(chosen))

@@ -6,64 +6,76 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search import factors
-from sparsekit_builtin.solvers.search.findings import Findings
-from sparsekit_builtin.solvers.search.grouped import GroupSwapping
-from sparsekit_builtin.solvers.search.swapping import LARGEST_POOL, Swapping
+from sparsekit_builtin.solvers.search.budget import LARGEST_POOL, SLICE
+from sparsekit_builtin.solvers.search.collinear import nearly_dependent
+from sparsekit_builtin.solvers.search.state import SearchState
 
 _LARGEST_STACK = 2**24  # Entries.
-_WELL_POSED = 1e9  # The largest trace of an inverse that gives trustworthy bounds.
-_SLACK = 1e-12  # Of ‖y‖²: the search's sums of squares are no more accurate than this.
+_TRIFLE = 1e5  # Work that nobody notices.
 
 
-def _enumeration_work(problem: sk.Problem, k: int) -> float:
-    """Return about how much work it is to weigh every support of k candidates."""
-    d = problem.n_candidates
+def _size(state: SearchState) -> int:
+    return state.problem.k or tk.count_chosen(state.problem, state.best.support)
+
+
+def _listing_work(state: SearchState) -> float:
+    """Return about how much work it is to weigh every support of the size to be proven."""
+    problem, k, d = state.problem, _size(state), state.problem.n_candidates
     if problem.groups is not None:
-        return (3e5 + problem.X.size) * min(math.comb(d, k - 1), 10**18)
-    sizes = range(1, k + 1) if problem.sign else [k]
+        return (3e5 + problem.matrix.cost(k)) * min(math.comb(d, k - 1), 10**18)
+    sizes = range(1, min(k, 64) + 1) if problem.sign else [k]
     leaves = sum(min(math.comb(d + 1, size), 10**18) for size in sizes)
     return leaves * (2 + 20 * k / d)
 
 
-def prove(findings: Findings, search: Swapping | GroupSwapping, share: float) -> None:
-    """Run branch and bound with a share of the remaining budget, if it might finish."""
-    problem, best = findings.problem, findings.best
-    labels = best.support if problem.groups is None else problem.groups[best.support]
-    k = problem.k or len(np.unique(labels))
-    allowance = share * findings.allowance
-    if not k or best.exact or problem.alphabet is not None or allowance <= 0:
-        return
-    if not findings.is_tall and _enumeration_work(problem, k) > allowance:
-        return
-    if isinstance(search, GroupSwapping):
-        fit, complete = search.prove(k, allowance)
-    elif k == 1:  # Every swap has been weighed already.
-        fit, complete = best, True
+def is_trivial(state: SearchState) -> bool:
+    """Whether k is given, and the supports are so few that a proof costs next to nothing."""
+    problem = state.problem
+    if not problem.k or problem.alphabet is not None or problem.n_candidates > 64:
+        return False
+    return _listing_work(state) < _TRIFLE
+
+
+def might_finish(state: SearchState) -> bool:
+    """Whether bounds can prune, as on a tall X, or else all supports can be listed."""
+    if not _size(state) or state.problem.alphabet is not None:
+        return False
+    return state.is_tall or _listing_work(state) < state.budget.left / 2
+
+
+def branch_and_bound(state: SearchState, share: float) -> tk.Fit | None:
+    """Return the best support of the size of the answer, if a share of the budget finds it."""
+    k, allowance = _size(state), max(share * state.budget.left, 2 * _TRIFLE)
+    if state.problem.groups is None and state.problem.n_features > LARGEST_POOL:
+        return None
+    # A Gram matrix cannot tell nearly dependent columns apart, so those need the slower search.
+    if state.problem.groups is not None or len(nearly_dependent(state)):
+        fit, is_complete = state.grouped.prove(k, allowance)
     else:
-        fit, complete = _prove_columns(findings, search, k, allowance)
-    # With k unknown, a proof at one size is only strong support for the answer.
-    findings.report("branch and bound", findings.without_faint(fit), votes=2 if complete else 0)
-    if complete and problem.k is not None:
-        findings.verdict = sk.Status.OPTIMAL
+        fit, is_complete = _prove_columns(state, k, allowance)
+    if is_complete and state.problem.k is not None:
+        state.certainty = sk.Status.OPTIMAL
+    return fit
 
 
-def _prove_columns(
-    findings: Findings, search: Swapping, k: int, allowance: float
-) -> tuple[tk.Fit, bool]:
-    from sparsekit_builtin._kernels.branch import Stack, branch_and_bound
+def _prove_columns(state: SearchState, k: int, allowance: float) -> tuple[tk.Fit, bool]:
+    from sparsekit_builtin._kernels import branch
 
-    problem, best, d = findings.problem, findings.best, findings.problem.n_features
-    if d > LARGEST_POOL or (k - 1) * d * d > _LARGEST_STACK:
+    problem, best, d = state.problem, state.best, state.problem.n_features
+    if k == 1:
+        return state.swapping.polish(tk.NO_COLUMNS) if problem.k else best, True
+    gram = state.swapping.gram
+    inverse = tk.gram_inverse(gram[:d, :d]) if state.is_tall else None
+    if inverse is not None and inverse.diagonal().real.max() * tk.UNRESOLVED > 1:
+        inverse = None  # Its bounds could not be trusted.
+    if (k - 1) * d * d > _LARGEST_STACK or (inverse is None and _listing_work(state) > allowance):
         return best, False
-    gram = search.widen()
-    inverse = factors.inverse(gram[:d, :d], ridge=0) if findings.is_tall else None
-    if inverse is not None and inverse.trace().real > _WELL_POSED:
-        inverse = None
-    if inverse is None and _enumeration_work(problem, k) > allowance:
-        return best, False
-    found, to_beat = np.zeros(k, np.intp), best.rss - _SLACK * gram[d, d].real
-    stack = Stack.root(gram, inverse, k)
-    size, left = branch_and_bound(stack, problem.sign > 0, to_beat, found, float(allowance))
-    findings.spent += allowance - left
-    return (search.polish(found[:size]) if size else best), left >= 0
+    # The search's sums of squares are no more accurate than this.
+    to_beat = best.rss - tk.DEPENDENT * problem.y_energy
+    stack, found = branch.Stack.root(gram, inverse, k), np.zeros(k, np.intp)
+    cursor, stop = branch.Cursor(0, True, to_beat, 0), state.budget.spent + allowance
+    while cursor.depth >= 0 and state.budget.spent < stop and not state.budget.is_late:
+        work = float(min(stop - state.budget.spent, SLICE))
+        cursor, left = branch.branch_and_bound(stack, problem.sign > 0, cursor, found, work)
+        state.budget.spend(work - left)
+    return (state.swapping.polish(found[: cursor.size]) if cursor.size else best), cursor.depth < 0

@@ -9,8 +9,8 @@ from scipy.special import expit
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.base import Shape
-from sparsekit_builtin.solvers.search.cavities import Cavities
-from sparsekit_builtin.solvers.search.findings import Findings
+from sparsekit_builtin.solvers.search.budget import Budget
+from sparsekit_builtin.solvers.search.cavities import Cavities, setup_work
 from sparsekit_builtin.solvers.search.slabs import Slab
 
 LEAST_NOISE = 1e-6
@@ -21,13 +21,13 @@ _FIRST_NOISE = 0.02
 _SITE_RANGE = (1e-6, 2.0)
 _DECIDED = 0.1  # The variance of the number of non-zeros at which nothing is in doubt.
 _STILL = 2e-3
-_AGREEMENTS = 3  # Rounds in a row that favour the expected columns.
+_DAMPING = 0.6
 _MOST_POWER = 1.5  # Of what uncorrelated columns would need to make up y.
 
 
 @dataclass(frozen=True)
 class Beliefs:
-    """Where propagation ended. Coefficients are in the problem's units only under an alphabet."""
+    """Where propagation ended."""
 
     means: tk.Array
     variances: tk.Array
@@ -48,36 +48,33 @@ class Beliefs:
 class Propagation:
     """Runs of expectation propagation on one problem."""
 
-    def __init__(self, findings: Findings) -> None:
-        scaled = tk.Standardized(findings.problem, keep_twins=True)
-        self._findings, self._problem, self._y_unit = findings, scaled.problem, scaled.y_unit
-        self._cavities = Cavities(scaled.problem)
-        findings.spent += self._cavities.setup_work
+    def __init__(self, problem: sk.StandardProblem, budget: Budget) -> None:
+        self._problem, self._budget, self._cavities = problem, budget, Cavities(problem)
+        budget.spend(min(setup_work(problem), budget.total))
 
     def run(
         self,
         shape: Shape = "gaussian",
         *,
         rounds: int = 60,
-        damping: float = 0.5,
-        bias: tk.Array | float = 0.0,
+        bias: tk.Array | None = None,
         count: float | None = None,
         noise: float | None = None,
-        expected: tk.Indices | None = None,
+        offset: tk.Array | None = None,
     ) -> Beliefs:
         """Iterate from the prior. `bias` is added to the log-odds of each column (or group).
 
         The number of non-zeros and the noise variance are learned, unless the problem or the
-        arguments give them. So is the size of the slab, unless it is an alphabet. The run ends
-        early once it keeps favouring the `expected` columns over all others.
+        arguments give them. So is the size of the slab, unless it is an alphabet. With an `offset`,
+        the beliefs are about θ − offset.
         """
-        findings, problem = self._findings, self._problem
+        problem, shift = self._problem, 0.0 if offset is None else offset
         n, d, groups = problem.n_measurements, problem.n_features, problem.groups
         slab, candidates = Slab.of(problem, shape), problem.n_candidates
-        total, most = tk.energy(problem.y), min(tk.largest_k(problem), candidates - 0.5)
-        if noise is not None:
-            noise /= self._y_unit**2
-        elif problem.noise_std is not None:
+        total, most = problem.y_energy, min(tk.largest_k(problem), candidates - 0.5)
+        if offset is not None:
+            total = tk.energy(problem.y - problem.matrix.times(offset))
+        if noise is None and problem.noise_std is not None:
             noise = problem.noise_std**2
         learns_noise, learns_count = noise is None, not (count or problem.k)
         noise = max(_FIRST_NOISE * total / n if noise is None else noise, LEAST_NOISE * total / n)
@@ -89,17 +86,18 @@ class Propagation:
         if problem.alphabet is None:
             power = max(1 - n * noise / total, 0.1) * plain_power / count
         centre = 0.0 if problem.alphabet is None else share * problem.alphabet.mean()
-        means = np.full(d, centre, problem.X.dtype)
+        means = np.full(d, centre, problem.matrix.dtype)
         spread = power if problem.alphabet is None else np.mean(np.abs(problem.alphabet) ** 2)
         variances = np.full(d, share * spread - abs(centre) ** 2)
         average: tk.Array = np.zeros(d)
-        agreements = 0
 
         for done in range(rounds):
-            seen, errors, learned = self._cavities(means, variances, noise)
-            findings.spent += self._cavities.round_work
+            seen, errors, learned = self._cavities(means + shift, variances, noise)
+            seen -= shift
+            self._budget.spend(self._cavities.round_work)
             ratios, values, squares = slab.observe(seen, errors, power)
-            ratios = (ratios if groups is None else np.bincount(groups, ratios)) + bias
+            ratios = ratios if groups is None else np.bincount(groups, ratios)
+            ratios = ratios if bias is None else ratios + bias
             if learns_count:
                 count = min(max(float(expit(ratios + prior).sum()), 0.5), most)
                 prior = math.log(count / (candidates - count))
@@ -115,14 +113,14 @@ class Propagation:
             least, largest = (power * each for each in _SITE_RANGE)
             new_variances = 1 / np.clip(1 / variance - 1 / errors, 1 / largest, 1 / least)
             # Damping variances, not precisions, keeps a wrongly dismissed column within reach.
-            means += damping * (mean + (mean - seen) * new_variances / errors - means)
-            variances += damping * (new_variances - variances)
+            means += _DAMPING * (mean + (mean - seen) * new_variances / errors - means)
+            variances += _DAMPING * (new_variances - variances)
             if problem.alphabet is None:
-                power += damping * ((chances @ squares + power) / (chances.sum() + 1) - power)
+                power += _DAMPING * ((chances @ squares + power) / (chances.sum() + 1) - power)
                 # Oscillating rounds overstate the coefficients, which would feed on itself.
                 power = min(power, _MOST_POWER * plain_power / count)
             if learns_noise:
-                noise = max(noise * (learned / noise) ** damping, LEAST_NOISE * total / n)
+                noise = max(noise * (learned / noise) ** _DAMPING, LEAST_NOISE * total / n)
 
             # An average over recent rounds still means something when the rounds oscillate.
             is_still = np.abs(chances - average).max() < _STILL
@@ -130,20 +128,17 @@ class Propagation:
             if is_still or (done > 3 and chances @ (1 - chances) < _DECIDED):
                 average = chances
                 break
-            if expected is not None:
-                on_top = np.count_nonzero(log_odds >= log_odds[expected].min()) == len(expected)
-                agreements = agreements + 1 if on_top else 0
-            if agreements == _AGREEMENTS or findings.is_late:
+            if self._budget.is_late:
                 break
         return Beliefs(means, variances, average, log_odds, values, count)
 
 
-def _first_count(problem: sk.Problem) -> float:
+def _first_count(problem: sk.StandardProblem) -> float:
     """Guess k on the high side, where propagation sheds columns more easily than it finds them."""
     guess = 0.3 * problem.n_measurements * problem.n_candidates / problem.n_features
     if problem.alphabet is not None:
         each = np.mean(np.abs(problem.alphabet) ** 2) * np.mean(problem.column_norms**2)
-        guess = min(3 * guess, float(tk.energy(problem.y) / each))
+        guess = min(3 * guess, float(problem.y_energy / each))
     return max(min(guess, problem.n_candidates / 2), 0.5)
 
 

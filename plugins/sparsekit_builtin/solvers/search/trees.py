@@ -7,11 +7,9 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels import tree as kernels
-from sparsekit_builtin.solvers.search.factors import inverse, triangular_inverse
 from sparsekit_builtin.solvers.search.propagation import Beliefs
 
 _LEAST_SITE = 1e-3
-_LOADING = 1e-9
 _SHORT = 25.0  # With k known, the cost of ending with fewer: only an exact fit can afford it.
 _FINALISTS = 3
 
@@ -32,16 +30,13 @@ class Tree:
         self._longest = problem.k or min(tk.largest_k(problem), int(2 * beliefs.count) + 12)
         columns = np.sort(beliefs.likeliest(max(levels, 3 * (problem.k or int(beliefs.count)))))
         self.is_complete = len(columns) == problem.n_features
-        X, d = problem.X.take(columns, axis=1), len(columns)
+        (gram, targets), d = problem.matrix.normal_equations(columns, problem.y), len(columns)
         half = 1.0 if problem.is_complex else 0.5
-        values = np.append(0, problem.alphabet).astype(X.dtype)
+        values = np.append(0, problem.alphabet).astype(gram.dtype)
 
         sites, centres = np.maximum(beliefs.variances[columns], _LEAST_SITE), beliefs.means[columns]
-        precision = X.conj().T @ X / noise + np.diag(1 / sites)
-        units = np.sqrt(precision.diagonal().real)
-        units = np.outer(units, units)
-        covariance = inverse(precision / units, _LOADING) / units
-        means = covariance @ (tk.correlate(X, problem.y) / noise + centres / sites)
+        covariance = tk.gram_inverse(gram / noise + np.diag(1 / sites))
+        means = covariance @ (targets / noise + centres / sites)
         variances = covariance.diagonal().real.copy()
 
         # Each entry's marginal with its true prior in place of its site.
@@ -51,17 +46,17 @@ class Tree:
         logs += np.log([1 - share, *[share / (len(values) - 1)] * (len(values) - 1)])
         logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
 
-        order, factor = np.arange(d), np.empty((d, d), X.dtype)
+        order, factor = np.arange(d), np.empty((d, d), gram.dtype)
         kernels.order_by_certainty(np.ascontiguousarray(covariance), order, factor)
         lower = np.tril(factor[:, order].conj().T)
-        whitening = math.sqrt(half) * np.ascontiguousarray(triangular_inverse(lower))
+        whitening = math.sqrt(half) * np.ascontiguousarray(tk.triangular_inverse(lower))
         own = -(logs + marginal + half * np.log(variances)[:, None])[order]
         own += 2 * half * np.log(lower.diagonal().real)[:, None]
         ahead = self._count_costs((share - np.expm1(logs[order, 0])) / 2)
         self._columns = columns[order]
         self._tree = kernels.Tree(whitening, whitening @ means[order], values, own, ahead)
-        self.setup_work = 5e5 + 0.3 * d**3 + 0.05 * X.size * d
-        self.path_work = d * (8 * len(values) + 0.4 * self._longest)
+        self.setup_work = tk.MULTIPLY * d * d * (8 * d + len(problem.y))
+        self.path_work = d * (8 * len(values) + tk.READ * self._longest)
 
     @property
     def widest(self) -> int:

@@ -52,7 +52,7 @@ def decisive_fit(
             if not is_significant(gains.max(), len(chosen), n_left):
                 break
     fit = sk.fit_support(problem.replace(amplitudes="any"), np.sort(chosen))
-    size, losses = len(fit.support), fit.losses
+    size, losses = len(fit.support), fit.drop_costs
     if losses is None or size < (problem.k or 1):
         return None
     if problem.amplitudes == "nonnegative" and fit.coef.real.reshape(size, -1).mean(1).min() < 0:

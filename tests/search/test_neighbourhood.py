@@ -8,8 +8,7 @@ import pytest
 import sparsekit as sk
 from planted import planted
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search.evidence import is_decisive, leaves_only_noise
-from sparsekit_builtin.solvers.search.survey import Survey
+from sparsekit_builtin.solvers.search.state import SearchState
 
 
 def rss(X, y, columns):
@@ -26,22 +25,27 @@ def test_every_figure_equals_a_refit(imaginary, has_gram):
     support, others = [0, 1, 2, 3], range(4, 40)
     y = X[:, support] @ [1, -2, 1.5, 3] + 0.2 * rng.standard_normal(30)
     X = X * np.logspace(-2, 2, 40)
-    problem, unit = sk.Problem(X, y), X / np.linalg.norm(X, axis=0)
+    problem = tk.Standardized(sk.Problem(X, y)).problem
+    y = problem.y
+    if has_gram:
+        problem.matrix.gram()
     fit = sk.fit_support(problem, np.array(support))
-    survey = Survey(problem, fit, unit.conj().T @ unit if has_gram else None)
+    near = tk.Neighbourhood(problem, fit)
 
     without = [[j for j in support if j != i] for i in support]
-    np.testing.assert_allclose(survey.losses, [rss(X, y, each) - fit.rss for each in without])
+    np.testing.assert_allclose(fit.drop_costs, [rss(X, y, each) - fit.rss for each in without])
     order = np.array([2, 0, 3, 1])
     left = [rss(X, y, order[i:]) for i in range(5)]
-    np.testing.assert_allclose(survey.losses_in_turn(order), [b - a for a, b in pairwise(left)])
+    np.testing.assert_allclose(near.drop_costs_in_turn(order), [b - a for a, b in pairwise(left)])
     gains = [fit.rss - rss(X, y, [*support, j]) for j in others]
-    np.testing.assert_allclose(survey.gains, [0, 0, 0, 0, *gains], atol=1e-8)
+    np.testing.assert_allclose(near.add_gains, [0, 0, 0, 0, *gains], atol=1e-8)
     together = fit.rss - rss(X, y, [*support, 7, 20, 33])
-    assert survey.joint_gain(np.array([7, 20, 33])) == pytest.approx(together)
+    assert near.joint_gain(np.array([7, 20, 33])) == pytest.approx(together)
     rises = {j: min(rss(X, y, [*each, j]) for each in without) - fit.rss for j in others}
-    assert survey.rivals.tolist() == [j for j in others if rises[j] < 12 * fit.rss / 26] == [20]
-    assert survey.swaps[1].min() == pytest.approx(rises[20])
+    margin = 12 * fit.rss / 26
+    columns, found, _ = near.best_swaps(margin)
+    assert columns[found < margin].tolist() == [j for j in others if rises[j] < margin] == [20]
+    assert found.min() == pytest.approx(rises[20])
 
 
 @pytest.mark.parametrize("fault", [None, "missing", "spare", "twin", "hidden", "noise"])
@@ -54,15 +58,18 @@ def test_any_one_doubt_keeps_a_fit_from_being_decisive(fault):
         X[:, absent[3]] = X[:, support[0]] + 1e-3 * X[:, absent[3]]
     chosen = {"missing": support[1:], "spare": np.union1d(support, absent[3])}.get(fault, support)
     problem = sk.Problem(X, y, noise_std=0.1 if fault == "noise" else None)
-    assert is_decisive(Survey(problem, sk.fit_support(problem, chosen))) == (fault is None)
+    assert tk.is_decisive(tk.Neighbourhood(problem, sk.fit_support(problem, chosen))) == (
+        fault is None
+    )
 
 
 @pytest.mark.parametrize("small", [0, 0.05])
 def test_many_small_entries_are_not_taken_for_noise(small):
     X, y, _ = planted(600, 280, 280, 0, 0)
     y = X[:, :3].sum(axis=1) + small * y + 0.3 * np.random.default_rng(1).standard_normal(600)
-    problem = sk.Problem(X, y)
-    assert leaves_only_noise(Survey(problem, sk.fit_support(problem, np.arange(3)))) == (not small)
+    state = SearchState(tk.Standardized(sk.Problem(X, y)).problem, np.random.default_rng(0))
+    state.incumbent.offer(state.fit(np.arange(3)))
+    assert state.leaves_only_noise() == (not small)
 
 
 def test_a_group_may_hold_dependent_columns():
@@ -70,4 +77,4 @@ def test_a_group_may_hold_dependent_columns():
     X[:, 2] = X[:, 0] - X[:, 1]
     y = X[:, :6].sum(axis=1) + 0.01 * np.random.default_rng(1).standard_normal(60)
     problem = sk.Problem(X, y, groups=np.arange(90) // 3)
-    assert is_decisive(Survey(problem, sk.fit_support(problem, np.arange(6))))
+    assert tk.is_decisive(tk.Neighbourhood(problem, sk.fit_support(problem, np.arange(6))))

@@ -4,9 +4,9 @@
 the projection away from them, a tableau holds
 
     shares = (A_Sᴴ A_S)⁻¹ A_Sᴴ [A y]     inverse = (A_Sᴴ A_S)⁻¹
-    slopes = [A y]ᴴ P y                  room = diag([A y]ᴴ P [A y])
+    correlations = [A y]ᴴ P y                  outside = diag([A y]ᴴ P [A y])
 
-so the coefficients are shares[:, m] and the residual sum of squares (RSS) is room[m]. Adding or
+so the coefficients are shares[:, m] and the residual sum of squares (RSS) is outside[m]. Adding or
 dropping a column takes O(km), and so does weighing every swap.
 """
 
@@ -15,29 +15,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit import kernel
-from sparsekit import toolkit as tk
+from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.jit import kernel
+from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.subsets.factors import DEPENDENT
 
-_DEPENDENT = 1e-11  # A unit column with less room than this lies in the members' span.
 ROUNDING = 1e-14  # Of ‖y‖²: a smaller gain cannot be told from 0 through a Gram matrix.
 _IMPROBABLE = 10.0  # Moves this many temperatures behind the best are not drawn.
+
+
+def augmented_gram(unit: Matrix, pool: Indices, y: Array) -> Array:
+    """Return [A y]ᴴ[A y] for the columns A at `pool` of a matrix of unit columns."""
+    gram = np.empty((len(pool) + 1, len(pool) + 1), unit.dtype)
+    if len(pool) == unit.shape[1]:
+        gram[:-1, :-1], gram[:-1, -1] = unit.gram(), unit.correlate(y)
+    else:
+        gram[:-1, :-1], gram[:-1, -1] = unit.normal_equations(pool, y)
+    gram[-1, :-1], gram[-1, -1] = gram[:-1, -1].conj(), energy(y)
+    return gram
 
 
 class Tableau(NamedTuple):
     """The arrays above; the first `size[0]` members are in use."""
 
-    gram: tk.Array
+    gram: Array
     positive: bool
-    size: tk.Indices
-    members: tk.Indices
-    shares: tk.Array
-    inverse: tk.Array
-    slopes: tk.Array
-    room: tk.Array
-    gains: tk.Array
+    size: Indices
+    members: Indices
+    shares: Array
+    inverse: Array
+    correlations: Array
+    outside: Array
+    gains: Array
 
     @classmethod
-    def empty(cls, gram: tk.Array, capacity: int, positive: bool) -> "Tableau":
+    def empty(cls, gram: Array, capacity: int, positive: bool) -> "Tableau":
         """Make room for `capacity` members, whose coefficients may have to be positive."""
         width = len(gram)
         return cls(
@@ -47,16 +59,23 @@ class Tableau(NamedTuple):
             members=np.zeros(capacity, np.intp),
             shares=np.zeros((capacity, width), gram.dtype),
             inverse=np.zeros((capacity, capacity), gram.dtype),
-            slopes=gram[:, -1].copy(),
-            room=gram.diagonal().real.copy(),
+            correlations=gram[:, -1].copy(),
+            outside=gram.diagonal().real.copy(),
             gains=np.zeros(width - 1),
         )
 
 
 @kernel
-def _add(t: Tableau, j: int) -> None:
-    gram, shares, inverse, slopes, room = t.gram, t.shares, t.inverse, t.slopes, t.room
-    k, width, pivot = t.size[0], len(room), room[j]
+def add(t: Tableau, j: int) -> None:
+    """Make column j the last member."""
+    gram, shares, inverse, correlations, outside = (
+        t.gram,
+        t.shares,
+        t.inverse,
+        t.correlations,
+        t.outside,
+    )
+    k, width, pivot = t.size[0], len(outside), outside[j]
     new = shares[k]
     for c in range(width):
         new[c] = gram[j, c] / pivot
@@ -76,21 +95,22 @@ def _add(t: Tableau, j: int) -> None:
             row[c] -= link * new[c]
     taken = new[width - 1] * pivot
     for c in range(width):
-        room[c] -= (new[c] * new[c].conjugate()).real * pivot
-        slopes[c] -= new[c].conjugate() * taken
+        outside[c] -= (new[c] * new[c].conjugate()).real * pivot
+        correlations[c] -= new[c].conjugate() * taken
     t.members[k] = j
     t.size[0] = k + 1
 
 
 @kernel
-def _drop(t: Tableau, i: int) -> None:
-    shares, inverse, slopes, room = t.shares, t.inverse, t.slopes, t.room
-    last, width, scale = t.size[0] - 1, len(room), 1 / inverse[i, i].real
+def drop(t: Tableau, i: int) -> None:
+    """Remove member i. The last member takes its place."""
+    shares, inverse, correlations, outside = t.shares, t.inverse, t.correlations, t.outside
+    last, width, scale = t.size[0] - 1, len(outside), 1 / inverse[i, i].real
     old = shares[i]
     freed = old[width - 1] * scale
     for c in range(width):
-        room[c] += (old[c] * old[c].conjugate()).real * scale
-        slopes[c] += old[c].conjugate() * freed
+        outside[c] += (old[c] * old[c].conjugate()).real * scale
+        correlations[c] += old[c].conjugate() * freed
     for other in range(last + 1):
         if other != i:
             row, link = shares[other], inverse[other, i] * scale
@@ -109,26 +129,26 @@ def _drop(t: Tableau, i: int) -> None:
 
 
 @kernel
-def _loss(t: Tableau, i: int) -> float:
+def drop_cost(t: Tableau, i: int) -> float:
     """Return the rise in RSS when member i is dropped."""
     return float(abs(t.shares[i, len(t.gains)]) ** 2 / t.inverse[i, i].real)
 
 
 @kernel
-def _weigh(t: Tableau, i: int, floor: float) -> int:
+def weigh(t: Tableau, i: int, floor: float) -> int:
     """Fill `gains` with each column's fall in RSS once member i (none if -1) has left.
 
     Return the column that gains most among those that are allowed and gain over `floor`, or -1.
     """
-    gains, slopes, room, m = t.gains, t.slopes, t.room, len(t.gains)
+    gains, correlations, outside, m = t.gains, t.correlations, t.outside, len(t.gains)
     row, positive = t.shares[max(i, 0)], t.positive
     scale = 1 / t.inverse[i, i].real if i >= 0 else 0.0
     freed = row[m] * scale
     for c in range(m):
-        slope = slopes[c] + row[c].conjugate() * freed
-        left = room[c] + (row[c] * row[c].conjugate()).real * scale
-        usable = (left > _DEPENDENT) & ((slope.real > 0) | (not positive))
-        gains[c] = (slope * slope.conjugate()).real / left if usable else 0.0
+        correlation = correlations[c] + row[c].conjugate() * freed
+        left = outside[c] + (row[c] * row[c].conjugate()).real * scale
+        usable = (left > DEPENDENT) & ((correlation.real > 0) | (not positive))
+        gains[c] = (correlation * correlation.conjugate()).real / left if usable else 0.0
     best = -1
     for c in range(m):
         if gains[c] > floor and (not positive or _keeps_signs(t, i, c)):
@@ -142,7 +162,9 @@ def _keeps_signs(t: Tableau, i: int, j: int) -> bool:
     shares, m, row = t.shares, len(t.gains), max(i, 0)
     scale = 1 / t.inverse[i, i].real if i >= 0 else 0.0
     along, freed = shares[row, j].real, shares[row, m].real
-    value = (t.slopes[j].real + along * freed * scale) / (t.room[j] + along * along * scale)
+    value = (t.correlations[j].real + along * freed * scale) / (
+        t.outside[j] + along * along * scale
+    )
     shift = (freed - along * value) * scale
     for other in range(t.size[0]):
         coef = shares[other, m].real - shares[other, j].real * value
@@ -157,72 +179,66 @@ def _weakest(t: Tableau) -> int:
     weakest, least = 0, math.inf
     for i in range(t.size[0]):
         wrong_sign = t.positive and t.shares[i, len(t.gains)].real <= 0
-        worth = -_loss(t, i) if wrong_sign else _loss(t, i)
+        worth = -drop_cost(t, i) if wrong_sign else drop_cost(t, i)
         if worth < least:
             weakest, least = i, worth
     return weakest
 
 
 @kernel
-def load(t: Tableau, columns: tk.Indices) -> None:
-    """Start afresh from `columns`, passing over those that depend on earlier ones."""
-    t.size[0] = 0
-    for c in range(len(t.room)):
-        t.slopes[c], t.room[c] = t.gram[c, len(t.gains)], t.gram[c, c].real
+def load(t: Tableau, columns: Indices, afresh: bool) -> None:
+    """Add `columns`, passing over those that depend on earlier ones; `afresh`, to no members."""
+    for c in range(len(t.outside) if afresh else 0):
+        t.size[0], t.correlations[c], t.outside[c] = 0, t.gram[c, len(t.gains)], t.gram[c, c].real
     for j in columns:
-        if t.room[j] > _DEPENDENT and t.size[0] < len(t.members):
-            _add(t, j)
+        if t.outside[j] > DEPENDENT and t.size[0] < len(t.members):
+            add(t, j)
 
 
 @kernel
-def descend(t: Tableau, k: int, most_swaps: int) -> int:
+def descend(t: Tableau, k: int, may_swap: bool, most_moves: int) -> int:
     """Drop or add greedily to reach k members, then swap while that helps. Count the moves."""
     m = len(t.gains)
     rounding = ROUNDING * t.gram[m, m].real
-    moves = swaps = 0
-    while swaps <= most_swaps:
-        moves += 1
+    for moves in range(most_moves):
         if t.size[0]:
             leaving = _weakest(t)
             if t.size[0] > k or (t.positive and t.shares[leaving, m].real <= 0):
-                _drop(t, leaving)
-                swaps += t.size[0] < k and moves > 4 * len(t.members)
+                drop(t, leaving)
                 continue
         leaving, entering, profit = -1, -1, rounding
-        for i in range(-1 if t.size[0] < k else 0, t.size[0] if swaps < most_swaps else 0):
-            loss = _loss(t, i) * (1 + 1e-9) if i >= 0 else 0.0
-            j = _weigh(t, i, loss + profit)
+        for i in range(-1 if t.size[0] < k else 0, t.size[0] if may_swap else 0):
+            loss = drop_cost(t, i) * (1 + 1e-9) if i >= 0 else 0.0
+            j = weigh(t, i, loss + profit)
             if j >= 0 and (i < 0 or j != t.members[i]):
                 leaving, entering, profit = i, j, t.gains[j] - loss
                 if i < 0:
                     break
         if entering < 0:
-            break
+            return moves
         if leaving >= 0:
-            _drop(t, leaving)
-            swaps += 1
-        _add(t, entering)
-    return moves
+            drop(t, leaving)
+        add(t, entering)
+    return most_moves
 
 
 @kernel
-def wander(t: Tableau, draws: tk.Array, hot: float, cold: float, best: tk.Indices) -> int:
-    """Anneal: redraw each member in turn with odds exp(−RSS / temperature). Count the moves.
+def anneal(t: Tableau, draws: Array, heat: float, best: Indices, lowest: float) -> float:
+    """Redraw each member in turn with odds exp(−RSS / temperature), one for each uniform draw.
 
-    The temperature falls from `hot` to `cold` times the current RSS, one step for each uniform
-    number in `draws`. The best members seen are written to `best`.
+    The temperature is `heat` times the current RSS. Members that leave less than `lowest` are
+    written to `best`, and the lowest RSS is returned.
     """
     gains, m, k = t.gains, len(t.gains), t.size[0]
-    lowest, moves = math.inf, 0
     for step in range(len(draws)):
-        if t.room[m] < lowest:
-            lowest = t.room[m]
+        if t.outside[m] < lowest:
+            lowest = t.outside[m]
             for i in range(k):
                 best[i] = t.members[i]
-        temperature = t.room[m] * (hot + (cold - hot) * step / len(draws))
+        temperature = t.outside[m] * heat
         # A new member takes the last place, so counting down meets each place once.
         i = k - 1 - step % k
-        top = _weigh(t, i, 0.0)
+        top = weigh(t, i, 0.0)
         if top < 0 or temperature <= 0:
             continue
         peak, total = gains[top], 0.0
@@ -236,20 +252,19 @@ def wander(t: Tableau, draws: tk.Array, hot: float, cold: float, best: tk.Indice
         while j < m - 1 and gains[j] <= draws[step] * total:
             j += 1
         if j != t.members[i]:
-            _drop(t, i)
-            _add(t, j)
-            moves += 1
-    return moves
+            drop(t, i)
+            add(t, j)
+    return lowest
 
 
 @kernel
-def dismantle(t: Tableau, order: tk.Indices, rss: tk.Array) -> None:
+def eliminate(t: Tableau, order: Indices, rss: Array) -> None:
     """Drop every member, weakest first, so that the columns order[:k] leave rss[k]."""
     while True:
         k = t.size[0]
-        rss[k] = t.room[len(t.gains)]
+        rss[k] = t.outside[len(t.gains)]
         if not k:
             return
         leaving = _weakest(t)
         order[k - 1] = t.members[leaving]
-        _drop(t, leaving)
+        drop(t, leaving)

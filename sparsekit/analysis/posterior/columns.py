@@ -1,0 +1,113 @@
+"""Gibbs sampling for one vector with continuous amplitudes, under the cost of `solve`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from sparsekit.analysis.posterior.gibbs import EMPTY, NEGLIGIBLE, SHARPEST, draw, odds_of_empty
+from sparsekit.core.arrays import Array
+from sparsekit.core.jit import kernel
+from sparsekit.core.model import prior
+from sparsekit.core.problem import Problem
+from sparsekit.core.subsets import tableau
+from sparsekit.core.subsets.tableau import Tableau
+
+register_jitable(prior.amplitude_cost)
+_evidence_cost = kernel(prior.evidence_cost)
+
+
+class _Model(NamedTuple):
+    n_rows: int
+    total: float
+    variance: float
+    """As declared, or 0."""
+    weight: float
+    """Turns a cost into a log likelihood."""
+    sign: float
+    empty_odds: Array
+
+
+class ColumnSampler:
+    """A slot holds a column, whose coefficient is integrated out. Each replica is a tableau."""
+
+    cost_per_candidate = 4.0
+
+    def __init__(self, problem: Problem, empty_odds: Array) -> None:
+        self.n_choices, n, total = problem.n_features, problem.n_measurements, problem.y_energy
+        columns = np.arange(problem.n_features)
+        self._gram = tableau.augmented_gram(problem.matrix.unit(), columns, problem.y)
+        variance = max(problem.noise_std**2, total / SHARPEST / n) if problem.noise_std else 0.0
+        weight = -1.0 if problem.is_complex else -0.5
+        self._model = _Model(n, total, variance, weight, problem.sign, empty_odds)
+
+    def choices(self, support: Array, coef: Array) -> Array:
+        """Return the slot contents that describe a solver's answer."""
+        return support
+
+    def learn(self, supports: Array) -> None:
+        """Every support has its own best g, which leaves nothing to estimate."""
+
+    def start(self, slots: Array) -> None:
+        """Build each replica afresh, which clears the rounding that updates pile up."""
+        self._tables = [Tableau.empty(self._gram, len(each), False) for each in slots]
+        for table, held in zip(self._tables, slots, strict=True):
+            tableau.load(table, held[held != EMPTY], True)
+            held[~np.isin(held, table.members[: table.size[0]])] = EMPTY
+
+    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
+        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
+        replicas = zip(self._tables, slots, heats.tolist(), uniforms, strict=True)
+        return np.array([_sweep(self._model, *each, tally) for each in replicas])
+
+
+@kernel
+def _log_likelihood(model: _Model, size: int, rss: float) -> float:
+    n, floored = model.n_rows, max(rss, model.total / SHARPEST)
+    return model.weight * _evidence_cost(n, size, n - size, model.total, floored, model.variance)
+
+
+@kernel
+def _sweep(
+    model: _Model, t: Tableau, slots: Array, heat: float, uniforms: Array, tally: Array
+) -> float:
+    d = len(t.gains)
+    scores = np.empty(d + 1)
+    for slot in range(len(slots)):
+        held, place = slots[slot], -1
+        for i in range(t.size[0]):
+            place = i if t.members[i] == held else place
+        others, rss, freed = t.size[0], t.outside[d], t.correlations[d] * 0
+        if place >= 0:
+            others, rss = others - 1, rss + tableau.drop_cost(t, place)
+            freed = t.shares[place, d] / t.inverse[place, place].real
+        top = tableau.weigh(t, place, 0.0)
+        most = t.gains[top] if top >= 0 else 0.0
+        # The log likelihood is convex in the gain, so its chord shows what stands no chance.
+        span = _log_likelihood(model, others + 1, rss - most) - _log_likelihood(
+            model, others + 1, rss
+        )
+        least = most * (1 + NEGLIGIBLE / heat / span) if span > 0 and not model.sign else 0.0
+        for c in range(d):
+            gain, scores[c] = t.gains[c], -np.inf
+            if gain > max(least, 0.0):
+                scores[c] = heat * _log_likelihood(model, others + 1, rss - gain)
+            if model.sign and gain > 0:
+                # Half of the prior is ruled out. The signs of the others count as settled.
+                left = max(rss - gain, model.total / SHARPEST) / max(model.n_rows - others - 1, 1)
+                correlation = t.correlations[c] + t.shares[max(place, 0), c].conjugate() * freed
+                z = math.sqrt(-model.weight * gain / (model.variance or left))
+                scores[c] += math.log(math.erfc(-math.copysign(z, correlation.real)) + 1e-300)
+        for i in range(t.size[0]):
+            scores[t.members[i]] = scores[t.members[i]] if i == place else -np.inf
+        scores[d] = heat * _log_likelihood(model, others, rss) + odds_of_empty(
+            model.empty_odds, slots, slot
+        )
+        slots[slot] = draw(scores, uniforms[slot], tally, heat == 1)
+        if slots[slot] != held:
+            if place >= 0:
+                tableau.drop(t, place)
+            if slots[slot] != EMPTY:
+                tableau.add(t, slots[slot])
+    return _log_likelihood(model, t.size[0], t.outside[d])

@@ -1,0 +1,123 @@
+"""What a solver may ask of X, however it is held."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, check_size, column_norms, frozen
+
+if TYPE_CHECKING:
+    from sparsekit.core.matrix.rows import RowTransform
+
+T = TypeVar("T")
+
+# Work is counted in about nanoseconds on one core, from sizes alone.
+READ = 0.4
+"""The work of reading one number from memory."""
+MULTIPLY = 0.04
+"""The work of one multiply-add within a product of matrices."""
+
+BLOCK = 2**22
+"""The entries that a temporary array may have when work is split into blocks."""
+
+
+def in_blocks(indices: Indices, entries_each: int) -> Iterator[Indices]:
+    """Split `indices` into runs whose arrays stay within `BLOCK` entries."""
+    step = 1 + BLOCK // max(entries_each, 1)
+    return (indices[start : start + step] for start in range(0, len(indices), step))
+
+
+class Matrix(ABC):
+    """An immutable (n, d) matrix. A form defines the two products, and more where it can.
+
+    Attributes:
+        dtype: float64 or complex128: that of its products, whatever is stored.
+        n_entries: How many numbers one product reads.
+        source: What `Problem.X` shows the user.
+    """
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    n_entries: float
+    source: Any = None
+
+    @abstractmethod
+    def times(self, coef: Array) -> Array:
+        """Return X·coef, for coef of shape (d,) or (d, m)."""
+
+    @abstractmethod
+    def correlate(self, vectors: Array) -> Array:
+        """Return Xᴴ·vectors, for vectors of shape (n,) or (n, m), as a new array."""
+
+    def columns(self, indices: Indices) -> Array:
+        """Return X[:, indices] as a new dense array."""
+        picks = np.zeros((self.shape[1], len(indices)), self.dtype)
+        picks[indices, np.arange(len(indices))] = 1
+        return self.times(picks)
+
+    def energies(self, weights: Array | None = None) -> Array:
+        """Return Σ_i weights_i·|x_ij|² for each column j."""
+        roots = 1.0 if weights is None else np.sqrt(weights)[:, None]
+        blocks = in_blocks(np.arange(self.shape[1]), max(self.shape))
+        return np.concatenate([column_norms(self.columns(each) * roots) ** 2 for each in blocks])
+
+    @cached_property
+    def norms(self) -> Array:
+        """The Euclidean norm of each column."""
+        return frozen(np.sqrt(self.energies()))
+
+    def gram(self, indices: Indices | None = None) -> Array:
+        """Return AᴴA, as a new array, for the columns A at `indices`; by default, for all."""
+        A = self.dense() if indices is None else self.columns(indices)
+        return np.asarray(A.conj().T @ A)
+
+    def normal_equations(self, indices: Indices, y: Array) -> tuple[Array, Array]:
+        """Return AᴴA and Aᴴy, as new arrays, for the columns A at `indices`."""
+        return self.gram(indices), self.correlate(y)[indices]
+
+    def dense(self) -> Array:
+        """Return all of X as a read-only, C-ordered array."""
+        check_size("X", self.shape)
+        return frozen(np.ascontiguousarray(self.columns(np.arange(self.shape[1]))))
+
+    @property
+    def stored(self) -> tuple[Array, Any] | None:
+        """A C-ordered array and the column factors that turn it into X, if it is held that way.
+
+        Compiled loops read these in place of a scaled copy.
+        """
+        return None
+
+    def cost(self, n_vectors: int = 1) -> float:
+        """Return the work of one product with that many vectors."""
+        return self.n_entries * (READ + MULTIPLY * n_vectors) * self.dtype.itemsize / 8
+
+    def select(self, indices: Indices) -> "Matrix":
+        """Return the matrix of the columns at `indices`."""
+        from sparsekit.core.matrix.views import Selected
+
+        return Selected(self, indices)
+
+    def transformed(self, rows: "RowTransform") -> "Matrix":
+        """Return T·X for a linear map T of the rows."""
+        from sparsekit.core.matrix.views import Transformed
+
+        return Transformed(self, rows)
+
+    def unit(self) -> "Matrix":
+        """Return the view whose columns have norm 1."""
+        from sparsekit.core.matrix.views import Scaled
+
+        return Scaled.to_unit(self)
+
+    @property
+    def known_gram(self) -> Array | None:
+        """XᴴX, if it is at hand."""
+        return None
+
+    def remember(self, key: str, build: Callable[[], T]) -> T:
+        """Return `build()`, kept for the rest of this solve, or of all on a prepared matrix."""
+        return build()

@@ -1,0 +1,53 @@
+"""What a user should know about an answer, in sentences that fit the case."""
+
+from collections.abc import Iterator
+
+from sparsekit.core.model.criterion import is_noise, noise_level
+from sparsekit.core.model.prior import luck
+from sparsekit.core.problem import Problem, StandardProblem
+from sparsekit.core.solving.solver import Solver
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.fit import Fit
+from sparsekit.core.text import counted
+
+_NOTABLE_EXCESS = 1.5
+
+
+def on_fit(problem: StandardProblem, fit: Fit) -> Iterator[str]:
+    """Yield the reasons for doubt that the fit itself shows."""
+    n, size = problem.n_measurements, len(fit.support)
+    is_free_vector = problem.amplitudes == "any" and not problem.is_joint
+    if is_free_vector and 0 < n <= size < problem.n_features:
+        yield (
+            "The support uses up all of the measurements, so other columns would fit just as "
+            "exactly. Lower k, or declare amplitudes."
+        )
+    knows_nothing = problem.k is None and not problem.noise_std and not problem.is_joint
+    if knows_nothing and not size and problem.y_energy and 0 < n < luck(problem.n_features):
+        yield (
+            f"With only {counted(n, 'measurement')}, a signal can hardly be told from noise, so "
+            "the empty answer says little. Declare k or the noise level."
+        )
+    if problem.noise_std and not is_noise(problem, size, fit.rss):
+        excess = (noise_level(problem.replace(noise_std=None), fit) or 0) / problem.noise_std
+        if excess > _NOTABLE_EXCESS:
+            yield (
+                f"The residual is {excess:.3g} times the declared noise level: either that is too "
+                "low, or the support misses columns."
+            )
+
+
+def on_status(solver: Solver, declared: Problem, status: Status) -> Iterator[str]:
+    """Yield a status that calls for doubt, with the remedies that this solver and problem have."""
+    if status is Status.MISFIT:
+        remedies = ["amplitudes='any'"] * (declared.amplitudes != "any")
+        remedies += ["the default solver"] * (solver.name != "auto")
+        advice = f" Try {', or '.join(remedies)}."
+    elif status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT):
+        options = solver.options()
+        limits = ["seconds"] * (status is Status.TIME_LIMIT and "seconds" in options)
+        limits += [name for name in options if name == "effort" or name.startswith("max_iter")]
+        advice = f" Raise {', then '.join(f'`{name}`' for name in limits)}." if limits else ""
+    else:
+        return
+    yield f"{status.capitalize()}. {status.message}{advice}"
