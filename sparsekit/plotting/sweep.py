@@ -30,15 +30,29 @@ def sweep_figure(sheets: Sequence[Sheet], *, curves: bool = False, heading: str 
 
     Two swept axes give heat maps, one per solver, unless `curves` is set.
     """
-    rows = [row for each in sheets for row in each.rows if row[each.measure.key] is not None]
-    if not rows:
+    sheets = [
+        each._replace(rows=rows)
+        for each in sheets
+        if (rows := [row for row in each.rows if row[each.measure.key] is not None])
+    ]
+    if not sheets:
         raise InvalidOption("There is nothing to plot: no trial has a value.")
+    rows = [row for each in sheets for row in each.rows]
     sheet = sheets[0]._replace(rows=rows, axes=[*{a: 0 for each in sheets for a in each.axes}])
     common = [axis for axis in sheet.axes if all(axis in each.axes for each in sheets)]
     shown = _shown_axes({axis: len(_values(rows, axis)) for axis in common}, curves)
-    if len(shown) == 2:
+    if len(shown) == 2 and any(set(shown) <= set(_swept(each)) for each in sheets):
         return _heat_maps(sheet, shown[0], shown[1], heading)
-    return _curves(sheet, shown[0], heading)
+    against: dict[Axis, list[Row]] = {}
+    for each in sheets:
+        against.setdefault(next(iter(_swept(each)), shown[0]), []).extend(each.rows)
+    return _curves(sheet, against, heading)
+
+
+def _swept(sheet: Sheet) -> list[Axis]:
+    """Return the axes that have several values, the longest first."""
+    lengths = {axis: len(_values(sheet.rows, axis)) for axis in sheet.axes}
+    return sorted((axis for axis in lengths if lengths[axis] > 1), key=lambda axis: -lengths[axis])
 
 
 def check_panels(plan: Plan, *, curves: bool = False) -> None:
@@ -74,12 +88,17 @@ def draw_series(
     tidy(panel)
 
 
-def _curves(sheet: Sheet, axis: Axis, heading: str) -> Figure:
-    rows, _, measure = sheet
-    groups = _grouped(rows, _describer(sheet, [axis]))
-    solvers, xs = list(dict.fromkeys(row["solver"] for row in rows)), _values(rows, axis)
-    figure, panels = titled_panels(list(groups), (4.6, 3.6), 1.6, heading)
-    for panel, members in zip(panels, groups.values(), strict=True):
+def _curves(sheet: Sheet, against: Mapping[Axis, Sequence[Row]], heading: str) -> Figure:
+    rows, measure = sheet.rows, sheet.measure
+    groups = [
+        (described, axis, members)
+        for axis, own in against.items()
+        for described, members in _grouped(own, _describer(sheet, [axis])).items()
+    ]
+    solvers = list(dict.fromkeys(row["solver"] for row in rows))
+    figure, panels = titled_panels([each[0] for each in groups], (4.6, 3.6), 1.6, heading)
+    for panel, (_, axis, members) in zip(panels, groups, strict=True):
+        xs = _values(against[axis], axis)
         if panel is not panels[0]:
             panel.sharey(panels[0])
         if _wants_log(sheet, is_geometric(axis, xs)):
@@ -103,11 +122,12 @@ def _curves(sheet: Sheet, axis: Axis, heading: str) -> Figure:
 
 
 def _wants_log(sheet: Sheet, against_log: bool) -> bool:
-    """Times get a log scale, and so does any other size against a log axis."""
+    """Times get a log scale, and against a log axis so does any other size that spans a decade."""
     rows, _, measure = sheet
-    if measure.is_share or measure == ERROR_DB or min(row[measure.key] for row in rows) <= 0:
+    values = [row[measure.key] for row in rows]
+    if measure.is_share or measure == ERROR_DB or min(values) <= 0:
         return False
-    return against_log or measure == TIME
+    return measure == TIME or (against_log and max(values) >= 10 * min(values))
 
 
 def _heat_maps(sheet: Sheet, across: Axis, up: Axis, heading: str) -> Figure:

@@ -97,6 +97,13 @@ def test_the_lassos_transition_lies_on_the_curve_that_is_drawn():
     assert abs(rho - np.interp(delta, *curve.get_data())).max() < 0.05
 
 
+def test_runs_over_different_axes_are_each_drawn_against_their_own(compare):
+    by_snr = compare(measurements=10, noise=None, snr="0,10,20", trials=1)
+    by_rho = compare(measurements=20, design="toeplitz", vary="design.rho=0,0.5", trials=1)
+    panels = sweep_figure([by_snr.sheet(), by_rho.sheet()]).axes
+    assert [list(each.get_lines()[0].get_xdata()) for each in panels] == [[0, 10, 20], [0, 0.5]]
+
+
 def test_geometric_values_get_log_axes_and_panels_share_one_title(compare):
     result = compare(features="16:128:x2", trials=2, metric="time")
     figure = result.plot(curves=True)
