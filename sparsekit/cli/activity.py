@@ -5,7 +5,7 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -30,7 +30,6 @@ def activity(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
         TimeElapsedColumn(),
         console=stderr,
         transient=True,
-        disable=not stderr.is_terminal,
     )
     task = progress.add_task(printable(doing), total=total)
     finished = threading.Event()
@@ -44,7 +43,7 @@ def activity(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
     logger = threading.Thread(target=log, daemon=True)
     logger.start()
     try:
-        with progress, _interruptible(progress.stop):
+        with progress if stderr.is_terminal else nullcontext(), _interruptible(progress.live.stop):
             yield lambda count: progress.advance(task, count)
     finally:
         finished.set()

@@ -75,6 +75,7 @@ SPELLINGS = {
     "thousands spaces": GERMAN.replace("1034,5", "1\u202f034,5"),
     "typographic minus": CLEAN.replace("-0.5", "−0.5"),
     "accountants' minus": CLEAN.replace("-0.5", "(0.5)"),
+    "minus at the end": CLEAN.replace("-0.5", "0.5-"),
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
@@ -103,6 +104,12 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_clean_table(spelling):
     assert_is_the_clean_table(load(write(SPELLINGS[spelling])))
+
+
+@pytest.mark.parametrize("spelling", ["padded title", "units", "export details"])
+def test_the_header_is_found_with_no_target_to_go_by(spelling):
+    write(SPELLINGS[spelling].replace("blood pressure", "y"))
+    assert_is_the_clean_table(load_dataset(Request(file="t.csv")))
 
 
 @pytest.mark.parametrize("target", [" Blood Pressure ", "blood_pressure", "blood*", "5", "-1"])

@@ -59,7 +59,7 @@ class Dialect:
 
     def expects(self, row: Iterable[str]) -> bool:
         """Say whether a row holds one of the expected names."""
-        wanted = {key(name) for name in self.expected if not is_number(name)}
+        wanted = {key(name) for name in self.expected if not is_number(name)} - {""}
         return bool(wanted) and any(key(cell) in wanted for cell in row)
 
 

@@ -30,7 +30,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:(?:[eE][-+]?|[dD][-+])\d+)?"
     return re.compile(
         rf"(?P<real>[-+]?(?:{size}|(?i:inf|infinity)))"
-        rf"|\((?P<owed>{size})\)"
+        rf"|\((?P<owed>{size})\)|(?P<debit>{size})-"
         rf"|(?P<complex>\(?[-+]?{size}[-+]{size}[ij]\)?|[-+]?{size}j)"
     )
 
@@ -59,7 +59,7 @@ def to_number(cell: str, decimal: str) -> float | complex | None:
         return _TRUTH.get(text.lower())
     if match["complex"]:
         return complex(text.strip("()").translate(_TO_PYTHON[decimal]).replace("i", "j"))
-    size = float((match["real"] or match["owed"]).translate(_TO_PYTHON[decimal]))
+    size = float((match["real"] or match["owed"] or match["debit"]).translate(_TO_PYTHON[decimal]))
     return size if match["real"] else -size
 
 
