@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from sparsekit.analysis.diagnostics import Diagnosis, diagnose
     from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
     from sparsekit.analysis.uniqueness import Verdict, is_unique_nonnegative, sign_condition
+    from sparsekit.analysis.validation import HeldOut, cross_validate
     from sparsekit.comparing import Comparison, compare, load_runs
     from sparsekit.core.jit import kernel
     from sparsekit.experiments.ranking import leaderboard
@@ -46,6 +47,8 @@ _LAZY = {
     "sign_condition": "sparsekit.analysis.uniqueness",
     "Uncertainty": "sparsekit.analysis.uncertainty",
     "uncertainty": "sparsekit.analysis.uncertainty",
+    "HeldOut": "sparsekit.analysis.validation",
+    "cross_validate": "sparsekit.analysis.validation",
     "Comparison": "sparsekit.comparing",
     "load_runs": "sparsekit.comparing",
     "leaderboard": "sparsekit.experiments.ranking",
@@ -64,6 +67,7 @@ __all__ = [
     "Design",
     "Diagnosis",
     "Estimate",
+    "HeldOut",
     "IncompatibleSolver",
     "Instance",
     "InvalidOption",
@@ -85,6 +89,7 @@ __all__ = [
     "Uncertainty",
     "Verdict",
     "compare",
+    "cross_validate",
     "default_registry",
     "diagnose",
     "fit_support",

@@ -18,6 +18,7 @@ from sparsekit.cli import (
     generate,
     leaderboard,
     listing,
+    predict,
     report,
     reproduce,
     solve,
@@ -37,6 +38,7 @@ app = typer.Typer(
 _command = partial(app.command, cls=Command)
 _command("compare")(compare.compare)
 _command("solve")(solve.solve)
+_command("predict")(predict.predict)
 _command("diagnose")(diagnose.diagnose)
 _command("threshold")(threshold.threshold)
 _command("leaderboard")(leaderboard.leaderboard)

@@ -63,6 +63,9 @@ def solve(
         int | None,
         _model("How many columns (or groups) to choose. Found if omitted.", "-k", "--sparsity"),
     ] = None,
+    keep: Annotated[
+        Names, _model("Columns that are always fitted, and not counted in k.", metavar="COLUMN")
+    ] = None,
     solver: Annotated[
         str,
         _method("One solver, or several to compare: auto,omp,lasso.", "--solver", "--solvers"),
@@ -121,6 +124,12 @@ def solve(
     uncertainty: Annotated[
         bool, _output("Add each column's probability, and credible sets.", "--uncertainty")
     ] = False,
+    cv: Annotated[
+        bool, _output("Add the error on held-out rows, choosing anew in each fold.", "--cv")
+    ] = False,
+    folds: Annotated[
+        int | None, _output("How many folds for --cv, which it implies.", min=2, show_default="10")
+    ] = None,
     out: Annotated[Path | None, _output("Save the answer as .json, .csv or .npz.")] = None,
     plot: Annotated[Path | None, _output("Draw the coefficients as .png, .pdf or .svg.")] = None,
     force: Annotated[bool, _output("Replace output files that exist.", "--force")] = False,
@@ -143,6 +152,7 @@ def solve(
         exclude=exclude or (),
         features=features or (),
         factor=factor or (),
+        keep=keep or (),
         transpose=transpose,
         by_position=by_position,
         transform=transform,
@@ -174,6 +184,7 @@ def solve(
         snapshots=snapshots,
         each=each,
         uncertainty=uncertainty,
+        folds=folds or (10 if cv else None),
         seed=seed,
         refit=refit,
         out=out,

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 import sparsekit as sk
+from sparsekit.analysis.validation import assign_folds
 from sparsekit.cli import solve_view as view
 from sparsekit.cli.activity import activity
 from sparsekit.cli.console import Format, note, stdout
@@ -31,6 +32,8 @@ class Job:
     snapshots: int | None
     each: bool
     uncertainty: bool
+    folds: int | None
+    """None without --cv."""
     seed: int
     refit: bool
     out: Path | None
@@ -54,6 +57,8 @@ def run(request: Request, job: Job) -> None:
     with activity("Reading"):
         data = load_dataset(request)
         problem = _problem(data, job)
+    if job.folds:
+        assign_folds(problem, job.folds, job.seed)
     answers: Answers | SeparateAnswers
     failed = False
     if job.each:
@@ -61,23 +66,15 @@ def run(request: Request, job: Job) -> None:
             batch = sk.solve_each(
                 problem, solvers[0], seed=job.seed, refit=job.refit, progress=advance
             )
-        answers = SeparateAnswers(batch, data.target_names, bool(problem.intercept))
+        answers = SeparateAnswers(batch, data, problem)
     else:
         found, failed = _solve_with_each(solvers, problem, job)
         chances = None
         if job.uncertainty:
             with activity("Working out probabilities"):
                 chances = sk.uncertainty(problem, seed=job.seed)
-        about = {"group": data.known.get("groups"), "coordinates": problem.coordinates}
-        about |= data.about_columns
-        answers = Answers(
-            found,
-            data.target_names,
-            bool(problem.intercept),
-            uncertainty=chances,
-            compared=len(solvers) > 1,
-            annotations={name: values for name, values in about.items() if values is not None},
-        )
+        held_out = [_held_out(problem, each.solver, job) for each in found if job.folds]
+        answers = Answers(found, data, problem, chances, held_out, compared=len(solvers) > 1)
     try:
         _show(answers, data, problem, job)
     finally:  # A closed pipe must not cost the files.
@@ -93,9 +90,10 @@ def _checked_solvers(job: Job) -> list[sk.Solver]:
     )
     if not solvers:
         raise sk.InvalidOption("--solver needs a name. `sparsekit list` shows them.")
-    if job.each and (len(solvers) > 1 or job.uncertainty):
+    if job.each and (len(solvers) > 1 or job.uncertainty or job.folds):
         raise sk.InvalidOption(
-            "--each takes one solver and no --uncertainty. For those, solve one target at a time."
+            "--each takes one solver, and no --uncertainty or --cv. For those, solve one target "
+            "at a time."
         )
     return solvers
 
@@ -132,6 +130,14 @@ def _solve_with_each(
     return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
 
 
+def _held_out(problem: sk.Problem, solver: str, job: Job) -> sk.HeldOut:
+    folds = min(job.folds or 0, problem.n_measurements)
+    with activity(f"Cross-validating {solver}", folds) as advance:
+        return sk.cross_validate(
+            problem, solver, folds=folds, seed=job.seed, refit=job.refit, progress=advance
+        )
+
+
 def _show(answers: Answers | SeparateAnswers, data: Dataset, problem: sk.Problem, job: Job) -> None:
     facts = view.data_facts(data, problem, each=job.each)
     if isinstance(answers, Answers):
@@ -159,6 +165,6 @@ def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
             figure = plot_batch(answers.batch)
         else:
             chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
-            figure = plot_results(answers.results, chances)
+            figure = plot_results(answers.fitted, chances)
         save(figure, job.plot, force=job.force)
         note(f"Wrote {job.plot}.")

@@ -1,6 +1,7 @@
 """An answer in words and tables, for people."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, listed, shown
 from sparsekit.io.dataset.load import Dataset
-from sparsekit.io.results import LIKELY, Answers, SeparateAnswers
+from sparsekit.io.results import LIKELY, Answers, SeparateAnswers, has_intercept
 
 _MOST_VECTORS = 20
 
@@ -46,7 +47,7 @@ def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
 
 def answer_table(answers: Answers) -> Table | None:
     """Return the chosen columns of one solver, or of several side by side."""
-    results = answers.results
+    results = answers.fitted
     chosen = np.concatenate([result.support for result in results])
     indices, votes = np.unique(chosen, return_counts=True)
     if not len(indices):
@@ -62,8 +63,16 @@ def answer_table(answers: Answers) -> Table | None:
             columns[result.solver] = [own.get(j, "-") for j in indices.tolist()]
         columns["chosen by"] = [f"{count} of {len(results)}" for count in votes]
     else:
-        coefs = results[0].coef_columns(answers.target_names, brief=True)
+        coefs = results[0].coef_columns(answers.data.target_names, brief=True)
         columns |= {name: values.tolist() for name, values in coefs.items()}
+    is_kept = np.isin(indices, results[0].kept)
+    if is_kept.any():
+        columns["kept"] = np.where(is_kept, "yes", "").tolist()
+    if answers.held_out and not answers.compared:
+        counts = np.char.mod(
+            f"%d of {answers.held_out[0].n_folds}", answers.held_out[0].counts[indices]
+        )
+        columns["folds"] = np.where(is_kept, "", counts).tolist()
     if answers.uncertainty is not None:
         columns["probability"] = [f"{p:.2f}" for p in answers.uncertainty.probabilities[indices]]
     rows = [[shown(cell) for cell in row] for row in zip(*columns.values(), strict=True)]
@@ -81,14 +90,14 @@ def answer_facts(answers: Answers, problem: Problem) -> list[str]:
             lines.append("Coefficients: root mean square over the snapshots")
     if problem.is_covariance:
         lines.append("Coefficients: each source's root mean square")
-    for result in answers.results:
-        lines += [""] * answers.compared + _result_facts(result, problem)
+    for result, held_out in zip_longest(answers.results, answers.held_out):
+        lines += [""] * answers.compared + _result_facts(result, problem, held_out)
     if answers.uncertainty is not None:
         lines += ["", *_uncertainty_facts(answers.uncertainty, answers.results)]
     return lines
 
 
-def _result_facts(result: Result, problem: Problem) -> list[str]:
+def _result_facts(result: Result, problem: Problem, held_out: Any) -> list[str]:
     k = count_chosen(problem, result.support)
     rule = "given" if problem.k is not None else f"chosen by {result.k_rule}"
     if problem.k not in (None, k):
@@ -101,24 +110,37 @@ def _result_facts(result: Result, problem: Problem) -> list[str]:
         f"Solver: {result.solver}, {_duration(result.seconds)}",
         f"Status: {result.status}. {result.status.message}",
         f"k: {k}{'' if problem.groups is None else ' (groups)'}, {rule}",
-        _intercept(problem, listed(offsets, most=6)),
-        f"Fit: explains {result.explained:.1%} of the {_measure(problem)} of y",
+        _intercept(problem, result.intercept, listed(offsets, most=6)),
+        f"Fit: explains {result.explained:.1%} of the {_measure(problem, result.intercept)}",
+        *([_held_out(held_out)] if held_out else []),
         f"Noise level: {noise}",
         *(f"Note: {note}" for note in result.notes),
     ]
+
+
+def _held_out(held_out: Any) -> str:
+    return (
+        f"Held out ({held_out.n_folds} folds, chosen anew in each): root mean squared error "
+        f"{held_out.rmse:.4g}, R² {held_out.r2:.3f}"
+    )
 
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
 
 
-def _intercept(problem: Problem, value: str) -> str:
-    return f"Intercept: {value if problem.intercept else 'none (--intercept fits one)'}"
+def _intercept(problem: Problem, intercept: Any, value: str) -> str:
+    if has_intercept(problem, intercept):
+        return f"Intercept: {value}"
+    has_rows = not (problem.is_covariance or problem.is_gram or problem.n_bands > 1)
+    return "Intercept: none" + " (--intercept fits one)" * (has_rows and problem.intercept is None)
 
 
-def _measure(problem: Problem) -> str:
+def _measure(problem: Problem, intercept: Any) -> str:
     weighted = problem.weights is not None or problem.noise_cov is not None
-    return "weighted " * weighted + ("variance" if problem.intercept else "sum of squares")
+    measure = "variance" if has_intercept(problem, intercept) else "sum of squares"
+    rest = " that the kept columns leave" * bool(len(problem.keep))
+    return f"{'weighted ' * weighted}{measure} of y{rest}"
 
 
 def _uncertainty_facts(uncertainty: Any, results: Sequence[Result]) -> list[str]:
@@ -168,8 +190,8 @@ def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
         f"Solver: {batch.solver}, {_duration(batch.seconds)}",
         f"Status: {batch.status_counts}",
         f"k: {_spread(sizes, 'g')}, {'chosen for each vector' if problem.k is None else 'given'}",
-        _intercept(problem, _spread(batch.intercept.real, ".7g")),
-        f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem)}",
+        _intercept(problem, batch.intercept, _spread(batch.intercept.real, ".7g")),
+        f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem, batch.intercept)}",
         f"Noise level: {noise if problem.noise_std is None else f'{problem.noise_std:.4g}, given'}",
     ]
     for status in (Status.MISFIT, Status.ITERATION_LIMIT, Status.TIME_LIMIT):

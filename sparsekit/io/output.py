@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.text import printable
 
@@ -95,6 +96,17 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + printable(value)
     return "" if value != value else value
+
+
+def real_columns(columns: Mapping[str, Array]) -> dict[str, list[float]]:
+    """Split complex columns in two, since spreadsheets have no complex numbers."""
+    real: dict[str, list[float]] = {}
+    for name, values in columns.items():
+        if values.dtype.kind == "c":
+            real |= {f"{name}_real": values.real.tolist(), f"{name}_imag": values.imag.tolist()}
+        else:
+            real[name] = values.tolist()
+    return real
 
 
 def to_json(value: Any, *, indent: int | None = 2) -> str:

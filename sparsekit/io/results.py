@@ -1,15 +1,19 @@
 """Answers as JSON, CSV and npz."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparsekit.core.arrays import Array
+from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import BatchResult, Result, column_name
-from sparsekit.io.output import atomic_write, to_csv, to_json, write_text
+from sparsekit.io.dataset.load import Dataset
+from sparsekit.io.fits import Inputs
+from sparsekit.io.output import atomic_write, real_columns, to_csv, to_json, write_text
 
 SUFFIXES = (".json", ".csv", ".npz")
 INTERCEPT = "(intercept)"
@@ -22,18 +26,33 @@ class Answers:
     """The results of one or more solvers on one problem."""
 
     results: Sequence[Result]
-    target_names: Sequence[str]
-    has_intercept: bool
+    data: Dataset
+    problem: Problem
     uncertainty: Any = None
     """What `sparsekit.uncertainty` returned, if it was asked."""
+    held_out: Sequence[Any] = ()
+    """What `sparsekit.cross_validate` returned for each result, if it was asked."""
     compared: bool = False
     """Whether several solvers were asked for, however many of them ran."""
-    annotations: Mapping[str, Array] = field(default_factory=dict)
-    """What the user said about each column: its "group" and its "coordinates"."""
+
+    @property
+    def annotations(self) -> dict[str, Array]:
+        """What the files say about each column, such as its "group" and its "coordinates"."""
+        about = {"group": self.data.known.get("groups"), "coordinates": self.problem.coordinates}
+        about |= self.data.about_columns
+        return {name: values for name, values in about.items() if values is not None}
+
+    @property
+    def fitted(self) -> list[Result]:
+        """The results with the kept columns counted among the chosen, as tables show them."""
+        return [replace(each, support=np.union1d(each.support, each.kept)) for each in self.results]
 
     def as_json(self) -> str:
         """Return one object, or a list of them when solvers were compared."""
         records = [self._record(result) for result in self.results]
+        for record, held_out in zip(records, self.held_out, strict=False):
+            record["cv"] = {"folds": held_out.n_folds, "rmse": held_out.rmse, "r2": held_out.r2}
+            record["cv"]["chosen_in"] = held_out.counts[record["support"]]
         return to_json(records if self.compared else records[0]) + "\n"
 
     def _record(self, result: Result) -> dict[str, Any]:
@@ -42,33 +61,36 @@ class Answers:
         record |= {
             name: getattr(result, name) for name in (*plain, "notes", "twins", "substitutes")
         }
-        record |= {"index_base": 0, "targets": self.target_names}
+        record |= {"index_base": 0, "targets": self.data.target_names}
         record |= {name: values[result.support] for name, values in self.annotations.items()}
-        record["intercept_fitted"] = self.has_intercept
+        record["intercept_fitted"] = has_intercept(self.problem, result.intercept)
         if self.uncertainty is not None:
             record["probabilities"] = self.uncertainty.probabilities
             record["credible_sets"] = list(self.uncertainty.credible_sets)
             record["notes"] = [*result.notes, *self.uncertainty.notes]
-        return record
+        return record | _to_apply(result, result.support, self.data)
 
     def as_csv(self) -> str:
-        """Return one row per chosen column, and one for the intercept."""
+        """Return one row per chosen or kept column, and one for the intercept."""
         rows: list[tuple[Any, ...]] = []
-        for result in self.results:
-            coefs = result.coef_columns(self.target_names)
+        for turn, result in enumerate(self.fitted):
+            coefs = result.coef_columns(self.data.target_names)
             columns: dict[str, Any] = {"index": result.support.tolist(), "name": result.names}
-            if self.has_intercept:
-                columns = {"index": [*columns["index"], ""], "name": [*result.names, INTERCEPT]}
+            if has_intercept(self.problem, result.intercept):
+                columns["name"] = [*result.names, INTERCEPT]
                 offsets = zip(coefs.items(), np.atleast_1d(result.intercept), strict=True)
                 coefs = {name: np.append(values, offset) for (name, values), offset in offsets}
-            columns |= _real_columns(coefs)
+            columns |= real_columns(coefs)
+            if len(result.kept):
+                columns["kept"] = np.isin(result.support, result.kept).tolist()
             if self.uncertainty is not None:
-                chances = self.uncertainty.probabilities[result.support].tolist()
-                columns["probability"] = chances + [""] * self.has_intercept
+                columns["probability"] = self.uncertainty.probabilities[result.support].tolist()
+            if self.held_out:
+                columns["chosen_in"] = self.held_out[turn].counts[result.support].tolist()
             if self.compared:
                 columns = {"solver": [result.solver] * len(columns["name"]), **columns}
             header = list(columns)
-            rows += zip(*columns.values(), strict=True)
+            rows += zip_longest(*columns.values(), fillvalue="")
         return to_csv(header, rows)
 
     def as_arrays(self) -> dict[str, Any]:
@@ -83,6 +105,7 @@ class Answers:
             arrays["chosen"] = np.array([np.isin(every, each.support) for each in self.results])
         else:
             arrays |= {"support": first.support, "names": np.array(first.names, str)}
+        arrays["kept"] = first.kept
         if self.uncertainty is not None:
             arrays["probabilities"] = self.uncertainty.probabilities
         return arrays | {"feature_names": _all_names(first.feature_names, len(first.scores))}
@@ -93,14 +116,19 @@ class SeparateAnswers:
     """One solver's results on each of several vectors."""
 
     batch: BatchResult
-    target_names: Sequence[str]
-    has_intercept: bool
+    data: Dataset
+    problem: Problem
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether any vector has one."""
+        return has_intercept(self.problem, self.batch.intercept)
 
     @property
     def labels(self) -> Sequence[str | int]:
         """Each vector's name, or else its 0-based position."""
-        named = len(self.target_names) == len(self.batch)
-        return self.target_names if named else range(len(self.batch))
+        names = self.data.target_names
+        return names if len(names) == len(self.batch) else range(len(self.batch))
 
     def as_json(self) -> str:
         """Return the keys of a single answer, each with one entry per vector."""
@@ -116,6 +144,7 @@ class SeparateAnswers:
             "index_base": 0,
             "targets": list(self.labels),
             "intercept_fitted": self.has_intercept,
+            **_to_apply(batch, np.concatenate(batch.supports), self.data),
         }
         return to_json(record, indent=None) + "\n"
 
@@ -128,7 +157,7 @@ class SeparateAnswers:
             "target": [labels[vector] for vector in vectors],
             "index": entries["index"].tolist() + [""] * count,
             "name": entries["name"] + [INTERCEPT] * count,
-            **_real_columns({"coef": np.append(entries["coef"], self.batch.intercept[:count])}),
+            **real_columns({"coef": np.append(entries["coef"], self.batch.intercept[:count])}),
         }
         rows = list(zip(*columns.values(), strict=True))
         return to_csv(list(columns), (rows[j] for j in vectors.argsort(kind="stable")))
@@ -139,21 +168,29 @@ class SeparateAnswers:
         return {
             "coef": batch.coef,
             "intercept": batch.intercept,
+            "kept": batch.kept,
             "solver": batch.solver,
             "status": np.array(batch.statuses, str),
             "feature_names": _all_names(batch.feature_names, len(batch.coef)),
         }
 
 
-def _real_columns(columns: dict[str, Array]) -> dict[str, list[float]]:
-    """Split complex columns in two, since spreadsheets have no complex numbers."""
-    real: dict[str, list[float]] = {}
-    for name, values in columns.items():
-        if values.dtype.kind == "c":
-            real |= {f"{name}_real": values.real.tolist(), f"{name}_imag": values.imag.tolist()}
-        else:
-            real[name] = values.tolist()
-    return real
+def has_intercept(problem: Problem, intercept: Any) -> bool:
+    """Say whether an intercept was fitted, because it was declared or because it was found."""
+    return bool(problem.intercept or np.any(intercept))
+
+
+def _to_apply(result: Result | BatchResult, chosen: Array, data: Dataset) -> dict[str, Any]:
+    """Return what `sparsekit predict` needs beside the chosen columns' coefficients."""
+    targets = data.target_coding.columns if data.target_coding else ()
+    return {
+        "kept": result.kept,
+        "kept_names": [column_name(result.feature_names, j) for j in result.kept],
+        "kept_coef": result.coef[result.kept],
+        "target_levels": (targets[0].levels or None) if len(targets) == 1 else None,
+        "transform": data.transform,
+        **Inputs.of(data, np.union1d(chosen, result.kept)).to_record(),
+    }
 
 
 def _all_names(names: Sequence[str] | None, n_features: int) -> Array:

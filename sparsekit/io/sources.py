@@ -1,6 +1,5 @@
 """Open any supported file, and read one array from it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from sparsekit.core.arrays import Array
@@ -11,7 +10,6 @@ from sparsekit.io.formats.archives import Archive, open_mtx, open_npy, open_npz
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.limits import reading
 from sparsekit.io.tables.cells import spelling
-from sparsekit.io.tables.coding import Coding
 from sparsekit.io.tables.columns import informative
 from sparsekit.io.tables.design import Coded, code_features, described, without_gaps
 from sparsekit.io.tables.summaries import summary_rows
@@ -121,16 +119,6 @@ def read_array(spec: str | Path, dialect: Dialect | None = None) -> Array:
     if isinstance(source, Table):
         return without_gaps(source, coded_columns(source, selector))
     return source.read(selector or source.choose("X", lambda each: each.rank >= 2))
-
-
-def open_for(coding: Coding, spec: str | Path, dialect: Dialect | None = None) -> Table:
-    """Read a table to which `coding` is to be applied: its factors stay as they are spelt."""
-    names = [column.name for column in coding.columns]
-    dialect = replace(dialect or Dialect(), verbatim=coding.factors, expected=names)
-    source, _ = open_source(spec, dialect)
-    if not isinstance(source, Table):
-        raise InvalidProblem(f"{spec} holds arrays, but a table with named columns is needed.")
-    return source
 
 
 def coded_columns(table: Table, selector: str | None) -> Coded:

@@ -14,7 +14,7 @@ from sparsekit.io import note
 from sparsekit.io.dataset.formula import evaluate, names_in
 from sparsekit.io.dataset.matrices import Features, TableMatrix, matrix_in
 from sparsekit.io.dataset.request import Request
-from sparsekit.io.dataset.side import Lookup, inline_groups, per_column
+from sparsekit.io.dataset.side import Lookup, design_columns, inline_groups, per_column
 from sparsekit.io.dataset.targets import Targets, find_targets
 from sparsekit.io.faults import Faults
 from sparsekit.io.formats.archives import Archive
@@ -39,12 +39,17 @@ class Dataset:
     """Keyword arguments for `Problem`."""
     rows: Rows
     """Where each row of X is in the user's file."""
+    positions: Array
+    """Its 0-based place among the file's rows of data, those left out included."""
     coding: Coding | None
     """How X was built from a table. None for an array, whose columns keep their numbers."""
     target_coding: Coding | None
     """How y was, if from columns of a table. Of two levels, the second is 1."""
     about_columns: Mapping[str, Array]
     """What else the files say about each column of X, such as its chromosome."""
+    width: int | None
+    """How many columns X's file has, if they have no names."""
+    transform: str | None
 
 
 def load_dataset(request: Request) -> Dataset:
@@ -95,6 +100,9 @@ def load_dataset(request: Request) -> Dataset:
         target_names=y.names,
         known=known,
         rows=rows,
+        positions=np.flatnonzero(kept),
+        width=None if x.has_names else x.shape[-1],
+        transform=request.transform,
         coding=design.coding,
         target_coding=y.coding,
         about_columns={} if isinstance(x, TableMatrix) else x.about_columns,
@@ -178,6 +186,8 @@ def _worked_out(option: str, formula: str, inputs: Mapping[str, Array], rows: Ro
 
 def _about_columns(request: Request, lookup: Lookup, design: Features) -> dict[str, Any]:
     known: dict[str, Any] = {"names": design.names}
+    if request.keep:
+        known["keep"] = design_columns(request.keep, design.names, design.parents, request.file)
     if request.group:
         known["groups"] = inline_groups(request.group, design.names, design.parents, request.file)
     elif request.groups == "factors":

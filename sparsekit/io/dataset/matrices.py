@@ -1,6 +1,6 @@
 """X before its rows and columns are chosen: the columns of a table, or an array."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from sparsekit.io.dataset.side import Lookup
 from sparsekit.io.faults import Faults
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, coded_columns, stored_names
+from sparsekit.io.tables.cells import key
 from sparsekit.io.tables.coding import Coding
 from sparsekit.io.tables.columns import informative
 from sparsekit.io.tables.design import code_features, complete_cases, described
@@ -53,6 +54,11 @@ class TableMatrix:
         """The rows and columns in the file."""
         return len(self.table), len(self.table.names)
 
+    @property
+    def has_names(self) -> bool:
+        """Whether the file names its columns."""
+        return self.table.has_header
+
     def features(self, request: Request, kept: Array, taken: Collection[int]) -> Features:
         """Return the design of the rows in the mask `kept`, without the columns `taken`."""
         if request.names:
@@ -65,10 +71,11 @@ class TableMatrix:
                 columns += table.find(wanted)
         if features and not asked:
             faults.raise_any()
-        left_out = {*taken, *excluded}
-        columns = [j for j in asked or range(len(table.names)) if j not in left_out]
+        left_out, always = {*taken, *excluded}, _named(table.names, request.keep)
+        offered = dict.fromkeys([*asked, *always]) if asked else range(len(table.names))
+        columns = [j for j in offered if j not in left_out]
         with faults.noted():
-            columns = informative(table, columns, keep={*asked, *factors})
+            columns = informative(table, columns, keep={*asked, *factors, *always})
             cells = Faults(advice=_ADVICE)
             coded = code_features(table, columns, factors, cells)
             faults.messages += cells.messages
@@ -99,12 +106,18 @@ class ArrayMatrix:
         """That of the array."""
         return tuple(self.values.shape)
 
+    @property
+    def has_names(self) -> bool:
+        """Whether the file names its columns."""
+        return any(name != column_name(None, j) for j, name in enumerate(self.names))
+
     def features(self, request: Request, kept: Array, taken: Collection[int]) -> Features:
         """Return the rows in the mask `kept`, without the columns `taken`."""
         if request.factor:
             raise InvalidOption("--factor needs a table with one row per measurement.")
         used = np.zeros(len(self.names), bool)
         used[match_columns(self.names, request.features, request.file) or slice(None)] = True
+        used[_named(self.names, request.keep)] = True
         used[[*taken, *match_columns(self.names, request.exclude, request.file)]] = False
         if not used.any():
             raise InvalidProblem(f"No column of {request.file} is left to use.")
@@ -123,6 +136,12 @@ class ArrayMatrix:
             note(f"{request.file}: left out {lost} with a missing value.")
             values = values[complete]
         return Features(values, self.names, self.names, np.arange(len(used)), complete)
+
+
+def _named(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Return the columns that are named outright, and not by a pattern or a position."""
+    keys = {key(part) for text in wanted for part in (text, *text.split(","))}
+    return [j for j, name in enumerate(names) if key(name) in keys] if keys else []
 
 
 def matrix_in(source: Source, selector: str | None, request: Request) -> TableMatrix | ArrayMatrix:

@@ -17,6 +17,7 @@ class Request:
     exclude: Sequence[str] = ()
     features: Sequence[str] = ()
     factor: Sequence[str] = ()
+    keep: Sequence[str] = ()
     transpose: bool = False
     by_position: bool = False
     transform: str | None = None

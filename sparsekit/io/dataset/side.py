@@ -137,17 +137,28 @@ class Lookup:
         return as_texts(entries.to_numpy())
 
 
+def design_columns(
+    wanted: Sequence[str], names: Sequence[str], parents: Sequence[str], source: str
+) -> list[int]:
+    """Return the columns of X that the user means. A factor's name means all its indicators."""
+    offered = list(dict.fromkeys([*names, *parents]))
+    members = {offered[j] for j in match_columns(offered, wanted, source)}
+    return [
+        j for j, own in enumerate(zip(names, parents, strict=True)) if members.intersection(own)
+    ]
+
+
 def inline_groups(
-    lists: Sequence[str], names: Sequence[str], origins: Sequence[str], source: str
+    lists: Sequence[str], names: Sequence[str], parents: Sequence[str], source: str
 ) -> Array:
-    """Return a label per column from lists of names. A factor's name means all its indicators."""
-    offered = list(dict.fromkeys([*names, *origins]))
+    """Return a label per column from lists of names."""
     labels: dict[int, str] = {}
     for text in lists:
-        members = {offered[j] for j in match_columns(offered, [text], source)}
-        for column, own in enumerate(zip(names, origins, strict=True)):
-            if members.intersection(own) and labels.setdefault(column, text) != text:
-                raise InvalidProblem(f"{own[0]} is in two groups, and groups cannot overlap.")
+        for column in design_columns([text], names, parents, source):
+            if labels.setdefault(column, text) != text:
+                raise InvalidProblem(
+                    f"{names[column]} is in two groups, and groups cannot overlap."
+                )
     return np.array([labels.get(column, name) for column, name in enumerate(names)])
 
 

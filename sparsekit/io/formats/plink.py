@@ -34,6 +34,7 @@ def open_plink(path: Path) -> Archive:
     places = variants[0] + ":" + variants[3] + ":" + variants[4]
     names = variants[1].mask(unnamed, places).to_numpy(str)
     about = {"chromosome": variants[0], "position": variants[3], "allele": variants[4]}
+    about["other"] = variants[5]
     variables = {
         "X": Variable(shape, np.dtype(np.int8), lambda: _genotypes(bed, shape)),
         "feature_names": Variable.holding(names),

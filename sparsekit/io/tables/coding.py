@@ -1,9 +1,9 @@
 """How a table's columns become those of a design, as a value that can be stored and used again."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -52,21 +52,6 @@ class Coding:
     def factors(self) -> list[str]:
         """The names of the factors, whose cells a reader must leave as they are spelt."""
         return [column.name for column in self.columns if column.levels]
-
-    def to_records(self) -> list[dict[str, Any]]:
-        """Return plain values for JSON: each column's "name", and any "levels" or "unit"."""
-        records = ({**vars(each), "levels": list(each.levels)} for each in self.columns)
-        return [{field: value for field, value in each.items() if value} for each in records]
-
-    @classmethod
-    def from_records(cls, records: Sequence[Mapping[str, Any]]) -> Self:
-        """Undo `to_records`."""
-        return cls(
-            tuple(
-                Column(each.get("name", ""), tuple(each.get("levels", ())), each.get("unit", ""))
-                for each in records
-            )
-        )
 
     def apply(self, table: Any) -> Array:
         """Return the design of a `Table` or a pandas DataFrame, with NaN where a value is missing.

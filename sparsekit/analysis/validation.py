@@ -1,0 +1,110 @@
+"""How well a solver predicts rows that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.problem import Problem
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.solver import Solver
+from sparsekit.facade import solve
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HeldOut:
+    """What `cross_validate` returns. Errors are weighted if the rows are."""
+
+    predictions: Array
+    """The expected y of each row, from the fit that did not see it."""
+    folds: Indices
+    """The fold in which each row was held out."""
+    rmse: float
+    """The root mean squared error of `predictions`."""
+    r2: float
+    """1 − their squared error over that of the training rows' mean. Below 0, the mean is better."""
+    counts: Indices
+    """Shape (d,): in how many folds each column was chosen."""
+
+    @property
+    def n_folds(self) -> int:
+        """How many fits were made."""
+        return int(self.folds.max()) + 1
+
+
+def cross_validate(
+    problem: Problem,
+    solver: str | Solver = "auto",
+    *,
+    folds: int = 10,
+    seed: Any = 0,
+    refit: bool = True,
+    progress: Callable[[int], Any] | None = None,
+) -> HeldOut:
+    """Predict each fold of rows from a solve on the others.
+
+    The columns, and k if it is not given, are chosen again in every fold. Choosing them once on all
+    the rows would make noise look predictable.
+
+    Args:
+        problem, solver, seed, refit: As in `solve`.
+        folds: How many parts the rows are dealt into; at most one for each row.
+        progress: Called with 1 as each fold ends.
+    """
+    fold_of = assign_folds(problem, folds, seed)
+    y = problem.y
+    weights = np.ones(len(y)) if problem.weights is None else problem.weights
+    predictions = np.empty(y.shape, complex if problem.is_complex else float)
+    means, counts = np.empty_like(predictions), np.zeros(problem.n_features, np.intp)
+    for fold in range(fold_of.max() + 1):
+        held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+        result = solve(_on_rows(problem, rest), solver, seed=seed, refit=refit)
+        predictions[held] = _predicted(result, problem.X[held])
+        means[held] = np.average(y[rest], axis=0, weights=weights[rest])
+        counts[result.support] += 1
+        if progress:
+            progress(1)
+
+    def squared_error(guess: Array) -> float:
+        return float(np.average(np.abs(y - guess) ** 2, axis=0, weights=weights).mean())
+
+    error, spread = squared_error(predictions), squared_error(means)
+    return HeldOut(
+        predictions=predictions,
+        folds=fold_of,
+        rmse=error**0.5,
+        r2=1 - error / spread if spread else float("nan"),
+        counts=counts,
+    )
+
+
+def assign_folds(problem: Problem, folds: int, seed: Any) -> Indices:
+    """Return each row's fold, or say why this problem cannot be split."""
+    if problem.is_gram or problem.is_covariance or problem.n_bands > 1:
+        raise InvalidProblem("Cross-validation needs the rows of one X and y.")
+    n = problem.n_measurements
+    if not isinstance(folds, int | np.integer) or min(folds, n) < 2:
+        raise InvalidOption(f"Cross-validation needs 2 folds or more, not {folds!r} of {n} rows.")
+    folds = min(folds, n)
+    if problem.noise_cov is not None:  # Neighbours share their noise, so they leave together.
+        return np.arange(n) * folds // n
+    order = np.random.default_rng(seed).permutation(n)
+    if problem.y.ndim == 1 and len(np.unique(problem.y)) == 2:  # Every fold gets both classes.
+        order = order[np.argsort(problem.y[order], kind="stable")]
+    return np.argsort(order) % folds
+
+
+def _predicted(result: Result, X: Any) -> Array:
+    return np.asarray(X @ result.coef + result.intercept)
+
+
+def _on_rows(problem: Problem, rows: Indices) -> Problem:
+    return problem.replace(
+        X=problem.X[rows],
+        y=problem.y[rows],
+        weights=None if problem.weights is None else problem.weights[rows],
+        noise_cov=None if problem.noise_cov is None else problem.noise_cov[np.ix_(rows, rows)],
+    )
