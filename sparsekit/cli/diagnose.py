@@ -68,11 +68,11 @@ def diagnose(
     """Say what a design can recover: rank, coherence, duplicates and non-negative uniqueness."""
     from sparsekit.analysis.columns import checked_design
     from sparsekit.cli.activity import activity
+    from sparsekit.core.tables.table import match_columns
     from sparsekit.io.dataset.load import load_design
     from sparsekit.io.dataset.request import Request
     from sparsekit.io.formats.dialect import Dialect
     from sparsekit.io.output import to_csv, to_json
-    from sparsekit.io.tables.table import match_columns
 
     dialect = Dialect(
         delimiter=delimiter, decimal=decimal, header=header, encoding=encoding, all_rows=all_rows

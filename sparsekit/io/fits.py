@@ -10,10 +10,10 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.tables.coding import Coding, Column
 from sparsekit.core.text import listed
 from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.limits import reading
-from sparsekit.io.tables.coding import Coding, Column
 
 FORMAT, VERSION = "sparsekit-fit", 1
 

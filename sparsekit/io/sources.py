@@ -4,16 +4,16 @@ from pathlib import Path
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import spelling
+from sparsekit.core.tables.columns import informative
+from sparsekit.core.tables.design import Coded, code_features, described, without_gaps
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted, listed
-from sparsekit.io import note
 from sparsekit.io.formats.archives import Archive, open_mtx, open_npy, open_npz
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.limits import reading
-from sparsekit.io.tables.cells import spelling
-from sparsekit.io.tables.columns import informative
-from sparsekit.io.tables.design import Coded, code_features, described, without_gaps
 from sparsekit.io.tables.summaries import summary_rows
-from sparsekit.io.tables.table import Table
 
 Source = Archive | Table
 

@@ -14,6 +14,7 @@ import scipy.io
 import scipy.sparse
 
 import sparsekit as sk
+from sparsekit.core import memory
 from sparsekit.io import limits
 
 NAMES = list("abcdefgh")
@@ -236,7 +237,7 @@ def test_huge_arrays_are_refused_from_their_headers(arrays, refused, solved):
 
 def test_an_array_past_this_machines_memory_is_refused(refused, monkeypatch):
     np.savez_compressed("d.npz", X=np.zeros((1000, 1000)))
-    monkeypatch.setattr(limits, "physical_memory", lambda: 2**24)
+    monkeypatch.setattr(memory, "physical_memory", lambda: 2**24)
     assert "a third of its memory" in refused("d.npz")
 
 

@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsekit as sk
+from sparsekit.core.tables.cells import to_number
 from sparsekit.io.dataset.load import load_dataset
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.formats import decoding
 from sparsekit.io.formats.dialect import Dialect
-from sparsekit.io.tables.cells import to_number
 
 HEADER = ["name", "age", "dose", "año", "site", "blood pressure"]
 ROWS = [

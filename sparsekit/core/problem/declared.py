@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -35,10 +35,14 @@ from sparsekit.core.problem.arguments import (
     checked_keep,
     checked_names,
     checked_noise,
+    has_text,
     numbered_groups,
 )
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
+
+if TYPE_CHECKING:
+    from sparsekit.core.tables.coding import Coding
 
 NO_COLUMNS: Indices = frozen(np.empty(0, np.intp))
 
@@ -50,8 +54,9 @@ class Problem:
 
     Args:
         X: The (n, d) design, real or complex: an array, lists, a DataFrame, a sparse matrix,
-            or the result of `prepare`.
-        y: Shape (n,), or (n, L) for snapshots that share a support.
+            or the result of `prepare`. A DataFrame with text is read as `sparsekit solve` reads a
+            table: factors become indicators, and labels and incomplete rows are left out.
+        y: Shape (n,), or (n, L) for snapshots that share a support. Two words become 0 and 1.
         k: How many entries are not zero (how many groups, with `groups`). None if unknown.
         noise_std: The noise level of a row of weight 1. None if unknown.
         amplitudes: "any", "nonnegative", "ternary", "binary", or the non-zero values allowed.
@@ -95,6 +100,12 @@ class Problem:
     """Whether `y` is only a factor of the sample covariance, y·yᴴ / y.shape[1]."""
     n_bands: int
     """How many dictionaries are stacked, as equal blocks of rows, in `X` and `y`."""
+    coding: "Coding | None" = None
+    """How X was built from a DataFrame with text."""
+    rows: Indices | None = None
+    """With `coding`, the positions in the DataFrame of the rows that were complete."""
+    target_levels: tuple[str, ...]
+    """If y held two words, the one that is 0 and the one that is 1."""
 
     def __init__(
         self,
@@ -113,12 +124,26 @@ class Problem:
         coordinates: Any = None,
         keep: Any = None,
     ) -> None:
+        levels: tuple[str, ...] = ()
+        if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
+            given = locals()
+            from sparsekit.core.problem.frames import coded_arguments
+
+            known = {name: given[name] for name in _SETTINGS if name != "y"}
+            arguments, origin = coded_arguments(X, y, known)
+            Problem.__init__(self, **arguments)
+            self.__dict__.update(origin)
+            return
         try:
             design = checked_matrix(X)
         except UnusableShape as error:
             check_shapes(error.shape, as_numbers("y", y).shape)
             raise
         check_same_rows(design.labels, y=y, weights=weights)
+        if has_text(y):
+            from sparsekit.core.problem.frames import coded_target
+
+            y, levels = coded_target(y)
         y, (n, d) = as_numbers("y", y), design.shape
         check_shapes(design.shape, y.shape)
         if y.ndim == 2 and y.shape[1] == 1:
@@ -155,6 +180,7 @@ class Problem:
             n_snapshots=1 if y.ndim == 1 else y.shape[1],
             is_covariance=False,
             n_bands=1,
+            target_levels=levels,
         )
         if not normalize:
             check_one_unit(self.column_norms)
@@ -238,6 +264,8 @@ class Problem:
         form = {name: getattr(self, name) for name in ("n_bands", "is_gram", "is_covariance")}
         form |= {"n_measurements": self.n_measurements} if self.is_gram else {}
         form |= {"n_snapshots": self.n_snapshots} if self.is_covariance else {}
+        if not changes.keys() & {"X", "y"}:
+            form |= {name: getattr(self, name) for name in ("coding", "rows", "target_levels")}
         return type(self)(**arguments).derive(**form)._with_form_checked(k)
 
     def derive(self, **fields: Any) -> Self:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
+
+if TYPE_CHECKING:
+    from sparsekit.core.tables.coding import Coding
 
 _MOST_ROWS = 20  # In a repr.
 _MOST_NAMED = 5  # In a note.
@@ -61,6 +64,8 @@ class Result:
     remarks: Sequence[str]
     """Sentences on the model and the solver's run. `notes` adds those on the support."""
     feature_names: Sequence[str] | None
+    coding: "Coding | None"
+    """How X was built, if from a DataFrame with text."""
     stats: Mapping[str, Any]
     """Whatever else the solver reports."""
 

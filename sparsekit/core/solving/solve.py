@@ -138,6 +138,7 @@ def _result(
         support=support,
         coef=_full_coef(original, *fitted, powers),
         kept=original.keep,
+        coding=original.coding,
         intercept=intercept,
         scores=standard.in_user_columns(_scores(problem, estimate, fit)),
         powers=powers,

@@ -9,20 +9,20 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.text import counted, listed
-from sparsekit.io import note
+from sparsekit.core.notices import Faults
+from sparsekit.core.tables.cells import key
+from sparsekit.core.tables.coding import Coding
+from sparsekit.core.tables.design import rows_with
+from sparsekit.core.tables.table import Table
+from sparsekit.core.text import listed
 from sparsekit.io.dataset.formula import evaluate, names_in
 from sparsekit.io.dataset.matrices import Features, TableMatrix, matrix_in
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.dataset.side import Lookup, design_columns, inline_groups, per_column
 from sparsekit.io.dataset.targets import Targets, find_targets
-from sparsekit.io.faults import Faults
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, locate, open_source
-from sparsekit.io.tables.cells import key
-from sparsekit.io.tables.coding import Coding
 from sparsekit.io.tables.rows import Rows
-from sparsekit.io.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,13 +67,13 @@ def load_dataset(request: Request) -> Dataset:
         else:
             y = find_targets(x, y_source, wanted, lookup)
             if isinstance(y_source, Table):
-                kept = _rows_with(y.values, listed(y.names), kept, y_source.source)
+                kept = rows_with(y.values, listed(y.names), kept, y_source.source)
     inputs = {}
     for name in _inputs_by_row(request, lookup):
         with faults.noted():
             inputs[name] = values = lookup.by_row(name)
             if values.shape[:-1] == kept.shape:
-                kept = _rows_with(values, name, kept, request.file)
+                kept = rows_with(values, name, kept, request.file)
     with faults.noted():
         design = x.features(request, kept, lookup.taken)
     faults.raise_any()
@@ -157,16 +157,6 @@ def _inputs_by_row(request: Request, lookup: Lookup) -> list[str]:
     elif request.weights:
         names += names_in(request.weights)
     return [name for name in dict.fromkeys(names) if name != "y"]
-
-
-def _rows_with(values: Array, name: str, kept: Array, source: str) -> Array:
-    """Return the mask `kept` without the rows where `values` has a gap."""
-    filled: Array = kept & ~np.isnan(values).any(axis=1)
-    if not filled.any():
-        raise InvalidProblem(f"No row has a value for {name}.")
-    if lost := int(kept.sum() - filled.sum()):
-        note(f"{source}: left out {counted(lost, 'row')} with no value for {name}.")
-    return filled
 
 
 def _square(matrix: Array, kept: Array) -> Array:

@@ -8,20 +8,19 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.notices import Faults, note
 from sparsekit.core.solving.result import column_name
+from sparsekit.core.tables.cells import key
+from sparsekit.core.tables.coding import Coding
+from sparsekit.core.tables.columns import informative
+from sparsekit.core.tables.design import code_features, complete_cases, described
+from sparsekit.core.tables.table import Table, match_columns
 from sparsekit.core.text import counted
-from sparsekit.io import note
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.dataset.side import Lookup
-from sparsekit.io.faults import Faults
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, coded_columns, stored_names
-from sparsekit.io.tables.cells import key
-from sparsekit.io.tables.coding import Coding
-from sparsekit.io.tables.columns import informative
-from sparsekit.io.tables.design import code_features, complete_cases, described
 from sparsekit.io.tables.rows import Rows
-from sparsekit.io.tables.table import Table, match_columns
 
 _ADVICE = " Correct it, or give the column to --exclude or --factor."
 

@@ -7,20 +7,19 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import Faults, note
 from sparsekit.core.solving.result import column_name
+from sparsekit.core.tables.cells import key
+from sparsekit.core.tables.coding import Coding, Column
+from sparsekit.core.tables.columns import holds_quantities, informative
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted, listed
-from sparsekit.io import note
 from sparsekit.io.dataset.matrices import ArrayMatrix, matrix_in
 from sparsekit.io.dataset.request import Request
-from sparsekit.io.faults import Faults
 from sparsekit.io.fits import Inputs, SavedFit
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import open_source
-from sparsekit.io.tables.cells import key
-from sparsekit.io.tables.coding import Coding, Column
-from sparsekit.io.tables.columns import holds_quantities, informative
 from sparsekit.io.tables.rows import Rows
-from sparsekit.io.tables.table import Table
 
 _NO_LEVEL = "\0"
 
@@ -105,7 +104,7 @@ def _counting(inputs: Inputs, counts: Array, x: ArrayMatrix, columns: list[int])
 def _from_names_alone(names: Sequence[str], table: Table) -> Array:
     """Version 0.1 saved only names. Each must be a column, or a text column and its level."""
     texts = [j for j in table.text_columns if not holds_quantities(table, j)]
-    faults, built, factors = Faults(), [], {}
+    faults, built, factors = Faults(), [], dict[str, None]()
     for name in names:
         own = [j for j, each in enumerate(table.names) if key(each) == key(name)]
         readings = [

@@ -8,13 +8,13 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.tables.cells import key
+from sparsekit.core.tables.design import code_targets, without_gaps
+from sparsekit.core.tables.table import Table, match_columns
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.sources import Source, as_texts, coded_columns, locate, open_source
-from sparsekit.io.tables.cells import key
-from sparsekit.io.tables.design import code_targets, without_gaps
 from sparsekit.io.tables.rows import Rows, partners
-from sparsekit.io.tables.table import Table, match_columns
 
 
 class Lookup:

@@ -7,15 +7,15 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.coding import Coding
+from sparsekit.core.tables.design import code_targets
+from sparsekit.core.tables.table import Table, match_columns
 from sparsekit.core.text import listed
-from sparsekit.io import note
 from sparsekit.io.dataset.matrices import ArrayMatrix, TableMatrix
 from sparsekit.io.dataset.side import Lookup
 from sparsekit.io.formats.archives import Archive, Variable
 from sparsekit.io.sources import Source
-from sparsekit.io.tables.coding import Coding
-from sparsekit.io.tables.design import code_targets
-from sparsekit.io.tables.table import Table, match_columns
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.memory import check_fits, check_sparse_fits
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
-from sparsekit.io.limits import check_fits, check_sparse_fits, reading
-from sparsekit.io.tables.table import Table
+from sparsekit.io.limits import reading
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from typing import Any
 import charset_normalizer
 
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.io import limits, note
+from sparsekit.core.notices import note
+from sparsekit.io import limits
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

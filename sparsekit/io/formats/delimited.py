@@ -13,12 +13,12 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import MISSING, decimal_evidence, split_unit
+from sparsekit.core.tables.table import Table, match_columns
 from sparsekit.core.text import counted, listed
-from sparsekit.io import note
 from sparsekit.io.formats.dialect import DECLARATION, Dialect, find_delimiter, sampled, split_rows
 from sparsekit.io.formats.layout import Layout, find_layout, too_many_cells
-from sparsekit.io.tables.cells import MISSING, decimal_evidence, split_unit
-from sparsekit.io.tables.table import Table, match_columns
 
 _LONG_HEAD = 2**18
 # Before pandas 3.1, the default parser can be off in the last digit, or lose all of 0.000…01.

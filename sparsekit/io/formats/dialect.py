@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.io.tables.cells import MISSING, is_number, is_word, key
+from sparsekit.core.tables.cells import MISSING, is_number, is_word, key
 
 DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 """The first line by which a file tells Excel its delimiter."""

@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.io.limits import check_fits, needs_extra
-from sparsekit.io.tables.table import Table
+from sparsekit.core.memory import check_fits
+from sparsekit.core.tables.table import Table
+from sparsekit.io.limits import needs_extra
 
 
 def open_parquet(path: Path) -> Table:

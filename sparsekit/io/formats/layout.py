@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.tables.cells import is_number, is_word, tidy
 from sparsekit.core.text import listed
 from sparsekit.io.formats.dialect import Dialect, Row, sampled, well_down
-from sparsekit.io.tables.cells import is_number, is_word, tidy
 
 
 @dataclass(frozen=True)

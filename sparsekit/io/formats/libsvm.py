@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sparsekit.core.memory import check_sparse_fits
 from sparsekit.io.formats.archives import Archive, Variable
-from sparsekit.io.limits import check_sparse_fits, needs_extra
+from sparsekit.io.limits import needs_extra
 
 _LINE = re.compile(rb"[-+.,\deE]+(\s+qid:\d+)?(\s+\d+:[-+.\w]+)*")
 

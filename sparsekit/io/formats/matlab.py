@@ -14,8 +14,8 @@ from scipy.sparse import csc_array
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.memory import check_fits
 from sparsekit.io.formats.archives import Archive, Variable
-from sparsekit.io.limits import check_fits
 
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _NUMERIC = {"double": float, "single": np.float32, "logical": bool, "sparse": float}

@@ -9,12 +9,12 @@ import pandas as pd
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import spelling
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted
-from sparsekit.io import note
 from sparsekit.io.formats.archives import Archive, Variable
 from sparsekit.io.limits import needs_extra, reading
-from sparsekit.io.tables.cells import spelling
-from sparsekit.io.tables.table import Table
 
 _NO_GENOTYPE = -127
 _NO_PHENOTYPE = -9

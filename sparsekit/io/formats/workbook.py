@@ -9,13 +9,13 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import is_number, key
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
-from sparsekit.io import note
 from sparsekit.io.formats.delimited import parse_table
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.limits import check_unpacked
-from sparsekit.io.tables.cells import is_number, key
-from sparsekit.io.tables.table import Table
 
 
 def open_workbook(path: Path, selector: str | None, dialect: Dialect) -> tuple[Table, str | None]:

@@ -1,1 +1,1 @@
-"""From cells to a design: what each row and column is, and how a column is coded."""
+"""The rows of a table in a file: which are data, and which belong together."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import key, spelling
+from sparsekit.core.tables.columns import label_columns
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted
-from sparsekit.io import note
-from sparsekit.io.tables.cells import key, spelling
-from sparsekit.io.tables.columns import label_columns
-from sparsekit.io.tables.table import Table
 
 _PUNCTUATION = re.compile(r"[-.]")  # R writes s-1 as s.1.
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array
-from sparsekit.io.tables.cells import is_word
-from sparsekit.io.tables.columns import holds_quantities
-from sparsekit.io.tables.table import Table
+from sparsekit.core.tables.cells import is_word
+from sparsekit.core.tables.columns import holds_quantities
+from sparsekit.core.tables.table import Table
 
 _CHANCE = 1e-5
 """How rarely a row of data may pass for a summary."""

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
+from sparsekit.core.tables.cells import is_number, split_unit
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
-from sparsekit.io import note
-from sparsekit.io.tables.cells import is_number, split_unit
-from sparsekit.io.tables.table import Table
 
 MAX_LEVELS = 1000
 """Text with more distinct values is a label, unless it is declared to be a factor."""

@@ -10,13 +10,12 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import Faults, note
+from sparsekit.core.tables.cells import MISSING, is_number, key, spelling, to_number
+from sparsekit.core.tables.coding import Coding, Column
+from sparsekit.core.tables.columns import holds_quantities, informative, named
+from sparsekit.core.tables.table import DATAFRAME, Table
 from sparsekit.core.text import counted, listed
-from sparsekit.io import note
-from sparsekit.io.faults import Faults
-from sparsekit.io.tables.cells import MISSING, is_number, key, spelling, to_number
-from sparsekit.io.tables.coding import Coding, Column
-from sparsekit.io.tables.columns import holds_quantities, informative, named
-from sparsekit.io.tables.table import Table
 
 _NEGATIVE = re.compile(r"no|not\b.*|non.*|nein|control|healthy|normal", re.IGNORECASE)
 
@@ -31,12 +30,17 @@ class Coded:
     """Where each of the coding's columns is in the table."""
 
 
-def code_frame(frame: Any, *, factors: Sequence[str] = ()) -> Coded:
-    """Code the columns of a pandas DataFrame as the command does those of a file."""
-    table = Table.of_frame(frame)
-    declared = table.find(factors)
-    columns = informative(table, range(table.n_labels, len(table.names)), keep=declared)
-    return described(table, code_features(table, columns, declared))
+def code_frame(frame: Any, rows: Array, keep: Collection[str] = ()) -> tuple[Coded, Array]:
+    """Code the rows of a DataFrame that a mask marks. Return a mask of those that are complete.
+
+    The columns named in `keep` are never taken for labels.
+    """
+    table = Table.of_frame(frame.reset_index(drop=True)).take(rows)
+    wanted = [j for j, name in enumerate(table.names) if name in keep]
+    wanted += [j for j, dtype in enumerate(table.frame.dtypes) if dtype.name == "category"]
+    columns = informative(table, range(len(table.names)), keep=wanted)
+    coded, complete = complete_cases(table, code_features(table, columns))
+    return described(table, coded), complete
 
 
 def code_features(
@@ -112,6 +116,16 @@ def _column(table: Table, column: int, *, declared: bool) -> Column:
     return Column(name, tuple(sorted(levels, key=lambda level: (level.casefold(), level))))
 
 
+def rows_with(values: Array, name: str, kept: Array, source: str) -> Array:
+    """Return the mask `kept` without the rows where `values` has a gap."""
+    filled: Array = kept & ~np.isnan(values).any(axis=1)
+    if not filled.any():
+        raise InvalidProblem(f"No row has a value for {name}.")
+    if lost := int(kept.sum() - filled.sum()):
+        note(f"{source}: left out {counted(lost, 'row')} with no value for {name}.")
+    return filled
+
+
 def complete_cases(table: Table, coded: Coded) -> tuple[Coded, Array]:
     """Leave out the rows that lack a value, as R does. Return the rest, and a mask of them."""
     gaps = np.isnan(coded.matrix)
@@ -125,7 +139,8 @@ def complete_cases(table: Table, coded: Coded) -> tuple[Coded, Array]:
     blamed = listed([f"{columns[j].name} ({counts[j]:,})" for j in worst])
     lost = counted(len(table) - int(complete.sum()), "row")
     worded = [j for j in worst if not all(map(is_number, columns[j].levels))]
-    if doubtful := [columns[j].name for j in worded if table.frame[coded.places[j]].eq("NA").any()]:
+    doubtful = [columns[j].name for j in worded if table.frame[coded.places[j]].eq("NA").any()]
+    if doubtful and not table.is_typed:
         option = f"--factor {shlex.quote(','.join(doubtful))}"
         note(f"{table.source}: NA was read as a gap. If it is a level, add {option}.")
     if 2 * complete.sum() < len(table):
@@ -134,6 +149,8 @@ def complete_cases(table: Table, coded: Coded) -> tuple[Coded, Array]:
         needed = worst[: np.count_nonzero(2 * later.sum(axis=0) > len(table))]
         names = shlex.quote(",".join(columns[j].name for j in needed))
         advice = f", or add --exclude {names}" if len(needed) <= 20 else ""
+        if table.source == DATAFRAME:
+            advice = ", or drop those columns"
         raise InvalidProblem(
             f"{table.source}: {lost} of {len(table):,} would be left out for a missing value, in "
             f"{blamed}. Fill in the gaps{advice if len(needed) < len(columns) else ''}."

@@ -9,11 +9,11 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import did_you_mean
+from sparsekit.core.memory import check_fits
+from sparsekit.core.notices import Faults
+from sparsekit.core.tables.cells import MISSING, key, to_number
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
-from sparsekit.io.faults import Faults
-from sparsekit.io.limits import check_fits
-from sparsekit.io.tables.cells import MISSING, key, to_number
-from sparsekit.io.tables.table import Table
 
 
 @dataclass(frozen=True)

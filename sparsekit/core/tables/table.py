@@ -11,9 +11,12 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.notices import Faults
+from sparsekit.core.tables.cells import MISSING, is_number, key, spelling, split_unit, to_number
 from sparsekit.core.text import listed
-from sparsekit.io.faults import Faults
-from sparsekit.io.tables.cells import MISSING, is_number, key, spelling, split_unit, to_number
+
+DATAFRAME, TARGET = "The DataFrame", "The target"
+"""The `source` of tables that are no files. Their rows count from 0, and no option applies."""
 
 
 def match_columns(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:
@@ -78,7 +81,7 @@ class Table:
     is_typed: bool = False
 
     @classmethod
-    def of_frame(cls, frame: Any, source: str = "The DataFrame") -> Self:
+    def of_frame(cls, frame: Any, source: str = DATAFRAME) -> Self:
         """Return the table of a pandas DataFrame. An index that says something labels the rows."""
         import pandas as pd
 
@@ -94,7 +97,8 @@ class Table:
                 frame[column] = frame[column].to_numpy(float, na_value=np.nan)
             elif dtype == np.dtype(object):  # It may hold lists, which cannot be levels.
                 frame[column] = frame[column].map(spelling, na_action="ignore").astype(object)
-        rows = range(1, len(frame) + 1)
+        first = int(source not in (DATAFRAME, TARGET))
+        rows = range(first, first + len(frame))
         frame = frame.set_axis(rows)
         return cls(source, frame, [*map(spelling, names)], rows, n_labels=n_labels, is_typed=True)
 

@@ -1,11 +1,18 @@
-"""Report all that is wrong with an input at once."""
+"""Say what was done to an input, and report all that is wrong with it at once."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.text import printable
 
 _MOST_SHOWN = 30
+
+
+def note(message: str) -> None:
+    """Tell the user what was done to their data. It shows on stderr unless logging is set up."""
+    logging.getLogger("sparsekit").warning("%s", printable(message))
 
 
 class _Several(InvalidProblem):

@@ -1,0 +1,1 @@
+"""How the columns of a table, from a file or a DataFrame, become those of X."""
