@@ -25,8 +25,18 @@ def choose(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: floa
         return Choice(best.active, best.powers, best.noise)
     if not swaps or problem.coordinates is not None:  # A swap could take a peak's neighbour.
         return on_sources(best, np.sort(sources))
-    fit = swapped(best, np.sort(sources))
+    fit = swapped(best, np.sort(sources), _user_units(problem))
     return Choice(fit.active, fit.powers, fit.noise)
+
+
+def _user_units(problem: sk.Problem) -> tk.Array | None:
+    """Return the power of each source with coefficients of one size, if normalising changed it."""
+    if not problem.normalize or problem.alphabet is not None:
+        return None
+    units = (problem.column_norms / problem.column_norms.max()) ** 2
+    if problem.groups is not None:
+        units = np.bincount(problem.groups, units) / np.bincount(problem.groups)
+    return units if units.min() > tk.EXACT else None
 
 
 def strongest(problem: sk.Problem, powers: tk.Array) -> tk.Indices:

@@ -187,6 +187,14 @@ class Model:
         bands = [replace(band, atoms=band.atoms.take(rows, axis=0)) for band in self.bands]
         return replace(self, bands=bands, sizes=self.sizes[sources])
 
+    def scaled(self, powers: tk.Array) -> Self:
+        """Return the model in which a power of 1 does what `powers` do in this one."""
+        factors = np.ones((len(self.bands[0].atoms), 1))
+        factors[: self.n_columns, 0] = np.sqrt(powers).repeat(self.sizes)
+        return replace(
+            self, bands=[replace(each, atoms=each.atoms * factors) for each in self.bands]
+        )
+
     def with_noise(self, noise: tk.Array) -> Self:
         """Return the model whose noise variances are fixed at `noise`."""
         return replace(self, least_noise=noise, free_noise=False)

@@ -41,6 +41,10 @@ class Point(ABC):
         params[sources] = self.powers
         return self._restated(model, params)
 
+    def in_units(self, units: tk.Array) -> Self:
+        """Return the same Σ, with each source's power measured in its own unit."""
+        return self._restated(self.model.scaled(units), np.append(self.powers / units, self.noise))
+
     def _restated(self, model: Model, params: tk.Array) -> Self:
         """Return a point that has the same Σ as this one, without factoring it again."""
         point = object.__new__(type(self))

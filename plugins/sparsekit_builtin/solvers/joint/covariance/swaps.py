@@ -41,21 +41,39 @@ class _Prior:
 _FLAT = _Prior(0.0, TINY, is_tied=False)
 
 
-def swapped(point: Likelihood, support: tk.Indices) -> Likelihood:
-    """Return a fit on the best support of this size that single swaps lead to."""
+def swapped(point: Likelihood, support: tk.Indices, units: tk.Array | None) -> Likelihood:
+    """Return a fit on the best support of this size that single swaps lead to.
+
+    `units` are the powers that equal coefficients would have in the user's units. The prior is
+    centred on those instead, if the support's powers decisively follow them.
+    """
     model, watched = point.model, point.likeliest(watched_count(point))
     if len(watched) < model.n_sources:
         point, support = point.narrowed(watched), watched.searchsorted(support)
     fit = refitted(point, support, _ROUGHLY).narrowed(support)
     if not fit.powers.any():
         fit = point.narrowed(support)
+    follows_units = units is not None and _follows(fit, units[watched[support]])
+    if units is not None and follows_units:
+        point, fit = point.in_units(units[watched]), fit.in_units(units[watched[support]])
     prior, information = _fitted_prior(fit)
     point = _shrunk(fit, prior, information).widened(point.model, support)
     while (params := _best_swap(point, prior)) is not None:
         if prior.total(moved := point.at(params)) >= prior.total(point):
             break
         point = moved
+    if units is not None and follows_units:
+        point = point.in_units(1 / units[watched])
     return point.widened(model, watched)
+
+
+def _follows(fit: Likelihood, units: tk.Array) -> bool:
+    """Say whether powers in proportion to `units` are far likelier than equal ones."""
+    equal, shared = (
+        fit.at(np.append(each * np.mean(fit.powers / each), fit.noise)).cost
+        for each in (np.ones_like(units), units)
+    )
+    return fit.model.evidence * (equal - shared) > _TIED_UNLESS
 
 
 def settled(fit: Likelihood) -> Likelihood:
