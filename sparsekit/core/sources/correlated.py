@@ -58,8 +58,12 @@ class Correlated(SourceFit):
         return np.asarray((self.scene.factor - signal) / np.sqrt(self.noise)[:, None, None])
 
     def score(self, dispersion: float = 1.0) -> float:
-        is_allowed = not self.scene.sign or (self._signed_amplitudes > 0).all()
-        return super().score(dispersion) if is_allowed else np.inf
+        if self.scene.sign and not (self._signed_amplitudes > 0).all():
+            return np.inf
+        # Coherent sources are a cheap way to mend wrong atoms, so under a misfit each pays in full.
+        by_rank = self.scene.charges(self.k)[:-1]
+        in_full = by_rank[min(max(self.rank, self.k), len(by_rank)) - 1]
+        return super().score(dispersion) + (dispersion > 1) * float(in_full - self.charge)
 
     @cached_property
     def _signed_amplitudes(self) -> Array:

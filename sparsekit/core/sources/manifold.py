@@ -45,10 +45,7 @@ class Manifold:
     @cached_property
     def bases(self) -> Array:
         """For each grid point, orthonormal rows that span its atoms."""
-        if self.on_grid.shape[2] == 1:
-            return unit(self.on_grid)
-        _, lengths, rows = np.linalg.svd(self.on_grid, full_matrices=False)
-        return np.asarray(rows * (lengths > 1e-6 * lengths[..., :1])[..., None])
+        return _bases(self.on_grid)
 
     def around(self, locations: Array, offsets: Array) -> Array:
         """Return the atoms at each location plus each offset: (bands, sources, offsets, ...)."""
@@ -80,18 +77,30 @@ class Manifold:
         return atoms[:, :, 0], (atoms[:, :, 1 : dims + 1] - atoms[:, :, dims + 1 :]) / spans
 
     def wrapped(self, locations: Array, slack: Array) -> Array:
-        """Bring back any location that has left the grid by `slack`, if the axis wraps round."""
-        lowest, spans, origin = self.grid.min(axis=0), np.ptp(self.grid, axis=0), self.grid[:1] * 0
-        for axis in range(len(spans)):
-            for period in (spans[axis] + 1, spans[axis] or 1):  # The grid may hold both ends.
-                other = locations.copy()
-                other[:, axis] -= (other + slack - lowest)[:, axis] // period * period
-                if not np.array_equal(other, locations):
-                    with np.errstate(all="ignore"):
-                        here, there = (unit(self.around(at, origin)) for at in (locations, other))
-                    cosines = np.abs(np.sum(here.conj() * there, axis=(2, 3, 4))).min(axis=0)
-                    locations = np.where(cosines[:, None] > 1 - 1e-12, other, locations)
+        """Bring back a location that has left the grid by `slack`, if one inside has its atoms.
+
+        An axis may wrap round, as a frequency does, or be mirrored at an end, as an elevation is.
+        The grid may reach its ends, or stop half a step or a whole one short.
+        """
+        lows, highs = self.grid.min(axis=0), self.grid.max(axis=0)
+        for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
+            for gap in (1, 0, 0.5):
+                places, period = locations[:, axis], high - low + gap or 1
+                mirrored = 2 * np.clip(places, low - gap, high + gap) - places
+                turned = places - (places + slack[:, axis] - low) // period * period
+                for moved in (turned, mirrored):
+                    if not np.array_equal(moved, places):
+                        other = locations.copy()
+                        other[:, axis] = moved
+                        locations = np.where(self._are_alike(locations, other), other, locations)
         return locations
+
+    def _are_alike(self, first: Array, second: Array) -> Array:
+        """Say, in a column, which pairs of locations have atoms of the same span."""
+        here, there = (self.around(at, self.grid[:1] * 0)[:, :, 0] for at in (first, second))
+        here, there = unit(np.nan_to_num(here)), _bases(np.nan_to_num(there))
+        inside = np.sum(np.abs(here @ there.conj().mT) ** 2, axis=(2, 3))
+        return np.asarray(inside.min(axis=0)[:, None] > 1 - 1e-12)
 
     def nearest(self, locations: Array) -> Indices:
         """Return a different grid point for each location, as near as can be."""
@@ -119,6 +128,13 @@ def unit(atoms: Array) -> Array:
     """Scale each source's atoms to energy 1, unless they are zero."""
     norms = np.sqrt(np.sum((atoms * atoms.conj()).real, axis=(-2, -1), keepdims=True))
     return np.asarray(atoms / np.where(norms > 0, norms, 1))
+
+
+def _bases(atoms: Array) -> Array:
+    if atoms.shape[-2] == 1:
+        return unit(atoms)
+    _, lengths, rows = np.linalg.svd(atoms, full_matrices=False)
+    return np.asarray(rows * (lengths > 1e-6 * lengths[..., :1])[..., None])
 
 
 def _are_defined(atoms: Array) -> Array:

@@ -65,10 +65,14 @@ def best_fit(
     fits = list(_fits(scene, judge, [scene.manifold.grid[each] for each in starts], learns_noise))
     # No real array matches its atoms. Correlated sources have the freedom to hide a mild misfit,
     # by adding false ones, so it is measured without them.
-    misfit, excess = min(fits[1:] or fits, key=judge).misfit
+    misfit, excess = min(fits[1:], key=judge).misfit if fits[1:] else (1, 0)
     unexplained = min(excess, 5 * scene.charges(1)[-1]) if 1 < misfit <= _MILD else 0.0
-    judge = Judge(k, min(fits, key=judge).misfit.ratio, unexplained)
-    if judge != Judge(k):
+    # Spare sources also hide part of a large one, so it is measured again once they are gone.
+    for _ in range(4):
+        dispersion = min(fits, key=judge).misfit.ratio
+        if abs(dispersion / judge.dispersion - 1) < 0.1 and unexplained == judge.unexplained:
+            break
+        judge = Judge(k, dispersion, unexplained)
         fits = [judge.improved(judge.pruned(fit)) for fit in fits]
     best = min(fits, key=judge).refined(tolerance=1e-4)
     return best, best.misfit.ratio
