@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sparsekit import atoms
 from sparsekit.core.errors import (
     IncompatibleSolver,
     InvalidOption,
@@ -88,6 +89,7 @@ __all__ = [
     "Status",
     "Uncertainty",
     "Verdict",
+    "atoms",
     "compare",
     "cross_validate",
     "default_registry",

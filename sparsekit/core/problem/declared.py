@@ -38,6 +38,7 @@ from sparsekit.core.problem.arguments import (
     has_text,
     numbered_groups,
 )
+from sparsekit.core.problem.atoms import Atoms, checked_atoms
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
 
@@ -89,6 +90,8 @@ class Problem:
     names: tuple[str, ...] | None
     coordinates: Array | None
     """Shape (d, dims)."""
+    atoms: Atoms | None = None
+    """From `from_atoms`: gives the columns of any location."""
     keep: Indices
     n_measurements: int
     """How many rows the data stand for, n: those of `y`, unless `is_gram`."""
@@ -233,6 +236,34 @@ class Problem:
         stacked = cls(np.concatenate(X), np.concatenate(y), **known)
         return stacked.derive(n_bands=len(X))._with_form_checked(stacked.k)
 
+    @classmethod
+    def from_atoms(
+        cls, atoms: Any, grid: Any, y: Any, *, n_snapshots: int | None = None, **known: Any
+    ) -> Self:
+        """Build a problem whose sources may lie anywhere. A result has their `locations`.
+
+        Args:
+            atoms: A smooth function from m locations to their columns, (n, m), or (B, n, m) for
+                bands. A location may also have several adjacent columns, as a dipole does.
+                `sparsekit.atoms` has ready ones.
+            grid: Where the search starts, (d,) or (d, dims): a few points in the width of a peak.
+                None takes `atoms.grid`.
+            y: One vector, snapshots, or for bands (B, n, L).
+            n_snapshots: If given, `y` is the sample covariance of that many snapshots.
+            known: As for `Problem`. `k` counts sources.
+        """
+        checked, X = checked_atoms(atoms, grid)
+        if clashes := known.keys() & {"coordinates", "groups"}:
+            raise InvalidProblem(f"from_atoms sets {clashes.pop()} itself, from the grid.")
+        known["coordinates"] = checked.grid
+        if checked.width > 1:
+            known["groups"] = np.arange(X.shape[-1]) // checked.width
+        if n_snapshots is not None:
+            return cls.from_covariance(X, y, n_snapshots, **known).derive(atoms=checked)
+        if X.ndim == 2:
+            return cls(X, y, **known).derive(atoms=checked)
+        return cls.from_bands(X, np.atleast_3d(as_numbers("y", y)), **known).derive(atoms=checked)
+
     def _with_form_checked(self, k: Any) -> Self:
         """Refuse what needs rows that this form of the data does not have, and set k."""
         by_row = {"weights": self.weights is not None, "noise_cov": self.noise_cov is not None}
@@ -266,6 +297,7 @@ class Problem:
         form |= {"n_snapshots": self.n_snapshots} if self.is_covariance else {}
         if not changes.keys() & {"X", "y"}:
             form |= {name: getattr(self, name) for name in ("coding", "rows", "target_levels")}
+        form |= {} if changes.keys() & {"X", "coordinates", "groups"} else {"atoms": self.atoms}
         return type(self)(**arguments).derive(**form)._with_form_checked(k)
 
     def derive(self, **fields: Any) -> Self:

@@ -36,6 +36,7 @@ class StandardProblem(Problem):
             self.check_k(changes["k"])
         changes.pop("column_norms", None)  # They follow from X.
         if "X" in changes:
+            changes["atoms"] = None
             matrix = changes["matrix"] = Scaled(Dense(np.asarray(changes.pop("X")).view()), None)
             if matrix.shape[0] != self.matrix.shape[0]:
                 changes.setdefault("n_measurements", matrix.shape[0])
@@ -53,6 +54,7 @@ class StandardProblem(Problem):
             y=frozen(rows(self.y)),
             n_measurements=2 * self.n_measurements,
             noise_std=self.noise_std and self.noise_std / math.sqrt(2),
+            atoms=None,
         )
 
     def in_fewest_rows(self) -> Self:

@@ -41,6 +41,11 @@ class Result:
     """The columns that were always fitted. They are in `coef`, but not in `support`."""
     intercept: Any
     """0 unless one was fitted; one per snapshot."""
+    locations: Array | None = None
+    """Each source's place off the grid, in the order of `support`: (k,) or (k, dims). With
+    `from_atoms`, `coef` belongs to the atoms at these places. None if none were located."""
+    location_errors: Array | None = None
+    """Their standard errors."""
     scores: Array
     """Shape (d,): larger means likelier to be in the support. Only the order has a meaning."""
     powers: Array | None
@@ -128,15 +133,32 @@ class Result:
             labels = ["_".join(map(str, place)) for place in np.ndindex(values.shape[1:])]
         return {f"coef_{label}": column for label, column in zip(labels, flat.T, strict=True)}
 
+    def location_columns(self) -> dict[str, Array]:
+        """Return `locations` and their errors as named columns, a row for each of `support`."""
+        if self.locations is None or self.location_errors is None or not len(self.locations):
+            return {}
+        # The columns of one location are adjacent, unless the user's own groups are at work.
+        width, is_ragged = divmod(len(self.support), len(self.locations))
+        columns = {}
+        pairs = zip(
+            *(np.atleast_2d(each.T) for each in (self.locations, self.location_errors)), strict=True
+        )
+        for axis, (places, errors) in enumerate(() if is_ragged else pairs):
+            suffix = f"_{axis}" * (self.locations.size > len(self.locations))
+            columns[f"location{suffix}"] = places.repeat(width)
+            columns[f"std_error{suffix}"] = errors.repeat(width)
+        return columns
+
     def to_pandas(self) -> Any:
         """Return a DataFrame of the chosen columns, indexed by their 0-based position."""
         import pandas as pd
 
-        columns = {"name": self.names, **self.coef_columns(), "score": self.scores[self.support]}
+        columns = {"name": self.names, **self.location_columns(), **self.coef_columns()}
+        columns["score"] = self.scores[self.support]
         return pd.DataFrame(columns, index=pd.Index(self.support, name="index"))
 
     def _overview(self) -> tuple[str, list[list[str]], list[str]]:
-        columns = self.coef_columns(brief=True)
+        columns = self.location_columns() | self.coef_columns(brief=True)
         rows = zip(self.support.tolist(), self.names, *columns.values(), strict=True)
         facts = [f"explained: {self.explained:.1%}"]
         if np.ndim(self.intercept) == 0 and self.intercept:

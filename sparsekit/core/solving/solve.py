@@ -15,6 +15,7 @@ from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
 from sparsekit.core.solving import remarks
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.off_grid import off_the_grid, reported_locations
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.selection import Answer, contributions, scores_of, select, whole_groups
@@ -41,6 +42,8 @@ def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Resu
     standard = standardized_for(solver, distinct, started)
     answer = find_answer(solver, standard.problem, make_rng(seed))
     answer = with_copies_counted(standard, standard.problem, answer)
+    if problem.coordinates is not None:
+        standard, answer = off_the_grid(standard, answer)
     return _result(solver, problem, standard, answer, refit, notes)
 
 
@@ -129,6 +132,7 @@ def _result(
         noise = noise_level(problem, fit) if estimate.noise_std is None else estimate.noise_std
     status = final_status(problem, answer)
     is_sound = refit and status is not Status.MISFIT  # Under a wrong model any column would do.
+    is_sound &= estimate.sources is None  # A source's neighbours on the grid are no rivals.
     substitutes = find_substitutes(problem, fit, _rivals(answer)) if is_sound else {}
     intercept, kept_values = standard.covariates(support, values)
     fitted = support, values
@@ -140,6 +144,7 @@ def _result(
         kept=original.keep,
         coding=original.coding,
         intercept=intercept,
+        **reported_locations(original, estimate.sources),
         scores=standard.in_user_columns(_scores(problem, estimate, fit)),
         powers=powers,
         noise_std=original.noise_std or (None if noise is None else noise * standard.y_unit),

@@ -12,6 +12,7 @@ from sparsekit.core.options import Component
 from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.problem.amplitudes import AmplitudeKind
 from sparsekit.core.solving.status import Status
+from sparsekit.core.sources.locate import Sources
 from sparsekit.core.subsets.fit import Fit
 
 
@@ -88,6 +89,8 @@ class Estimate:
     """The only columns that might replace one of `fit`, or else of `support`. None means any."""
     sizes: Sequence[SizeTried] = ()
     """From `toolkit.Incumbent.sizes`, if the solver chose `support` by the shared rule for k."""
+    sources: Sources | None = None
+    """From `toolkit.locate`, if the solver found where the sources of `support` are."""
     notes: Sequence[str] = ()
     """Sentences for the user."""
     stats: Mapping[str, Any] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """Bring a problem to the one form that solvers see, and their answers back."""
 
 import math
+from copy import copy
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -96,9 +97,21 @@ class Standardized:
             noise_cov=None,
             names=None,
             keep=NO_COLUMNS,
+            atoms=original.atoms and original.atoms.transformed(self.in_standard_rows),
             started=perf_counter() if started is None else started,
             **changes,
         )
+
+    def with_columns(self, support: Indices, columns: Array) -> Self:
+        """Return this form with other columns, given in the user's units, at `support`."""
+        other, given, work = copy(self), self.original, self.problem
+        X, standard = np.array(given.matrix.dense()), np.array(work.matrix.dense())
+        X[:, self.columns[support]] = columns
+        units = np.broadcast_to(self._form.x_units, len(self.columns))[support]
+        standard[:, support] = self.in_standard_rows(columns) / units
+        other.original = given.derive(matrix=Dense(X), design=None)
+        other.problem, other.twins = work.derive(matrix=Scaled(Dense(standard), None)), {}
+        return other
 
     def in_standard_rows(self, data: Array) -> Array:
         """Whiten vectors like y, and remove what the intercept and the kept columns explain."""

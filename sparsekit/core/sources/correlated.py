@@ -121,13 +121,17 @@ class Correlated(SourceFit):
     def weakest(self) -> int:
         if self.scene.sign and self._signed_amplitudes.min() <= 0:
             return int(self._signed_amplitudes.argmin())
-        losses = self.powers / np.maximum(energies(self._unmix.mT), 1e-300) / self.noise[:, None]
+        variances = np.maximum(energies(self._unmix.mT), 1e-300) * self.noise[:, None]
+        losses = energies((self._inside @ self._unmix).mT) / variances
         return int(losses.reshape(len(losses), self.k, -1).sum(axis=(0, 2)).argmin())
 
-    @property
-    def powers(self) -> Array:
-        """The mean square of each atom's amplitude in each band."""
-        return energies((self._inside @ self._unmix).mT)
+    @cached_property
+    def powers(self) -> Array:  # type: ignore[override]
+        """The energy that each source brings to a snapshot, less the noise that it takes up."""
+        bands, k, width, _ = self.atoms.shape
+        signal = np.sqrt(self._signal_shares)[..., None] * self._mixes.conj().mT @ self._inside
+        amplitudes = (signal @ self._unmix).reshape(bands, signal.shape[1], k, width)
+        return np.asarray(energies(amplitudes.swapaxes(1, 2) @ self.atoms).sum(axis=2))
 
     def without(self, source: int) -> Self:
         return type(self)(self.scene, np.delete(self.locations, source, axis=0))

@@ -21,6 +21,7 @@ class SourceFit(ABC):
         charge: What its parameters would gain by chance.
         n_params: How many real parameters it has.
         noise: The mean noise variance of each band.
+        powers: Shape (bands, k): the energy that each source brings to a snapshot.
         parent: The fit that this one adds a source to, if it was grown.
     """
 
@@ -28,6 +29,7 @@ class SourceFit(ABC):
     charge: float
     n_params: int
     noise: Array
+    powers: Array
     parent: "Self | None" = None
     least_noise = 0.0
 
@@ -118,6 +120,8 @@ class SourceFit(ABC):
 
     def standard_errors(self) -> Array:
         """Return the Cramér-Rao bound at the fitted values, for each coordinate of each source."""
+        if not self.k:
+            return self.locations
         inverse = np.linalg.inv(self._damped(self.information, 1e-12))
         return np.asarray(np.sqrt(np.abs(inverse.diagonal())).reshape(self.locations.shape))
 

@@ -1,11 +1,13 @@
 """Locate the sources of a standardised problem. SciPy is loaded only when that is done."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.model.prior import CHANCE
 from sparsekit.core.problem import Problem
 from sparsekit.core.sources.interpolation import Interpolated
 from sparsekit.core.sources.manifold import Fixed, Manifold
@@ -23,6 +25,10 @@ class Sources:
     """Shape (k, dims), in the units of the grid."""
     errors: Array
     """Their standard errors."""
+    powers: Array
+    """Shape (bands, k): the energy that each brings to a snapshot."""
+    noise: Array
+    """The noise variance of each band."""
     noise_std: float
     model: str
     """What was assumed of the sources and the noise, in words."""
@@ -30,6 +36,12 @@ class Sources:
     """Whether that was uncorrelated sources in white noise."""
     notes: list[str]
     is_late: bool
+
+    def only(self, points: Indices) -> Self:
+        """Return the sources at these points."""
+        kept = np.isin(self.points, points)
+        rows = {name: getattr(self, name)[kept] for name in ("points", "locations", "errors")}
+        return replace(self, powers=self.powers[:, kept], **rows)
 
 
 def manifold_of(problem: Problem) -> Manifold | None:
@@ -39,9 +51,9 @@ def manifold_of(problem: Problem) -> Manifold | None:
     firsts = (
         slice(None) if problem.groups is None else np.unique(problem.groups, return_index=True)[1]
     )
-    points, width = problem.coordinates[firsts], problem.n_features // problem.n_candidates
-    if (atoms := getattr(problem, "atoms", None)) is not None:
-        heard = _heard(problem)
+    points = problem.coordinates[firsts]
+    if (atoms := problem.atoms) is not None:
+        heard, width = _heard(problem), atoms.width
         return Manifold(
             points, _on_grid(problem, problem.X), lambda at: _by_source(atoms(at), heard, width)
         )
@@ -56,7 +68,7 @@ def _on_grid(problem: Problem, X: Array) -> Array:
     width = 1
     if (groups := problem.groups) is not None:
         sizes, order = np.bincount(groups), groups.argsort(kind="stable")
-        width = int(sizes.max())
+        width = problem.atoms.width if problem.atoms else int(sizes.max())
         padded = np.zeros((len(X), len(sizes), width), X.dtype)
         padded[:, np.arange(width) < sizes[:, None]] = X[:, order]
         X = padded.reshape(len(X), -1)
@@ -72,11 +84,10 @@ def locate(
     problem: Problem,
     manifold: Manifold | None,
     starts: list[Indices],
+    false_alarm: float = CHANCE,
+    deadline: float = math.inf,
     *,
     search: bool = True,
-    learns_noise: bool = True,
-    false_alarm: float = 0.01,
-    deadline: float = math.inf,
 ) -> Sources:
     """Find the sources, given the columns or groups at which a solver suspects some.
 
@@ -91,7 +102,7 @@ def locate(
     data = problem.snapshots.reshape(problem.n_bands, -1, problem.snapshots.shape[1])
     scene = Scene(
         manifold,
-        data[_heard(problem)],
+        data[heard := _heard(problem)],
         problem.n_snapshots,
         noise_std=problem.noise_std or 0.0,
         sign=problem.sign,
@@ -99,9 +110,7 @@ def locate(
         deadline=deadline,
     )
     if search:
-        fit, dispersion = best_fit(
-            scene, problem.k, starts, learns_noise and problem.noise_std is None
-        )
+        fit, dispersion = best_fit(scene, problem.k, starts, problem.noise_std is None)
     else:
         fit, dispersion = polished(scene, problem.k, starts[0])
     errors = fit.standard_errors() * math.sqrt(dispersion)
@@ -119,11 +128,15 @@ def locate(
             )
             + " less certain for that."
         )
+    powers, noise = np.zeros((problem.n_bands, fit.k)), np.zeros(problem.n_bands)
+    powers[heard], noise[heard] = fit.powers * scene.levels[:, None], fit.noise * scene.levels
     return Sources(
         points[order],
         locations[order] * manifold.steps,
         errors[order] * manifold.steps,
-        math.sqrt(np.mean(fit.noise * scene.levels)),
+        powers[:, order],
+        noise,
+        math.sqrt(noise[heard].mean()),
         fit.description,
         getattr(fit, "shape", None) is WHITE,
         notes,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsekit.core.arrays import Array
+from sparsekit.core.model.prior import size_cost
 from sparsekit.core.sources.manifold import Manifold
 
 _ROUNDING = 1e-13  # The least noise variance, as a share of a band's energy.
@@ -82,12 +83,6 @@ def source_cost(k: int, n_candidates: int, n_params: Array, false_alarm: float) 
     """
     prior = size_cost(k, n_candidates) - size_cost(k - 1, n_candidates)
     return np.asarray(prior + chdtri(n_params, false_alarm / k))
-
-
-def size_cost(k: int, d: int) -> float:
-    return 2 * (math.lgamma(d + 1) - math.lgamma(k + 1) - math.lgamma(d - k + 1)) + 4 * math.log(
-        k + 1
-    )
 
 
 def covariance_params(size: int, rank: Array | int, parts: int) -> Array:

@@ -103,8 +103,7 @@ def _fits(
     if scene.n_snapshots == 1 or scene.sign or n > _MOST_ROWS:
         return
 
-    powers = free.powers.reshape(bands, free.k, width).sum(axis=2)
-    guesses = [(free.locations, np.minimum(powers, 1))]
+    guesses = [(free.locations, np.minimum(free.powers, 1))]
     guesses += [(each, np.ones((bands, len(each))) / len(each)) for each in starts[:1] if len(each)]
     found = [judge.pruned(Uncorrelated.start(scene, *each, free.noise, WHITE)) for each in guesses]
     yield (white := judge.improved(min(found, key=judge)))

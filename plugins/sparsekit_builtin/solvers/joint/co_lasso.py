@@ -24,5 +24,5 @@ class CoLasso(Iterative):
     alpha: Annotated[float, sk.Option("The penalty, in standard errors.", ge=0, le=1e6)] = 0.1
     max_iter: Annotated[int, sk.Option("The most descent steps.", ge=1)] = 500
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        return match_covariance(problem, self.alpha, self.max_iter, self.deadline())
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        return match_covariance(problem, self.alpha, self.max_iter, self.deadline(problem))

@@ -41,7 +41,7 @@ class CovML(Iterative):
     ] = 1e-5
     max_iter: Annotated[int, sk.Option("The most reweighting steps.", ge=1)] = 300
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.covariance.stages import run_stages
 
         return run_stages(problem, self)

@@ -20,8 +20,8 @@ class CovNNLS(Iterative):
 
     max_iter: Annotated[int, sk.Option("The most descent steps.", ge=1)] = 500
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
-        return match_covariance(problem, 0.0, self.max_iter, self.deadline())
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        return match_covariance(problem, 0.0, self.max_iter, self.deadline(problem))
 
 
 def match_covariance(

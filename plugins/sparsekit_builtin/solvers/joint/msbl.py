@@ -26,12 +26,12 @@ class MSBL(Iterative):
     ] = 1e-4
     max_iter: Annotated[int, sk.Option("The most updates.", ge=1)] = 2000
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.covariance.estimate import estimate
         from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
         from sparsekit_builtin.solvers.joint.covariance.model import Model
 
-        model = Model.of(problem, self.tolerance >= 1e-5, self.deadline())
+        model = Model.of(problem, self.tolerance >= 1e-5, self.deadline(problem))
         n_bands = len(model.bands)
         counts = np.concatenate([model.sizes * n_bands, [model.n_measurements] * n_bands])
         point, iterations, status = (

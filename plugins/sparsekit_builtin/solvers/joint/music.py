@@ -38,7 +38,7 @@ class MUSIC(sk.Solver):
         ),
     ] = None
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         scores, ranks = self.spectrum(problem)
         support, notes = None, []
         if problem.k is None and problem.groups is None:

@@ -1,6 +1,5 @@
 """What the joint solvers declare and compute alike."""
 
-from time import perf_counter
 from typing import Annotated
 
 import numpy as np
@@ -22,9 +21,9 @@ class Iterative(sk.Solver):
         float | None, sk.Option("Stop after this long, with the best answer so far.", gt=0)
     ] = None
 
-    def deadline(self) -> float:
-        """Return the reading of `perf_counter` at which a run that starts now must end."""
-        return perf_counter() + (self.seconds or np.inf)
+    def deadline(self, problem: sk.StandardProblem) -> float:
+        """Return the reading of `perf_counter` at which the run must end."""
+        return problem.started + (self.seconds or np.inf)
 
 
 def per_column(problem: sk.Problem, values: tk.Array) -> tk.Array:

@@ -20,7 +20,7 @@ class SOMP(sk.Solver):
     name = "somp"
     capabilities = EVERY_KIND
 
-    def run(self, problem: sk.Problem, rng: np.random.Generator) -> sk.Estimate:
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 
         def columns(sources: tk.Indices) -> tk.Indices:

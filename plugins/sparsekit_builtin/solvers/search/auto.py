@@ -68,10 +68,10 @@ class Auto(Search):
     capabilities = replace(Search.capabilities, snapshots=True, bands=True)
 
     def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
-        return CovML.capabilities if problem.is_joint else self.capabilities
+        return CovML.capabilities if problem.is_joint or problem.atoms else self.capabilities
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
-        if problem.is_joint:
+        if problem.is_joint or _may_be_off_grid(problem):
             return self._by_covariance(problem, rng, [])
         is_continuous = problem.alphabet is None or problem.groups is not None
         run = self.search(CONTINUOUS if is_continuous else ON_ALPHABET, problem, rng)
@@ -87,6 +87,14 @@ class Auto(Search):
         estimate = solver.run(problem, rng)
         stats = {**estimate.stats, "ran": [*ran, solver.name], "found_by": solver.name}
         return replace(estimate, stats=stats)
+
+
+def _may_be_off_grid(problem: sk.StandardProblem) -> bool:
+    """Say whether the atoms are known between the grid's points, or can be interpolated."""
+    if problem.atoms is not None:
+        return True
+    is_dense = problem.coordinates is not None and problem.matrix.stored is not None
+    return is_dense and problem.alphabet is None and tk.manifold_of(problem) is not None
 
 
 def _holds_neighbours(problem: sk.StandardProblem, fit: tk.Fit) -> bool:

@@ -7,7 +7,8 @@ the support. When the time is up, each that remains takes only the step that it 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, startin
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at
+from sparsekit_builtin.solvers.joint.shared import per_column
 
 if TYPE_CHECKING:
     from sparsekit_builtin.solvers.joint.cov_ml import CovML
@@ -36,6 +38,7 @@ class State:
     descent: "descent.Descent[Likelihood] | None" = None
     """The latest maximisation of the likelihood."""
     located: tk.Sources | None = None
+    is_off_grid: bool = False
     is_settled: bool = False
     """Whether the support is beyond doubt."""
 
@@ -67,6 +70,13 @@ class State:
         self.located = located
 
     @property
+    def wants_all_powers(self) -> bool:
+        """Whether the support is still open, or the user is owed a power for every source."""
+        if self.is_off_grid:
+            return self.chosen is not None
+        return not (self.is_settled and self.options.early_stop)
+
+    @property
     def has_room(self) -> bool:
         """Whether the support leaves rows to spare, as least squares needs, and there is time."""
         assert self.chosen
@@ -88,17 +98,18 @@ def off_grid(state: State) -> None:
     problem, options = state.problem, state.options
     if (manifold := tk.manifold_of(problem)) is None:
         return
-    # Greedy selection finds all but the sources that only the covariance shows.
     starts = []
-    if problem.is_joint:
+    if (
+        problem.is_joint
+    ):  # Greedy selection finds all but the sources that only the covariance shows.
         peaks = choice.strongest(problem, state.point.powers)[: problem.k and problem.k + 2]
         starts = [peaks, *choice.rivals(problem, 0)]
-    state.adopt(
-        tk.locate(
-            problem, manifold, starts, false_alarm=options.false_alarm, deadline=state.deadline
-        )
-    )
-    state.is_settled = True
+    limits = options.false_alarm, state.deadline
+    located = state.located = tk.locate(problem, manifold, starts, *limits)
+    state.is_settled = state.is_off_grid = True
+    # Given the atoms, or one vector, the powers of the grid's points have nothing to add.
+    if problem.atoms is None and (problem.is_joint or not options.early_stop):
+        state.adopt(located)
 
 
 def noise_level(state: State) -> None:
@@ -146,8 +157,8 @@ def other_models(state: State) -> None:
     problem, (sources, powers, noise) = state.problem, state.chosen
     if Likelihood(state.model, np.append(powers, noise)).dispersion == 1:
         return
-    starts, false_alarm = [sources, *state.rivals], state.options.false_alarm
-    found = tk.locate(problem, None, starts, false_alarm=false_alarm, deadline=state.deadline)
+    limits = state.options.false_alarm, state.deadline
+    found = tk.locate(problem, None, [sources, *state.rivals], *limits)
     are_peaks = len(
         choice.strongest(problem, np.bincount(found.points, minlength=len(powers)))
     ) == len(found.points)
@@ -175,7 +186,7 @@ STAGES = (
     Stage(pursuit, when=lambda s: s.options.swaps),
     Stage(off_grid, when=lambda s: s.options.swaps),
     Stage(noise_level, when=lambda s: not s.is_settled and s.problem.noise_std is None),
-    Stage(all_powers, when=lambda s: not (s.descent and s.options.early_stop)),
+    Stage(all_powers, when=lambda s: s.wants_all_powers),
     Stage(support, when=lambda s: not s.is_settled),
     Stage(rivals, when=lambda s: not s.is_settled and s.has_room),
     Stage(other_models, when=lambda s: not s.is_settled and s.options.swaps),
@@ -186,24 +197,28 @@ STAGES = (
 )
 
 
-def run_stages(problem: sk.Problem, options: "CovML") -> sk.Estimate:
+def run_stages(problem: sk.StandardProblem, options: "CovML") -> sk.Estimate:
     """Return the answer of `cov-ml`."""
-    state = State(problem, options, options.deadline())
+    state = State(problem, options, options.deadline(problem))
     for stage in STAGES:
         if stage.when(state):
             stage.run(state)
-    chosen, found, notes = state.chosen, state.descent, []
-    assert chosen
-    assert found
-    stats = {
-        "iterations": len(found.costs) - 1,
-        "costs": found.costs,
-        "k_rule": f"likelihood-ratio tests, false-alarm rate {options.false_alarm:g}",
+    chosen, found, located = state.chosen, state.descent, state.located
+    stats: dict[str, Any] = {
+        "k_rule": f"likelihood-ratio tests, false-alarm rate {options.false_alarm:g}"
     }
-    if state.located:
-        stats["sources"], notes = state.located.model, state.located.notes
+    fields: dict[str, Any] = {"stats": stats, "status": sk.Status.CONVERGED}
+    if located:
+        stats["sources"] = located.model
+        fields |= {"notes": located.notes, "sources": located if state.is_off_grid else None}
+    if found:
+        stats |= {"iterations": len(found.costs) - 1, "costs": found.costs}
+        fields["status"] = found.status
+    if perf_counter() > state.deadline:
+        fields["status"] = sk.Status.TIME_LIMIT
+    if not (chosen and found):
+        assert located
+        in_support = np.bincount(located.points, minlength=problem.n_candidates)
+        return sk.Estimate(support=per_column(problem, in_support).nonzero()[0], **fields)
     powers = found.point.powers if len(found.point.powers) == len(chosen.powers) else chosen.powers
-    status = sk.Status.TIME_LIMIT if found.point.model.is_late else found.status
-    return estimate(
-        problem, powers, found.point.noise, chosen, status=status, stats=stats, notes=notes
-    )
+    return estimate(problem, powers, found.point.noise, chosen, **fields)
