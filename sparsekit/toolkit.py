@@ -32,6 +32,7 @@ from sparsekit.core.subsets.least_squares import least_squares
 from sparsekit.core.subsets.neighbourhood import Neighbourhood, swap_losses
 
 if TYPE_CHECKING:
+    from sparsekit.core.jit import interrupted
     from sparsekit.core.subsets import tableau
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "explain_together",
     "find_answer",
     "gram_inverse",
+    "interrupted",
     "is_decisive",
     "is_misfit",
     "is_noise",
@@ -81,6 +83,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "tableau":  # It loads numba.
+    if name == "interrupted":  # These load numba.
+        return import_module("sparsekit.core.jit").interrupted
+    if name == "tableau":
         return import_module("sparsekit.core.subsets.tableau")
     raise AttributeError(f"module 'sparsekit.toolkit' has no attribute {name!r}")

@@ -6,7 +6,10 @@ from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.registry import CPUDispatcher
+from numba.extending import intrinsic, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,6 +19,7 @@ _FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
 _OPTIONS = {"error_model": "numpy", "nogil": True}
 _COMPILING = "Compiling numerical kernels. This happens once; later runs reuse them."
 _UNCACHED = "Kernels cannot be cached, so every process compiles them."
+_QUICK = 1e5
 _run = CPUDispatcher.__call__
 
 
@@ -35,6 +39,38 @@ def kernel(function: F) -> F:
         else:
             compiled._cache, compiled.compile = shared, shared.compile
     return cast(F, compiled)
+
+
+def interrupted(work: float) -> bool:
+    """Within a kernel, say whether Ctrl-C was pressed. The kernel must then return at once.
+
+    `work` is the number of operations in one turn of the caller's loop. Asking needs the GIL, so
+    quick loops do not ask. Outside kernels Python sees to this itself.
+    """
+    return False
+
+
+@overload(interrupted, strict=False)
+def _interrupted(work: float) -> Callable[[float], bool]:
+    return lambda work: work > _QUICK and _handle_signals()
+
+
+@intrinsic
+def _handle_signals(typing: Any) -> Any:
+    """Run Python's signal handlers, and say whether one raised. The exception stays pending."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        state = python.gil_ensure()
+        with builder.if_then(cgutils.is_null(builder, python.err_occurred())):
+            builder.call(check, [])
+        raised = cgutils.is_not_null(builder, python.err_occurred())
+        python.gil_release(state)
+        return raised
+
+    return numba.boolean(), emit
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]

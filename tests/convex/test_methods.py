@@ -125,3 +125,13 @@ def test_a_contest_is_settled_only_without_doubt(doubt):
     best = BestCandidate(sk.Problem(X, y, k=4, noise_std=noise))
     best.enter(theta, 1.0)
     assert best.settled == (doubt is None)
+
+
+@pytest.mark.parametrize("solver", ["lasso", "irl1", "isd", "scad"])
+@pytest.mark.parametrize("decay", [1, 4])
+def test_without_noise_the_own_coefficients_meet_the_equations(solver, decay):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50, 150))
+    y = X @ (rng.choice([-1, 1], 150) / np.arange(1, 151) ** decay)
+    coef = sk.solve(sk.Problem(X, y, noise_std=0), solver, refit=False).coef
+    assert np.linalg.norm(y - X @ coef) < 1e-7 * np.linalg.norm(y)

@@ -101,3 +101,19 @@ def test_solve_each_draws_the_line_of_a_misfit_where_solve_does_and_reports_prog
     assert set(expected) == {sk.Status.CONVERGED, sk.Status.MISFIT}
     assert sum(counts) == 70
     assert 1 < len(counts) < 70
+
+
+@pytest.mark.parametrize("engine", ["cvxpy", "fast"])
+@pytest.mark.parametrize("levels", [2, 3, 6])
+def test_columns_that_cancel_do_not_grow_together(engine, levels):
+    # Once centred, the indicators of all levels of a factor sum to zero.
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        A, indicators = rng.standard_normal((60, 8)), np.eye(levels)[np.arange(60) % levels]
+        X, y = np.c_[A, indicators], A[:, 1] + 2 * A[:, 4] + 0.1 * rng.standard_normal(60)
+        problem = sk.Problem(X, y, intercept=True)
+        coef = sk.solve(problem, f"nnls:engine={engine}:prune=false", refit=False).coef
+        X, y = X - X.mean(axis=0), y - y.mean()
+        assert np.linalg.norm(y - X @ coef) == pytest.approx(nnls(X, y)[1], rel=1e-6)
+        assert coef[8:].min() == 0
+        assert sk.solve(problem.replace(k=2), f"nnls:engine={engine}").support.tolist() == [1, 4]

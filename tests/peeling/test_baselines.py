@@ -135,3 +135,13 @@ def test_faint_columns_do_not_crowd_out_the_support_when_the_unit_is_shared(solv
     X[:, (theta == 0) & (np.arange(100) % 2 == 0)] *= 1e-4
     result = sk.solve(sk.Problem(X, y, k=5, normalize=False), solver)
     assert result.support.tolist() == theta.nonzero()[0].tolist()
+
+
+def test_irls_at_p_1_recovers_what_basis_pursuit_does():
+    found = {"irls:p=1": 0, "lasso": 0}
+    for seed in range(20):
+        X, y, theta = planted(100, 256, 27, 0, seed, values=(-2, -1, -0.5, 0.5, 1, 2))
+        for solver in found:
+            result = sk.solve(sk.Problem(X, y, k=27, noise_std=0), solver)
+            found[solver] += np.array_equal(result.support, theta.nonzero()[0])
+    assert found["irls:p=1"] >= found["lasso"] - 1 >= 16

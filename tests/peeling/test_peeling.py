@@ -187,3 +187,12 @@ def test_one_run_gives_the_answer_for_every_k(name):
     steps = solver.run(sk.Problem(X, y), np.random.default_rng(0)).steps
     for k in range(1, 9):
         assert next(steps) == solver.run(sk.Problem(X, y, k=k), np.random.default_rng(0)).support
+
+
+@pytest.mark.parametrize("solver", ["rls", "rawls"])
+@pytest.mark.parametrize("k", [3, None])
+@pytest.mark.parametrize("amplitudes", ["any", "ternary"])
+def test_a_result_says_when_it_is_not_the_papers_algorithm(solver, k, amplitudes):
+    X, y, _ = planted(30, 40, 3, 0.1, seed=0)
+    notes = sk.solve(sk.Problem(X, y, k=k, amplitudes=amplitudes), solver).notes
+    assert any("not the paper's" in note for note in notes) == (amplitudes == "any")

@@ -13,7 +13,7 @@ b − bound as the right-hand side.
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import DEPENDENT, Array
+from sparsekit.toolkit import DEPENDENT, Array, interrupted
 from sparsekit_builtin._kernels.cholesky import append, backward, forward, remove
 
 ROUNDING = 1e-13
@@ -86,6 +86,8 @@ def descend(
             violators[found] = j
             found += 1
     for turn in range(found):  # Small entries go last in the factor, where leaving is cheap.
+        if interrupted(size * size):
+            return size, -1
         j = _steepest_first(violators, coef, turn, found)
         pull = target[j] - (lower[j] if coef[j] < 0 else upper[j])
         if append(gram, factor, order, half, work, size, j, pull, _CROWDED):
@@ -105,7 +107,7 @@ def descend(
                 slope[j] = excess if slope[j] > upper[j] else -excess
                 violators[found] = j
                 found += 1
-        if found == 0 or steps_left == 0:
+        if found == 0 or steps_left == 0 or interrupted(count * size):
             return size, -1 if found else steps_left
 
         tried = min(batch, found, steps_left)
@@ -179,7 +181,7 @@ def _minimise_on_face(
     size: int,
 ) -> int:
     """Take Newton steps with the signs held, dropping each column that reaches zero."""
-    while True:
+    while not interrupted(size * size):
         backward(factor, half, goal, size)
         step, blocker = 1.0, -1
         for i in range(size):
@@ -200,6 +202,7 @@ def _minimise_on_face(
                 coef[j] = side[j] = 0.0
                 remove(factor, order, half, size, i)
                 size -= 1
+    return size
 
 
 @kernel

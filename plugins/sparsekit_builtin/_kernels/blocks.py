@@ -7,7 +7,7 @@ row of `sums`. A system with dependent rows adds nothing, and is marked in `unso
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import Array
+from sparsekit.toolkit import Array, interrupted
 
 _DEPENDENT = 1e-6  # A row this close (squared, relative) to the span of others needs more care.
 _LANES = 104  # Small systems solved together, one to each SIMD lane.
@@ -108,6 +108,8 @@ def solve_large_blocks(
     kept = np.zeros((height, (last + 3) // 4 * 4 if holds_rows else 0))
     for subset in range(len(sizes)):
         size, rows = sizes[subset], members[subset]
+        if interrupted(size**3):
+            return
         for i in range(size):
             if holds_rows:
                 for j in range(last):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import DEPENDENT, EXACT, Array
+from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
 
 _NEAR_TIE = 8  # In last places of a float32.
 
@@ -43,7 +43,7 @@ def pursue(
             # Rough gains, compared as integers, vectorise. They only narrow the exact search.
             gains[j] = _square(slopes[v, j]) * unit
         size = 0
-        while size < k:
+        while size < k and not interrupted(d * (size if len(gram) else len(X))):
             first, last = _near_top(keys, positions)
             best, best_gain = 0, 0.0
             for start, stop in ((first, last + 1), (0, d)):

@@ -8,7 +8,7 @@ columns chosen are the ones that exact arithmetic would choose.
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import DEPENDENT, EXACT, Array
+from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
 
 TOO_COHERENT = -1
 """Returned when the 16-bit copy rules out too few columns to be worth using."""
@@ -49,7 +49,7 @@ def pursue_screened(
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
     size, norm = 0, np.sqrt(_dot(y, y))
-    while size < len(chosen) and norm > floor:
+    while size < len(chosen) and norm > floor and not interrupted(n * d):
         if drift > max(_STALE, 4 * rounding) * norm:
             _correlate(coarse, residual, 1 / norm, size % 2 == 0, along)
             for j in range(d):

@@ -9,7 +9,7 @@ the rows, that block is far smaller than A: it is the few dropped rows when X is
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import Array
+from sparsekit.toolkit import Array, interrupted
 
 _WORTH_SWEEPING = 1e-3  # Smaller pivots would cost the whole table its accuracy.
 
@@ -70,7 +70,7 @@ def _sweep(table: Array, swept: Array) -> None:
     for i in range(n):
         diagonal[i] = table[i, i]
     best = 0
-    while best < n:
+    while best < n and not interrupted(n * n):
         for slot in range(4):  # Four pivots a pass over the table: the pass is bound by its stores.
             best, pivot = n, _WORTH_SWEEPING
             for i in range(n):

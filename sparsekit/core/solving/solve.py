@@ -85,9 +85,10 @@ def reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indice
     undetermined = len(support) * problem.n_bands > problem.n_measurements
     if estimate.coef is None or (refit and not (undetermined and problem.amplitudes == "any")):
         return support, answer.fit.coef
-    if not refit and problem.k is None and estimate.support is not None:
+    own = row_sizes(estimate.coef).nonzero()[0] if estimate.is_sparse else estimate.support
+    if not refit and problem.k is None and own is not None:
         # The solver's answer stands whole, with any columns that a refit would not need.
-        support = whole_groups(problem, np.asarray(estimate.support))
+        support = whole_groups(problem, np.asarray(own))
     return support, estimate.coef[support]
 
 

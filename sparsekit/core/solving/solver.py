@@ -79,6 +79,9 @@ class Estimate:
     """Shape (d,): larger means likelier to be in the support, and 0 means not at all."""
     coef: Array | None = None
     """Shape (d,) for one vector, (d, L) for snapshots, (B, d, L) for bands."""
+    is_sparse: bool = False
+    """Whether the method itself set the other entries of `coef` to zero. With k unknown,
+    `refit=False` then reports all that are left."""
     powers: Array | None = None
     """Shape (d,): the variance of each coefficient across snapshots."""
     noise_std: float | None = None

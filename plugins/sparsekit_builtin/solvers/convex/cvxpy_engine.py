@@ -10,7 +10,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.convex.engine import CVXPY_ENTRIES, NO_RESIDUAL, Engine
+from sparsekit_builtin.solvers.convex.engine import CVXPY_ENTRIES, Engine
 
 # The data have norm 1, so the tolerances are relative, and there is nothing to rescale.
 _SETTINGS = {
@@ -102,7 +102,7 @@ class CvxpyEngine(Engine):
         return (A, self.y) if len(basis) == len(A) else (basis @ A, basis @ self.y)
 
     def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
-        weights, tilt = penalty * weights, penalty * tilt
+        given, weights, tilt = weights, penalty * weights, penalty * tilt
         # No correlation exceeds ‖y‖ = 1, so larger weights change nothing but the conditioning.
         coef, status = self._run(np.minimum(weights, 2 + np.abs(tilt)), tilt, equality=False)
         if coef is None:
@@ -110,19 +110,26 @@ class CvxpyEngine(Engine):
                 "cvxpy found no solution to a problem that has one "
                 f"(its status: {status}). Try engine=fast, or a larger penalty."
             )
+        return coef if penalty else self._least_of_equal_fits(coef, given)
+
+    def _least_of_equal_fits(self, coef: tk.Array, weights: tk.Array) -> tk.Array:
+        """Return the θ of the least penalty among those that fit as `coef` does.
+
+        Without a penalty, an interior point lies amid all solutions. It is then far out where
+        columns cancel each other, as a column and its negative do.
+        """
+        support = coef.nonzero()[0]
+        face = CvxpyEngine(self.A.select(support), self.A.times(coef), self.nonnegative, self.limit)
+        if len(support) and len(face._data[0]) < len(support) and self.finished:
+            least, _ = face._run(weights[support], 0.0, equality=True)
+            if least is not None and face.finished:
+                coef[support] = least
         return coef
 
     def interpolate(self, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         coef, _ = self._run(weights, tilt, equality=True)
         # With independent rows, only θ ≥ 0 can make Aθ = y impossible.
         return self.solve(0.0, weights, tilt) if coef is None else coef
-
-    def unpenalised(self) -> tk.Array:
-        coef, (A, y) = super().unpenalised(), self._data
-        if len(A) < len(self.y) and tk.energy(y - A @ coef) < NO_RESIDUAL:
-            # All that can be fitted is, so solutions may abound, and this one lies amid them.
-            return self.interpolate(np.ones(len(coef)), 0.0)
-        return coef
 
     def _program(self, equality: bool) -> _Program:
         """Return the program of one form, holding this problem's data."""

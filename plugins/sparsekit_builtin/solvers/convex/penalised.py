@@ -58,6 +58,7 @@ class PenalisedSolver(ConvexSolver):
         return sk.Estimate(
             support=support,
             coef=coef,
+            is_sparse=fraction == 0,
             fit=fit,
             rivals=[] if fit else None,
             status=program.status,

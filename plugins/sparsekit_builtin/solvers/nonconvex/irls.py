@@ -14,8 +14,9 @@ class IRLS(sk.Solver):
     """Iteratively reweighted least squares: minimise Σ|θ_j|^p by weighted minimum-norm solves.
 
     Each round minimises Σ w_j|θ_j|² subject to Xθ = y, with w_j = (|θ_j|² + ε²)^(p/2 − 1), and
-    lets ε fall with the (k + 1)-th largest |θ_j|. With noise the constraint becomes a squared
-    error, whose weight is chosen among a few by the fit of the k largest entries.
+    lets ε fall to 1/d^p of the (k + 1)-th largest |θ_j|. At p = 1 that is the paper's rule, and the
+    limit is basis pursuit. With noise the constraint becomes a squared error, whose weight is
+    chosen among a few by the fit of the k largest entries.
 
     Daubechies, DeVore, Fornasier and Güntürk, "Iteratively reweighted least squares minimization
     for sparse recovery", Communications on Pure and Applied Mathematics 63(1), 2010.
@@ -25,7 +26,7 @@ class IRLS(sk.Solver):
     capabilities = sk.Capabilities(complex=True)
     p: Annotated[float, sk.Option("The exponent: 1 is convex, less is sparser.", ge=0, le=1)] = 0.1
     smoothing: Annotated[
-        float, sk.Option("ε, as a share of the (k + 1)-th largest size.", gt=0, le=10)
+        float, sk.Option("The largest ε, as a share of the (k + 1)-th largest size.", gt=0, le=10)
     ] = 0.25
     max_iterations: Annotated[int, sk.Option("Most reweighted solves.", ge=1)] = 300
 
@@ -55,6 +56,8 @@ class IRLS(sk.Solver):
         d, k = problem.n_features, problem.k
         assert k is not None
         typical = (problem.y_energy / k) ** 0.5
+        # Near p = 1 the d entries of size ε would otherwise hold each other up.
+        smoothing = min(self.smoothing, d**-self.p)
         coef, sizes, epsilon = np.zeros(d, problem.X.dtype), np.zeros(d), typical
         for _ in range(self.max_iterations):
             # 1/w, scaled to be the prior variance of an entry of that size.
@@ -68,5 +71,5 @@ class IRLS(sk.Solver):
             if np.abs(coef - previous).max() <= max(self.tolerance * gap, negligible):
                 return coef, True
             if k < d:
-                epsilon = min(epsilon, self.smoothing * ordered[-k - 1])
+                epsilon = min(epsilon, smoothing * ordered[-k - 1])
         return coef, False

@@ -1,5 +1,6 @@
 """Refined Least Squares."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +11,10 @@ from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 _COUNT_EARLY_FROM = 80  # Smaller subsets are solved more quickly all at once.
 
 NEEDS_ROWS = "draws subsets of the rows, which a Gram matrix does not hold"
+_NOT_AS_PUBLISHED = (
+    "This is not the paper's algorithm, which subtracts each column at ±1: with no alphabet "
+    "declared, columns were projected out. If the amplitudes are ±1, declare amplitudes='ternary'."
+)
 
 SubsetCount = Annotated[
     int, sk.Option("Row subsets averaged per vote; 1 turns averaging off.", ge=1, le=100_000)
@@ -21,6 +26,10 @@ class RLS(sk.Solver):
 
     Each vote averages pinv(X_A)·y_A over random row subsets A of one size, and names the largest
     entry. The majority's column is peeled, and the last entry is found by correlation.
+
+    The paper subtracts each column at ±1, so this is its algorithm only with amplitudes="ternary".
+    With continuous amplitudes the column is projected out instead, which recovers far less on ±1
+    signals. The result then says so.
 
     Lindenbaum and Steinerberger, "Refined least squares for support recovery", Algorithm 1.
     """
@@ -73,7 +82,10 @@ class RLS(sk.Solver):
             winner = _majority(votes, rng)
             system.peel(winner, means[votes.index(winner), winner])
 
-        return peel_all(problem, peel_by_vote, last_by_correlation=self.omp_flip)
+        estimate = peel_all(problem, peel_by_vote, last_by_correlation=self.omp_flip)
+        return (
+            replace(estimate, notes=[_NOT_AS_PUBLISHED]) if problem.alphabet is None else estimate
+        )
 
     def _fractions(self) -> list[float]:
         low, high = self.min_fraction, self.max_fraction
