@@ -1,4 +1,4 @@
-"""`auto` beside every other built-in solver, abess and L0Learn, on a wide grid.
+"""`auto` beside every other built-in solver and the peers, on a wide grid.
 
 Noise and sizes are set so that most cells are neither trivial nor hopeless.
 """
@@ -7,9 +7,7 @@ import argparse
 import logging
 
 import harness  # noqa: F401  (one thread for every library)
-from search_peers import Abess, L0Learn, rates
-
-import sparsekit as sk
+from search_peers import rates, rivals
 
 # design, signal, n, d, k, noise, snapshots, hidden
 CELLS = [
@@ -56,16 +54,6 @@ CELLS = [
 ]
 
 
-def rivals():
-    """Every built-in solver but `auto`, and the peers."""
-    catalog = sk.default_registry().solvers
-    return [
-        f"{name}:engine=fast" if "engine" in catalog[name].options() else name
-        for name in catalog
-        if name != "auto"
-    ] + [Abess(), L0Learn()]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
@@ -75,7 +63,7 @@ def main():
     parser.add_argument("--only", nargs="*", help="The only solvers to set beside auto.")
     given = parser.parse_args()
     logging.disable(logging.WARNING)  # Each solver that cannot take a cell would say so.
-    named = {getattr(each, "name", each).partition(":")[0]: each for each in rivals()}
+    named = {each.name: each for each in rivals()}
     others = [named[name] for name in given.only or named if name not in given.without]
     print("| # | design | signal | n | d | k | noise | L | hidden | auto | ms | best other | gap |")
     print("|---" * 13 + "|")

@@ -1,11 +1,13 @@
-"""abess and L0Learn (fastsparsegams) as solvers, for the search benchmarks."""
+"""abess, L0Learn (fastsparsegams) and skglm as solvers, for the search benchmarks."""
 
 import abess
 import fastsparsegams
 import numpy as np
+import skglm
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit.experiments.ranking import installed
 
 
 class Abess(sk.Solver):
@@ -48,6 +50,39 @@ class L0Learn(sk.Solver):
         return sk.Estimate(path=supports)
 
 
+class Skglm(sk.Solver):
+    """skglm's path for the minimax concave penalty. The best support on it is taken."""
+
+    name = "skglm"
+    capabilities = sk.Capabilities(unknown_k=True)
+
+    def run(self, problem, rng):
+        # Its penalty assumes entries of size 1, and its tolerance is absolute.
+        X, y = problem.X / np.sqrt(np.mean(problem.X**2)), 100 * problem.y
+        penalties = abs(X.T @ y).max() / len(y) * np.geomspace(1, 0.01, 40)
+        model = skglm.MCPRegression(gamma=6, fit_intercept=False)  # Better here than 1.5 or 3.
+        with np.errstate(all="ignore"):
+            path = model.path(X, y, penalties)[1]
+        return sk.Estimate(path=[np.flatnonzero(coef) for coef in path.T])
+
+
+def peers():
+    return [Abess(), L0Learn(), Skglm()]
+
+
+def rivals():
+    """Every built-in solver but `auto`, as on the leaderboard, and the peers."""
+    return [each for each in installed(sk.default_registry()) if each.name != "auto"] + peers()
+
+
 def rates(solvers, **settings):
     """Return one row of `sk.compare` for each solver that takes the problem, by label."""
-    return {row["solver"]: row for row in sk.compare(solvers, jobs=0, **settings)}
+    return {row["solver"]: row for row in sk.compare(solvers, **{"jobs": 0} | settings)}
+
+
+def best_other(found):
+    """Return the best of `rates`, apart from `auto` and the searches that it is made of."""
+    joint = ["cov-ml"] if found["auto"]["n_snapshots"] > 1 else []
+    ours = ["auto", "beam", "ep", "best-subset", *joint]
+    others = (row for label, row in found.items() if label not in ours)
+    return max(others, key=lambda row: row["exact_rate"])
