@@ -37,10 +37,12 @@ if TYPE_CHECKING:
     from sparsekit.experiments.ranking import leaderboard
     from sparsekit.experiments.thresholds import threshold
     from sparsekit.io.sources import read_array
+    from sparsekit.plotting.spectrum import plot_spectrum
 
 # Loaded at first use, so that `import sparsekit` and `sparsekit --help` stay quick.
 _LAZY = {
     "kernel": "sparsekit.core.jit",
+    "plot_spectrum": "sparsekit.plotting.spectrum",
     "Diagnosis": "sparsekit.analysis.diagnostics",
     "diagnose": "sparsekit.analysis.diagnostics",
     "Verdict": "sparsekit.analysis.uniqueness",
@@ -101,6 +103,7 @@ __all__ = [
     "lasso_path",
     "leaderboard",
     "load_runs",
+    "plot_spectrum",
     "possible_rivals",
     "prepare",
     "read_array",

@@ -18,6 +18,7 @@ from sparsekit.cli import (
     generate,
     leaderboard,
     listing,
+    locate,
     predict,
     report,
     reproduce,
@@ -39,6 +40,7 @@ _command = partial(app.command, cls=Command)
 _command("compare")(compare.compare)
 _command("solve")(solve.solve)
 _command("predict")(predict.predict)
+_command("locate")(locate.locate)
 _command("diagnose")(diagnose.diagnose)
 _command("threshold")(threshold.threshold)
 _command("leaderboard")(leaderboard.leaderboard)

@@ -159,10 +159,13 @@ def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
         note(f"Wrote {job.out}.")
     if job.plot:
         from sparsekit.plotting.result import plot_batch, plot_results
+        from sparsekit.plotting.spectrum import plot_spectrum
         from sparsekit.plotting.style import save
 
         if isinstance(answers, SeparateAnswers):
             figure = plot_batch(answers.batch)
+        elif answers.problem.coordinates is not None and answers.uncertainty is None:
+            figure = plot_spectrum(answers.problem, answers.results)
         else:
             chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
             figure = plot_results(answers.fitted, chances)

@@ -63,6 +63,8 @@ class Answers:
         }
         record |= {"index_base": 0, "targets": self.data.target_names}
         record |= {name: values[result.support] for name, values in self.annotations.items()}
+        if result.locations is not None:
+            record |= {"locations": result.locations, "location_errors": result.location_errors}
         record["intercept_fitted"] = has_intercept(self.problem, result.intercept)
         if self.uncertainty is not None:
             record["probabilities"] = self.uncertainty.probabilities

@@ -70,11 +70,12 @@ def test_exact_data_give_exact_tones_and_noise_gives_none():
         assert located(Tones(64), data).locations.shape == (0,)
 
 
-def test_real_tones_at_uneven_times():
+@pytest.mark.parametrize("start", [0, 1.7e6])
+def test_real_tones_at_uneven_times(start):
     rng = np.random.default_rng(3)
     times, truth = np.sort(rng.uniform(0, 10, 120)), np.array([0.83, 2.417])
     y = np.cos(2 * np.pi * np.outer(times, truth) + [1, 2]) @ [1, 0.3] + rng.normal(0, 0.02, 120)
-    found = located(Tones(times, real=True), y)
+    found = located(Tones(start + times, real=True), y)
     np.testing.assert_allclose(found.locations, truth, atol=3e-3)
     np.testing.assert_allclose(np.hypot(*found.values.reshape(2, 2).T), [1, 0.3], atol=0.02)
     assert found.to_pandas()["location"].tolist() == found.locations.repeat(2).tolist()

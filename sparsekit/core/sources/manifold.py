@@ -71,8 +71,13 @@ class Manifold:
         defined = _are_defined(atoms)[..., None, None]
         atoms = unit(np.where(defined, atoms, atoms[:, :, :1]))
         # An atom's size and phase say nothing of its place, and can turn far faster than it does.
-        overlaps = np.sum(atoms.conj() * atoms[:, :, :1], axis=(3, 4), keepdims=True)
-        atoms = atoms * np.sign(overlaps)
+        # So can the mixture of a source's several columns.
+        overlaps = atoms[:, :, :1] @ atoms.conj().mT
+        if shape[0] > 1:
+            left, _, right = np.linalg.svd(overlaps[:, :, 1:])
+            atoms[:, :, 1:] = left @ right @ atoms[:, :, 1:]
+        else:
+            atoms *= np.sign(overlaps)
         spans = _NUDGE * np.maximum(1 * defined[:, 1 : dims + 1] + defined[:, dims + 1 :], 1)
         return atoms[:, :, 0], (atoms[:, :, 1 : dims + 1] - atoms[:, :, dims + 1 :]) / spans
 
