@@ -11,6 +11,7 @@ from sparsekit_builtin.solvers.search.collinear import nearly_dependent
 from sparsekit_builtin.solvers.search.state import SearchState
 
 _LARGEST_STACK = 2**24  # Entries.
+_NARROW = 22  # With more columns, a proof for each size takes longer than the other stages.
 _TRIFLE = 1e5  # Work that nobody notices.
 
 
@@ -52,16 +53,44 @@ def branch_and_bound(state: SearchState, share: float) -> tk.Fit | None:
     if state.problem.groups is not None or len(nearly_dependent(state)):
         fit, is_complete = state.grouped.prove(k, allowance)
     else:
-        fit, is_complete = _prove_columns(state, k, allowance)
+        fit, is_complete = _prove_columns(state, state.best, k, allowance)
     if is_complete and state.problem.k is not None:
         state.certainty = sk.Status.OPTIMAL
     return fit
 
 
-def _prove_columns(state: SearchState, k: int, allowance: float) -> tuple[tk.Fit, bool]:
+def can_weigh_every_size(state: SearchState) -> bool:
+    """Whether k is unknown, and X is so narrow and tall that proofs are quicker than searching."""
+    problem = state.problem
+    is_plain = problem.k is None and problem.groups is None and problem.alphabet is None
+    is_narrow = state.is_tall and problem.n_features <= _NARROW
+    return is_plain and is_narrow and not len(nearly_dependent(state))
+
+
+def every_size(state: SearchState, share: float) -> tk.Fit:
+    """Prove the best fit of each size that could be the most probable, and return the likeliest."""
+    problem, criterion = state.problem, tk.Criterion(state.problem)
+    every, best = np.arange(problem.n_features), state.best
+    floor = sk.fit_support(problem.replace(amplitudes="any"), every).rss
+    stop = state.budget.spent + share * state.budget.left
+    for k in range(1, min(problem.n_features, tk.largest_k(problem)) + 1):
+        if criterion(every[:k], floor) < criterion.of_fit(best):
+            start = state.fit(state.swapping.grow(best.support, k))
+            fit, is_complete = _prove_columns(state, start, k, stop - state.budget.spent)
+            best, rival = (fit, best) if state.incumbent.improves(fit, best) else (best, fit)
+            state.incumbent.offer(rival, with_subsets=False)
+            if not is_complete:
+                return best
+    state.certainty = sk.Status.CONVERGED
+    return best
+
+
+def _prove_columns(
+    state: SearchState, best: tk.Fit, k: int, allowance: float
+) -> tuple[tk.Fit, bool]:
     from sparsekit_builtin._kernels import branch
 
-    problem, best, d = state.problem, state.best, state.problem.n_features
+    problem, d = state.problem, state.problem.n_features
     if k == 1:
         return state.swapping.polish(tk.NO_COLUMNS) if problem.k else best, True
     gram = state.swapping.gram
