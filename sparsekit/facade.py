@@ -30,7 +30,7 @@ def solve(
             look for substitutes. False keeps the solver's own coefficients.
         registry: Where names are looked up; by default, among the installed plugins.
     """
-    return solve_with(_accepting(solver, _checked(problem), registry), problem, seed, refit)
+    return solve_with(accepting(solver, problem, registry), problem, seed, refit)
 
 
 def solve_each(
@@ -46,7 +46,7 @@ def solve_each(
 
     The arguments are those of `solve`. `progress` is called with each count of vectors finished.
     """
-    chosen = _accepting(solver, first_vector(_checked(problem)), registry)
+    chosen = accepting(solver, first_vector(_checked(problem)), registry)
     return solve_each_with(chosen, problem, seed, refit, progress)
 
 
@@ -56,11 +56,11 @@ def _checked(problem: object) -> Problem:
     return problem
 
 
-def _accepting(spec: str | Solver, problem: Problem, registry: Registry | None) -> Solver:
+def accepting(spec: str | Solver, problem: Problem, registry: Registry | None = None) -> Solver:
     """Return the solver, or say why it cannot take the problem and which ones can."""
     catalog = (registry or default_registry()).solvers
     solver = catalog.create(spec)
-    objection = solver.objection(problem)
+    objection = solver.objection(_checked(problem))
     if objection is None:
         return solver
     able = []
@@ -71,6 +71,6 @@ def _accepting(spec: str | Solver, problem: Problem, registry: Registry | None) 
         except InvalidOption:  # It has an option without a default.
             continue
     advice = f" Solvers that can: {', '.join(able)}." if able else ""
-    if problem.is_joint and not solver.capabilities.snapshots:
+    if problem.is_joint and not (solver.capabilities.snapshots and problem.is_least_squares):
         advice += " For a separate support per column of y, use solve_each (--each)."
     raise IncompatibleSolver(f"{solver.label} {objection}.{advice}")

@@ -40,6 +40,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         normalize: True makes the choice independent of each column's unit.
         groups: One label per column. Columns with the same label are chosen together.
         keep: Columns, by index or name, that are always in the model, beside the k chosen.
+        noise_model: "gaussian", "robust" or "autocorrelated". None leaves it to `auto`.
         each: With several targets, give each its own support and not a shared one.
         refit: Re-estimate the coefficients on the support. False keeps the solver's own.
         random_state: Fixes every random choice.
@@ -62,6 +63,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         normalize: bool = True,
         groups: Any = None,
         keep: Any = None,
+        noise_model: str | None = None,
         each: bool = False,
         refit: bool = True,
         random_state: Any = 0,
@@ -74,6 +76,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         self.normalize = normalize
         self.groups = groups
         self.keep = keep
+        self.noise_model = noise_model
         self.each = each
         self.refit = refit
         self.random_state = random_state
@@ -129,6 +132,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
             weights=weights,
             groups=self.groups,
             keep=self.keep,
+            noise_model=self.noise_model,
             names=getattr(self, "feature_names_in_", None),
         )
 

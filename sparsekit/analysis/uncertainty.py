@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,10 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import column_name
 from sparsekit.core.solving.selection import columns_of
-from sparsekit.core.solving.solve import has_nothing_to_fit, make_rng
+from sparsekit.core.solving.solve import find, has_nothing_to_fit, make_rng, result_of
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import listed, printable
-from sparsekit.facade import solve
+from sparsekit.facade import accepting
 
 _WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
@@ -60,9 +61,12 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
     """
     if not isinstance(effort, Real) or not 0 < float(effort) < np.inf:
         raise InvalidOption(f"effort is {effort!r}; it must be a positive number.")
-    best = solve(problem, seed=seed)
+    solver = accepting("auto", problem)
+    distinct = without_repeats(problem)[0]
+    found = find(solver, distinct, seed, perf_counter())
+    best = result_of(solver, problem, found, refit=True)
     misfit = [f"Model does not fit. {best.status.message}"] if best.status is Status.MISFIT else []
-    pool = Pool(without_repeats(problem)[0], best)
+    pool = Pool(distinct if found.regression is None else found.regression.for_search(), best)
     work, probabilities = pool.problem, np.zeros(problem.n_features)
     probabilities[problem.keep] = probabilities[pool.held] = 1
     sets = [np.array([j]) for j in pool.held]
@@ -83,11 +87,11 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
     start = sampler.choices(pool.support, pool.values)
     sample, change = _sample(sampler, work, start, n_slots, effort, make_rng(seed))
 
-    found = credible_sets(sample.supports, sample.inclusion, pool.correlations)
+    credible = credible_sets(sample.supports, sample.inclusion, pool.correlations)
     inclusion = sample.inclusion if work.groups is None else sample.inclusion[work.groups]
     probabilities[pool.columns] = np.minimum(inclusion, 1)
-    sets += [pool.columns[columns_of(work, members)] for members in found]
-    notes = misfit + _notes(round(sample.inclusion.sum()), len(found), change)
+    sets += [pool.columns[columns_of(work, members)] for members in credible]
+    notes = misfit + _notes(round(sample.inclusion.sum()), len(credible), change)
     return Uncertainty(probabilities, sets, notes, problem.names)
 
 

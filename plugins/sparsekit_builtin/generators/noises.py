@@ -20,7 +20,7 @@ class Gaussian(sk.Noise):
         return clean + level * white
 
     def declared(self, level: float | None) -> dict[str, Any]:
-        return {"noise_std": level}
+        return {"noise_std": level, "noise_model": "gaussian"}
 
 
 class HeavyTailed(sk.Noise):

@@ -87,11 +87,16 @@ def luck(n_absent: int, count: Any = 1) -> Any:
     return 2 * (ways - math.log(4 * CHANCE))
 
 
+def faint_below(average: float, n_absent: int) -> float:
+    """Return the likelihood-ratio statistic under which a column is faint beside `average`."""
+    return float(min(luck(n_absent), _FAINT * average))
+
+
 def faint_credit(strengths: Iterable[float], average: float, n_absent: int) -> float:
     """Sum the likelihood-ratio statistics, lowest first, within chance and far below `average`.
 
     Adding this to a cost takes back what such columns explain. A Gaussian prior is densest at 0,
     so on its own it takes the best absent column for a tiny true one in one problem in five.
     """
-    bar = min(luck(n_absent), _FAINT * average)
+    bar = faint_below(average, n_absent)
     return sum(takewhile(lambda strength: strength < bar, strengths))

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
 from sparsekit.core.arrays import LARGEST, Array, Indices, as_numbers, check_finite, frozen
 from sparsekit.core.errors import InvalidProblem, did_you_mean
+
+NoiseModel: TypeAlias = Literal["gaussian", "robust", "autocorrelated"]
 
 
 def has_text(values: Any) -> bool:
@@ -154,3 +156,13 @@ def checked_coordinates(coordinates: Any, n_features: int, groups: Indices | Non
             f"{n_features} columns, or for each group."
         )
     return frozen(points.reshape(n_features, -1))
+
+
+def checked_noise_model(name: Any, has_covariance: bool) -> NoiseModel | None:
+    """Return the name of a noise model, or None."""
+    known = get_args(NoiseModel)
+    if name is not None and not (isinstance(name, str) and name in known):
+        raise InvalidProblem(f"noise_model is {name!r}; it must be one of {', '.join(known)}.")
+    if has_covariance and name not in (None, "gaussian"):
+        raise InvalidProblem(f"Give noise_cov or noise_model={name!r}, not both.")
+    return cast(NoiseModel | None, name)

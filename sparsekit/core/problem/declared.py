@@ -20,6 +20,7 @@ from sparsekit.core.arrays import (
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.matrix.forms import Prepared, UnusableShape, checked_matrix
+from sparsekit.core.matrix.rows import RowTransform
 from sparsekit.core.problem.amplitudes import (
     NAMED_ALPHABETS,
     AmplitudeKind,
@@ -27,6 +28,7 @@ from sparsekit.core.problem.amplitudes import (
     checked_amplitudes,
 )
 from sparsekit.core.problem.arguments import (
+    NoiseModel,
     check_one_unit,
     check_same_rows,
     check_shapes,
@@ -35,6 +37,7 @@ from sparsekit.core.problem.arguments import (
     checked_keep,
     checked_names,
     checked_noise,
+    checked_noise_model,
     has_text,
     numbered_groups,
 )
@@ -61,7 +64,8 @@ class Problem:
         k: How many entries are not zero (how many groups, with `groups`). None if unknown.
         noise_std: The noise level of a row of weight 1. None if unknown.
         amplitudes: "any", "nonnegative", "ternary", "binary", or the non-zero values allowed.
-        intercept: Also fit a constant offset.
+        intercept: Whether to fit a constant offset. None leaves it to `auto`, and is False for
+            other solvers.
         normalize: True makes the answer independent of each column's unit. False declares that
             the coefficients share one unit.
         weights: One per row, multiplying its squared residual.
@@ -72,6 +76,8 @@ class Problem:
             The support is then made of peaks, and not of the neighbours of one strong source.
         keep: Columns, by index or name, that are always fitted. They are in a result's `coef`, but
             not in its `support` or in k.
+        noise_model: "gaussian", "robust" (outliers, heavy tails or uneven variance) or
+            "autocorrelated". None leaves it to `auto`, and is "gaussian" for other solvers.
     """
 
     design: Prepared
@@ -93,6 +99,9 @@ class Problem:
     atoms: Atoms | None = None
     """From `from_atoms`: gives the columns of any location."""
     keep: Indices
+    noise_model: NoiseModel | None
+    row_filter: RowTransform | None = None
+    """Whitens the weighted rows. The core sets it while it fits autocorrelated noise."""
     n_measurements: int
     """How many rows the data stand for, n: those of `y`, unless `is_gram`."""
     is_gram: bool
@@ -126,6 +135,7 @@ class Problem:
         names: Iterable[Any] | None = None,
         coordinates: Any = None,
         keep: Any = None,
+        noise_model: str | None = None,
     ) -> None:
         levels: tuple[str, ...] = ()
         if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
@@ -178,6 +188,7 @@ class Problem:
             names=names,
             coordinates=coordinates,
             keep=NO_COLUMNS if keep is None else checked_keep(keep, names, d),
+            noise_model=checked_noise_model(noise_model, noise_cov is not None),
             n_measurements=n,
             is_gram=False,
             n_snapshots=1 if y.ndim == 1 else y.shape[1],
@@ -268,6 +279,8 @@ class Problem:
         """Refuse what needs rows that this form of the data does not have, and set k."""
         by_row = {"weights": self.weights is not None, "noise_cov": self.noise_cov is not None}
         by_row["intercept"] = bool(self.intercept)
+        if not self.has_own_rows and not self.is_least_squares:
+            raise InvalidProblem(f"noise_model={self.noise_model!r} needs the rows of X and y.")
         if self.is_covariance and self.intercept:
             raise InvalidProblem("An intercept cannot be fitted from a covariance.")
         for setting, is_given in (by_row | {"keep": len(self.keep) > 0}).items():
@@ -343,6 +356,16 @@ class Problem:
     def is_joint(self) -> bool:
         """Whether several vectors share the support."""
         return self.y.ndim == 2 or self.n_bands > 1
+
+    @property
+    def has_own_rows(self) -> bool:
+        """Whether each row is one measurement, and not a factor's or one of several bands'."""
+        return not (self.is_gram or self.is_covariance or self.n_bands > 1)
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether nothing that is declared rules out Gaussian noise."""
+        return self.noise_model in (None, "gaussian")
 
     @property
     def snapshots(self) -> Array:

@@ -55,22 +55,27 @@ def _recounts(problem: Problem, fit: Fit, families: list[Indices]) -> Iterator[I
             yield np.append(kept, family[~is_chosen][0])
 
 
-def first_copies(
-    standard: Standardized, support: Indices, values: Array
-) -> tuple[Indices, Array, dict[int, list[int]]]:
-    """Among equal columns prefer the earliest, and name the copies that were not chosen."""
-    twins: dict[int, list[int]] = {}
-    if not standard.twins:
-        return support, values, twins
-    chosen = set(support.tolist())
-    for first, later in standard.twins.items():
-        if chosen.isdisjoint(copies := [first, *later]):
-            continue
+def first_copies(standard: Standardized, support: Indices, values: Array) -> tuple[Indices, Array]:
+    """Among equal columns prefer the earliest."""
+    if not standard.twins or standard.original.groups is not None:
+        return support, values
+    for copies in _families_in(standard, support):
         positions = np.isin(support, copies).nonzero()[0]
-        if standard.original.groups is None:
-            support[positions] = copies[: len(positions)]
-        unused = [copy for copy in copies if copy not in support[positions]]
-        if len(positions) and unused:
-            twins[int(support[positions[0]])] = unused
+        support[positions] = copies[: len(positions)]
     order = support.argsort()
-    return support[order], values[order], twins
+    return support[order], values[order]
+
+
+def unused_copies(standard: Standardized, support: Indices) -> dict[int, list[int]]:
+    """Map a chosen column to its copies that were not chosen."""
+    twins = {}
+    for copies in _families_in(standard, support):
+        if unused := [copy for copy in copies if copy not in support]:
+            twins[int(support[np.isin(support, copies)][0])] = unused
+    return twins
+
+
+def _families_in(standard: Standardized, support: Indices) -> list[list[int]]:
+    chosen = set(support.tolist()) if standard.twins else set()
+    families = ([first, *later] for first, later in standard.twins.items())
+    return [copies for copies in families if not chosen.isdisjoint(copies)]

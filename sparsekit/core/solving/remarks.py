@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+from sparsekit.core.model.choice import ModelChoice, Undeclared
 from sparsekit.core.model.criterion import is_noise, noise_level
-from sparsekit.core.model.prior import luck
+from sparsekit.core.model.prior import DECISIVE, luck
+from sparsekit.core.model.student import StudentT, has_heavy_tails
+from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import Problem, StandardProblem
+from sparsekit.core.solving.rounds import Found
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.fit import Fit
@@ -35,6 +39,43 @@ def on_fit(problem: StandardProblem, fit: Fit) -> Iterator[str]:
                 f"The residual is {excess:.3g} times the declared noise level: either that is too "
                 "low, or the support misses columns."
             )
+
+
+def on_model(solver: Solver, declared: Problem, found: Found) -> Iterator[str]:
+    """Yield what was learned of the model or, from other solvers, what contradicts theirs."""
+    undeclared = Undeclared.of(declared)
+    if not solver.capabilities.learns_model:
+        if any(undeclared) and not found.answer.fit.exact and len(found.answer.fit.residual):
+            yield from _contradictions(declared, undeclared, found)
+        return
+    if found.regression is None:
+        return
+    intercept, likelihood, correlation = found.regression.model
+    if intercept and undeclared.intercept:
+        yield "An intercept was fitted, since the data call for one; intercept=False leaves it out."
+    done = []
+    if correlation.order:
+        done.append(f"is autocorrelated, so an AR({correlation.order}) filter whitened the rows")
+    if isinstance(likelihood, StudentT):
+        n_outliers = len(found.regression.outliers)
+        done.append(
+            "has outliers, heavy tails or uneven variance, so columns were chosen by a Student-t "
+            "likelihood" + f" and {counted(n_outliers, 'row')} discounted" * bool(n_outliers)
+        )
+    if done and undeclared.noise:
+        yield f"The noise {', and it '.join(done)}; noise_model='gaussian' gives least squares."
+
+
+def _contradictions(declared: Problem, undeclared: Undeclared, found: Found) -> Iterator[str]:
+    residual = found.standard.in_user_rows(found.answer.fit.residual)
+    signs, choice = symptoms_of(residual), ModelChoice(declared, undeclared)
+    advice = "which this solver's model leaves out. Declare {}, or use the default solver."
+    if signs.offset > DECISIVE and choice.learns_intercept:
+        yield "The residuals have an offset, " + advice.format("intercept=True")
+    if signs.tails > SUSPECT and choice.may_have_tails and has_heavy_tails(residual):
+        yield "The residuals have outliers or heavy tails, " + advice.format("noise_model='robust'")
+    if signs.correlation > DECISIVE and choice.may_correlate:
+        yield "The residuals are autocorrelated, " + advice.format("noise_model='autocorrelated'")
 
 
 def on_status(solver: Solver, declared: Problem, status: Status) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
+from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
@@ -55,6 +56,12 @@ class Result:
     explained: float
     """The share of the energy of y, weighted and after any intercept and kept columns, that the
     refitted support explains."""
+    family: str
+    """The kind of outcome that was fitted."""
+    noise_model: str
+    """As declared, or else "gaussian" or what `auto` learned."""
+    outliers: Indices
+    """The sorted, 0-based rows that were discounted."""
     status: Status
     solver: str
     seconds: float
@@ -117,6 +124,12 @@ class Result:
                 f"k is uncertain: {listed(sizes)} are all plausible (odds within 20 to 1)."
             )
         return notes
+
+    def predict(self, X: Any) -> Array:
+        """Return the expected y for new rows. A DataFrame's columns are matched by name."""
+        if self.coding is not None and hasattr(X, "iloc"):
+            return np.asarray(self.coding.apply(X) @ self.coef + self.intercept)
+        return predicted(X, self.coef, self.intercept, self.feature_names)
 
     def _listed(self, columns: Sequence[int]) -> str:
         return listed([column_name(self.feature_names, j) for j in columns], _MOST_NAMED)

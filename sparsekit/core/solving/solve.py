@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.errors import InvalidOption
+from sparsekit.core.model.choice import name_of_noise
 from sparsekit.core.model.criterion import RULE, count_chosen, noise_level
 from sparsekit.core.model.misfit import UNLIKELY, chance_of_misfit
 from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
 from sparsekit.core.solving import remarks
 from sparsekit.core.solving.answers import run_checked
-from sparsekit.core.solving.copies import first_copies, with_copies_counted
+from sparsekit.core.solving.copies import first_copies, unused_copies, with_copies_counted
 from sparsekit.core.solving.off_grid import off_the_grid, reported_locations
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.rounds import Found, under_model
 from sparsekit.core.solving.selection import Answer, contributions, scores_of, select, whole_groups
 from sparsekit.core.solving.sizing import solve_for_unknown_k
 from sparsekit.core.solving.solver import Estimate, SizeTried, Solver
@@ -39,12 +41,21 @@ def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Resu
     """Solve a problem that the solver is known to accept."""
     started = perf_counter()
     distinct, notes = without_repeats(solver.assume(problem))
-    standard = standardized_for(solver, distinct, started)
-    answer = find_answer(solver, standard.problem, make_rng(seed))
-    answer = with_copies_counted(standard, standard.problem, answer)
-    if problem.coordinates is not None:
-        standard, answer = off_the_grid(standard, answer)
-    return _result(solver, problem, standard, answer, refit, notes)
+    return result_of(solver, problem, find(solver, distinct, seed, started), refit, notes)
+
+
+def find(solver: Solver, problem: Problem, seed: Any, started: float) -> Found:
+    """Return a solver's answer under the declared model, or under the one that is learned."""
+
+    def search(squares: Problem) -> Found:
+        standard = standardized_for(solver, squares, started)
+        answer = find_answer(solver, standard.problem, make_rng(seed))
+        answer = with_copies_counted(standard, standard.problem, answer)
+        if problem.coordinates is not None:
+            standard, answer = off_the_grid(standard, answer)
+        return Found(standard, answer)
+
+    return under_model(search, problem, solver.capabilities.learns_model)
 
 
 def standardized_for(
@@ -78,7 +89,7 @@ def _points_away(problem: Problem) -> bool:
     return bool((problem.sign * problem.matrix.correlate(problem.y).real).max() <= 0)
 
 
-def reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
+def _reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
     """Return the support and its coefficients: the refitted ones, or the solver's own."""
     estimate, support = answer.estimate, answer.fit.support
     # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
@@ -90,6 +101,18 @@ def reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indice
         # The solver's answer stands whole, with any columns that a refit would not need.
         support = whole_groups(problem, np.asarray(own))
     return support, estimate.coef[support]
+
+
+def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
+    """Return the user's chosen and then kept columns, their coefficients, and the intercept."""
+    standard, keep = found.standard, found.standard.original.keep
+    support, values = _reported_coef(standard.problem, found.answer, refit)
+    values = (values.T * standard.coef_units[support]).T
+    support, values = first_copies(standard, standard.columns[support], values)
+    intercept, kept_values = standard.covariates(support, values)
+    if len(keep):
+        return np.append(support, keep), np.concatenate([values, kept_values]), intercept
+    return support, values, intercept
 
 
 def final_status(problem: Problem, answer: Answer) -> Status:
@@ -111,19 +134,17 @@ def final_status(problem: Problem, answer: Answer) -> Status:
     return status
 
 
-def _result(
-    solver: Solver,
-    declared: Problem,
-    standard: Standardized,
-    answer: Answer,
-    refit: bool,
-    notes: Sequence[str],
+def result_of(
+    solver: Solver, declared: Problem, found: Found, refit: bool, notes: Sequence[str] = ()
 ) -> Result:
+    """Return an answer in the user's columns and units, with every reason for doubt."""
+    standard, answer, regression = found
     problem, estimate, fit = standard.problem, answer.estimate, answer.fit
     original, columns, tried = standard.original, standard.columns, estimate.sizes
-    support, values = reported_coef(problem, answer, refit)
-    values = (values.T * standard.coef_units[support]).T
-    support, values, twins = first_copies(standard, columns[support], values)
+    fitted, values, intercept = coefficients(found, refit)
+    support = fitted[: len(fitted) - len(original.keep)]
+    twins = unused_copies(standard, support)
+    outliers = NO_COLUMNS if regression is None else regression.outliers
 
     powers = None
     if estimate.powers is not None:
@@ -135,13 +156,9 @@ def _result(
     is_sound = refit and status is not Status.MISFIT  # Under a wrong model any column would do.
     is_sound &= estimate.sources is None  # A source's neighbours on the grid are no rivals.
     substitutes = find_substitutes(problem, fit, _rivals(answer)) if is_sound else {}
-    intercept, kept_values = standard.covariates(support, values)
-    fitted = support, values
-    if len(original.keep):
-        fitted = np.append(support, original.keep), np.concatenate([values, kept_values])
     return Result(
         support=support,
-        coef=_full_coef(original, *fitted, powers),
+        coef=_full_coef(original, fitted, values, powers),
         kept=original.keep,
         coding=original.coding,
         intercept=intercept,
@@ -151,6 +168,9 @@ def _result(
         noise_std=original.noise_std or (None if noise is None else noise * standard.y_unit),
         explained=1 - fit.rss / problem.y_energy if problem.y_energy else 0.0,
         status=status,
+        family="gaussian",
+        noise_model="gaussian" if regression is None else name_of_noise(regression.model),
+        outliers=outliers if original.rows is None else original.rows[outliers],
         solver=solver.label,
         k_rule=_k_rule(original, estimate),
         path=[
@@ -164,6 +184,7 @@ def _result(
         },
         remarks=[
             *notes,
+            *remarks.on_model(solver, declared, found),
             *estimate.notes,
             *remarks.on_fit(problem, fit),
             *remarks.on_status(solver, declared, status),

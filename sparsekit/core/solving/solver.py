@@ -39,6 +39,8 @@ class Capabilities:
     any_matrix: bool = False
     """It reads X through `problem.matrix`, in whatever form. `y` may then have fewer rows than
     `problem.n_measurements`. Otherwise X must fit in memory as a dense array."""
+    learns_model: bool = False
+    """`solve()` learns an undeclared intercept and noise model for it, by running it again."""
 
     def __str__(self) -> str:
         handled = {
@@ -154,6 +156,8 @@ class Solver(Component):
             return "takes one vector, not snapshots"
         if not problem.is_joint and not able.single_vector:
             return "needs several snapshots"
+        if problem.is_joint and not problem.is_least_squares:
+            return f"takes noise_model={problem.noise_model!r} only with one vector"
         if problem.is_complex and not able.complex:
             return "does not handle complex data"
         if problem.amplitude_kind not in able.amplitudes:

@@ -1,6 +1,7 @@
 """Bring a problem to the one form that solvers see, and their answers back."""
 
 import math
+import operator
 from copy import copy
 from time import perf_counter
 from typing import Any, NamedTuple, Self
@@ -95,6 +96,8 @@ class Standardized:
             intercept=False,
             weights=None,
             noise_cov=None,
+            noise_model="gaussian",
+            row_filter=None,
             names=None,
             keep=NO_COLUMNS,
             atoms=original.atoms and original.atoms.transformed(self.in_standard_rows),
@@ -117,6 +120,11 @@ class Standardized:
         """Whiten vectors like y, and remove what the intercept and the kept columns explain."""
         projection = self._form.projection
         return self._whitened(data) if projection is None else projection(self._whitened(data))
+
+    def in_user_rows(self, residual: Array) -> Array:
+        """Return a standard residual with one entry for each of the user's whitened rows."""
+        projection = self._form.projection
+        return residual if projection is None else projection.adjoint(residual)
 
     def _whitened(self, data: Array) -> Array:
         data = data.astype(np.result_type(data, self._form.matrix.dtype), copy=False)
@@ -142,30 +150,29 @@ class Standardized:
             return 0.0, coef[:0]
         matrix = given.matrix
         fitted = matrix.times(coef) if support is None else matrix.columns(support) @ coef
-        values = least_squares(covariates, self._whitened(given.y - fitted))
+        y = given.y[:, : fitted.shape[1]] if fitted.ndim == 2 else given.y
+        values = least_squares(covariates, self._whitened(y - fitted))
         if not given.intercept:
             return 0.0, values
         return (values[0] if values.ndim == 2 else values[0].item()), values[1:]
 
 
 def _kept_form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
-    """Return `_form(...)`, from a prepared matrix's store if nothing else transforms the rows."""
+    """Return `_form(...)`, from a prepared matrix's store if it is there."""
     design = problem.design
     forms = design.forms if design is not None and design.matrix is problem.matrix else None
-    if forms is None or problem.weights is not None or problem.noise_cov is not None:
+    if forms is None:
         return _form(problem, raw_columns, keep_twins)
-    settings = (
-        bool(problem.intercept),
-        problem.normalize,
-        problem.amplitude_kind,
-        problem.is_complex,
-    )
-    key = *settings, problem.keep.tobytes(), raw_columns, keep_twins
-    if key not in forms:
+    rows = problem.weights, problem.noise_cov, problem.row_filter
+    settings = bool(problem.intercept), problem.normalize, problem.amplitude_kind, raw_columns
+    # Of forms that differ only in their weights or filter, the latest is kept.
+    is_plain = all(each is None for each in rows)
+    key = *settings, problem.is_complex, problem.keep.tobytes(), keep_twins, is_plain
+    if (kept := forms.get(key)) is None or any(map(operator.is_not, kept[0], rows)):
         for stale in list(forms)[: 1 - _FORMS_KEPT]:
             forms.pop(stale, None)
-        forms[key] = _form(problem, raw_columns, keep_twins)
-    form: _Form = forms[key]
+        kept = forms[key] = rows, _form(problem, raw_columns, keep_twins)
+    form: _Form = kept[1]
     return form
 
 
@@ -180,6 +187,8 @@ def _form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
         whitening.append(Weighting(problem.weights))
     if problem.noise_cov is not None:
         whitening.append(Mixing(inverse_root(problem.noise_cov)))
+    if problem.row_filter is not None:
+        whitening.append(problem.row_filter)
     covariates = projection = None
     if problem.intercept or len(problem.keep):
         ones = np.ones((matrix.shape[0], int(bool(problem.intercept))))

@@ -66,7 +66,7 @@ class Auto(Search):
     """
 
     name = "auto"
-    capabilities = replace(Search.capabilities, snapshots=True, bands=True)
+    capabilities = replace(Search.capabilities, snapshots=True, bands=True, learns_model=True)
 
     def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
         return CovML.capabilities if problem.is_joint or problem.atoms else self.capabilities

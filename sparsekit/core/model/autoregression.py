@@ -1,0 +1,112 @@
+"""Noise that follows the rows before it, and the filter that makes it white."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, column_energies, energy
+from sparsekit.core.matrix.base import Matrix, in_blocks
+from sparsekit.core.model.prior import DECISIVE
+from sparsekit.core.model.student import outlier_limit
+from sparsekit.core.subsets.factors import UNRESOLVED
+
+_HIGHEST_ORDER = 24
+_ROWS_PER_ORDER = 10
+_COLUMNS_INSPECTED = 4096
+
+
+class Autoregression:
+    """A stationary autoregression over n rows, by its partial autocorrelations. None is white."""
+
+    def __init__(self, n_rows: int, partials: tuple[Any, ...] = ()) -> None:
+        self.n_rows, self.partials = n_rows, partials
+
+    @classmethod
+    def of(cls, residual: Array, least_order: int = 0) -> Self:
+        """Fit one by Burg's method. Each further order must earn decisive evidence."""
+        n, sizes = len(residual), np.abs(residual)
+        if limit := outlier_limit(residual):  # One outlier would otherwise hide all correlation.
+            residual = residual * (limit / np.maximum(sizes, limit))
+        forward, backward, partials = residual[1:], residual[:-1], list[Any]()
+        order, gain, best = least_order, 0.0, 0.0
+        while len(partials) < max(least_order, min(n // _ROWS_PER_ORDER, _HIGHEST_ORDER)):
+            total = (1 + UNRESOLVED) * (energy(forward) + energy(backward))
+            partials.append(partial := 2 * np.vdot(backward, forward) / (total or 1.0))
+            forward, backward = (
+                (forward - partial * backward)[1:],
+                (backward - partial.conjugate() * forward)[:-1],
+            )
+            gain -= (n - len(partials)) * math.log1p(-(abs(partial) ** 2)) + DECISIVE
+            if gain > best:
+                order, best = len(partials), gain
+        return cls(n, tuple(partials[:order]))
+
+    @property
+    def order(self) -> int:
+        """How many rows back it looks."""
+        return len(self.partials)
+
+    @property
+    def log_determinant(self) -> float:
+        """That of the noise covariance, for innovations of variance 1."""
+        return -sum(j * math.log1p(-(abs(each) ** 2)) for j, each in enumerate(self.partials, 1))
+
+    @cached_property
+    def _bands(self) -> Array:
+        """Row j holds the filter's j-th subdiagonal. The first rows have shorter predictors."""
+        kept = 1 - np.abs(self.partials) ** 2
+        bands = np.zeros((self.order + 1, self.n_rows), np.result_type(*self.partials, float))
+        errors = np.ones(1)
+        for t, partial in enumerate(self.partials):
+            bands[np.arange(t + 1), np.arange(t, -1, -1)] = errors * kept[t:].prod() ** 0.5
+            errors = np.append(errors, 0) - partial * np.append(0, errors[::-1].conj())
+        for j, error in enumerate(errors):
+            bands[j, self.order - j :] = error
+        return bands
+
+    @cached_property
+    def filter(self) -> Any:
+        """The sparse lower triangle that turns this noise into its innovations (Prais–Winsten)."""
+        from scipy.sparse import dia_array
+
+        return dia_array((self._bands, -np.arange(self.order + 1)), (self.n_rows,) * 2).tocsr()
+
+    def whitened(self, data: Array) -> Array:
+        """Apply the filter to one vector or several."""
+        return np.asarray(self.filter @ data) if self.order else data
+
+    def coloured(self, vector: Array) -> Array:
+        """Undo `whitened`."""
+        if not self.order:
+            return vector
+        from scipy.linalg import solve_banded
+
+        return np.asarray(solve_banded((self.order, 0), self._bands, vector))
+
+
+def is_series(matrix: Matrix, y: Array, rows: Indices) -> bool:
+    """Say whether the order of the rows is that of time or place, and not that of a sort.
+
+    Sorting a table also makes residuals smooth. So if y or a column only rises or only falls, most
+    other columns must be smooth too: nearer to the next row than to the fourth, which a column
+    that merely correlates with the sorted one is not.
+    """
+    if len(rows) < _ROWS_PER_ORDER:
+        return False
+    d = matrix.shape[1]
+    inspected = np.arange(0, d, 1 + d // _COLUMNS_INSPECTED)
+    blocks = (matrix.columns(each)[rows].real for each in in_blocks(inspected, matrix.shape[0]))
+    has_sorted, smooth = bool(_is_sorted(y.real[:, None])[0]), []
+    for block in blocks:
+        is_sorted, varies = _is_sorted(block), np.ptp(block, axis=0) > 0
+        has_sorted |= bool((is_sorted & varies).any())
+        near, far = (column_energies(block[lag:] - block[:-lag]) for lag in (1, 4))
+        smooth += (far > 1.5 * near)[~is_sorted].tolist()
+    return not has_sorted or 2 * sum(smooth) > len(smooth)
+
+
+def _is_sorted(block: Array) -> Array:
+    steps = np.diff(block, axis=0)
+    return np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))

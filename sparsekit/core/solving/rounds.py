@@ -1,0 +1,178 @@
+"""Run a least-squares solver under another model: search, refit the model, and search again."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.matrix.forms import prepare
+from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
+from sparsekit.core.model.criterion import count_chosen
+from sparsekit.core.model.prior import DECISIVE
+from sparsekit.core.model.regression import Regression
+from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
+from sparsekit.core.problem import NO_COLUMNS, Problem
+from sparsekit.core.solving.selection import Answer, scores_of
+from sparsekit.core.solving.solver import SizeTried
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.fit import fit_support
+
+_MOST_ROUNDS = 10
+_LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
+_PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
+
+
+class Found(NamedTuple):
+    """An answer, the standard form that it is in, and its fit under the model if one was made."""
+
+    standard: Standardized
+    answer: Answer
+    regression: Regression | None = None
+
+    @property
+    def support(self) -> Indices:
+        """In the user's columns."""
+        return self.standard.columns[self.answer.fit.support]
+
+
+def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bool) -> Found:
+    """Return the answer of `search` under the declared model or, if it `learns`, the likeliest."""
+    undeclared = Undeclared.of(problem) if learns else Undeclared(False, False)
+    if problem.is_least_squares and not any(undeclared):
+        return search(problem)
+    signs = symptoms_of(problem.y.real)
+    if problem.is_least_squares and not _is_suspect(undeclared, *signs):
+        found = search(problem)
+        if found.answer.fit.exact or not _is_suspect(undeclared, *_residual_symptoms(found)):
+            return found
+        return _Rounds(search, problem, undeclared).after(found)
+    rounds = _Rounds(search, problem.derive(design=prepare(problem.design)), undeclared)
+    return rounds.after(rounds.least_squares(signs.offset > DECISIVE))
+
+
+def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:
+    return max(offset * undeclared.intercept, max(noise) * undeclared.noise) > SUSPECT
+
+
+def _residual_symptoms(found: Found) -> tuple[float, ...]:
+    fit = found.answer.fit
+    if not len(fit.residual):
+        return 0.0, 0.0
+    return symptoms_of(found.standard.in_user_rows(fit.residual), fit.columns)
+
+
+class _Rounds:
+    def __init__(
+        self, search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared
+    ) -> None:
+        self._search, self._problem, self._choice = (
+            search,
+            problem,
+            ModelChoice(problem, undeclared),
+        )
+        self._plain: dict[bool, Found] = {}
+        self._searched: dict[Regression, Found] = {}
+        self._seen: list[Weighed] = []
+
+    def least_squares(self, intercept: bool) -> Found:
+        """Search under white Gaussian noise, once for each intercept that may be learned."""
+        intercept = bool(self._problem.intercept) or (intercept and self._choice.learns_intercept)
+        if intercept not in self._plain:
+            self._plain[intercept] = self._search(self._problem.derive(intercept=intercept))
+        return self._plain[intercept]
+
+    def after(self, found: Found) -> Found:
+        """Go on from a least-squares answer until a search no longer lowers the cost."""
+        self._plain[bool(found.standard.original.intercept)] = found
+        n, size = len(self._choice.rows.y), len(found.support) + len(self._problem.keep)
+        if self._problem.is_least_squares and (size + 2 >= n or n * size > _LARGEST_DESIGN):
+            return self.least_squares(False)
+        # False columns may have absorbed the outliers or the correlation, which y still shows.
+        empty = self._choice.fit(NO_COLUMNS, None, False)
+        self._seen += [empty] * (self._problem.k is None and _may_prune(found))
+        self._weigh(found, None)
+        if not empty.regression.model.is_least_squares:
+            self._weigh(found, empty.regression)
+            if not (self._best.model.is_least_squares and _is_settled(found)):
+                self._search_from(empty.regression)
+        for _ in range(_MOST_ROUNDS):
+            start = self._best
+            found = self._search_from(start)
+            if self._best is start or found.answer.estimate.status is Status.TIME_LIMIT:
+                break
+        return self._reported(found, self._best)
+
+    @property
+    def _best(self) -> Regression:
+        best = self._seen[0]
+        for each in self._seen:
+            best = each if each.cost < best.cost - _PROGRESS else best
+        return best.regression
+
+    def _search_from(self, start: Regression) -> Found:
+        if start not in self._searched:
+            if start.model.is_least_squares:
+                self._searched[start] = self.least_squares(start.model.intercept)
+            else:
+                self._searched[start] = self._search(start.for_search())
+            self._weigh(self._searched[start], start)
+        return self._searched[start]
+
+    def _weigh(self, found: Found, start: Regression | None) -> None:
+        self._seen.append(self._choice.fit(found.support, start, _may_prune(found)))
+
+    def _reported(self, found: Found, best: Regression) -> Found:
+        """Carry the last search's estimate over to the best regression's support and rows."""
+        if best.model.is_least_squares:
+            return self.least_squares(best.model.intercept)._replace(regression=best)
+        searched, estimate = found.standard, found.answer.estimate
+        standard = Standardized(
+            best.for_report(), keep_twins=True, started=searched.problem.started
+        )
+
+        def carried(values: Array | None) -> Array | None:
+            return None if values is None else searched.in_user_columns(values)[standard.columns]
+
+        def places(support: Indices) -> Indices:
+            return np.flatnonzero(np.isin(standard.columns, support))
+
+        coef = None
+        if estimate.coef is not None and np.array_equal(found.support, best.support):
+            coef = carried(estimate.coef * searched.coef_units) / standard.coef_units
+        support, sizes = places(best.support), dict[int, SizeTried]()
+        lowest = next(cost for cost, each in self._seen if each is best)
+        for cost, each in sorted(self._seen, key=lambda each: each.cost) if estimate.sizes else ():
+            k = count_chosen(self._problem, each.support)
+            if cost >= lowest:
+                sizes.setdefault(k, SizeTried(k, cost, places(each.support)))
+        estimate = replace(
+            estimate,
+            support=support,
+            path=None,
+            steps=None,
+            scores=carried(scores_of(searched.problem, estimate)),
+            coef=coef,
+            powers=None,
+            noise_std=None,
+            fit=None,
+            rivals=None,
+            sizes=[sizes[k] for k in sorted(sizes)],
+            # A proof holds only for the approximation that was searched.
+            status=Status.CONVERGED if estimate.status is Status.OPTIMAL else estimate.status,
+        )
+        fit = fit_support(standard.problem, support, None if coef is None else coef[support])
+        return Found(standard, Answer(estimate, fit), best)
+
+
+def _is_settled(found: Found) -> bool:
+    """Say whether the fit is exact, or the solver knows that no column can replace one of it."""
+    rivals = found.answer.estimate.rivals
+    return found.answer.fit.exact or (rivals is not None and not np.size(rivals))
+
+
+def _may_prune(found: Found) -> bool:
+    """Say whether the size was chosen by the shared rule, and not by the user or the solver."""
+    return bool(found.answer.estimate.sizes) or not len(found.support)
