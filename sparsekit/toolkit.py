@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
+from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
 from sparsekit.core.model.evidence import explain_together, is_decisive
@@ -32,7 +33,6 @@ from sparsekit.core.subsets.least_squares import least_squares
 from sparsekit.core.subsets.neighbourhood import Neighbourhood, swap_losses
 
 if TYPE_CHECKING:
-    from sparsekit.core.jit import interrupted
     from sparsekit.core.subsets import tableau
 
 __all__ = [
@@ -83,8 +83,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "interrupted":  # These load numba.
-        return import_module("sparsekit.core.jit").interrupted
-    if name == "tableau":
+    if name == "tableau":  # It loads numba.
         return import_module("sparsekit.core.subsets.tableau")
     raise AttributeError(f"module 'sparsekit.toolkit' has no attribute {name!r}")

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sparsekit.analysis.validation import assign_folds
 from sparsekit.cli import solve_view as view
 from sparsekit.cli.activity import activity
 from sparsekit.cli.console import Format, note, stdout
+from sparsekit.core.jit import interpreted_first
 from sparsekit.core.specs import split_specs
 from sparsekit.core.text import printable
 from sparsekit.io import results
@@ -119,7 +121,8 @@ def _solve_with_each(
     for solver in solvers:
         try:
             with activity(f"Solving with {solver.label}"):
-                found.append(sk.solve(problem, solver, seed=job.seed, refit=job.refit))
+                solve = partial(sk.solve, problem, solver, seed=job.seed, refit=job.refit)
+                found.append(interpreted_first(solve) if _is_small(problem, job) else solve())
         except Exception as error:
             errors.append((solver, error))
     if not found:
@@ -128,6 +131,12 @@ def _solve_with_each(
         skipped = isinstance(fault, sk.IncompatibleSolver)
         note(f"Skipped: {fault}" if skipped else f"{solver.label} failed: {fault!r}")
     return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
+
+
+def _is_small(problem: sk.Problem, job: Job) -> bool:
+    """Say whether the whole command is one default search of a narrow table."""
+    is_one_search = job.solver == "auto" and not (job.uncertainty or job.folds or problem.is_joint)
+    return is_one_search and problem.n_features <= 32 and len(problem.y) <= 10_000
 
 
 def _held_out(problem: sk.Problem, solver: str, job: Job) -> sk.HeldOut:

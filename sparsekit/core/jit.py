@@ -1,44 +1,24 @@
-"""The one way in which kernels are compiled: once, for all processes that share a cache."""
+"""Kernels: numerical loops that numba compiles. Importing this module does not load numba."""
 
-import logging
+import sys
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils
-from numba.core.registry import CPUDispatcher
-from numba.extending import intrinsic, overload
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
-# Sums may be reordered and fused, which lets them vectorise; inf and NaN keep their meaning.
-# Without "arcp", reordering turns x * (1 / y) back into a division inside the loop.
-_FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
-_OPTIONS = {"error_model": "numpy", "nogil": True}
-_COMPILING = "Compiling numerical kernels. This happens once; later runs reuse them."
-_UNCACHED = "Kernels cannot be cached, so every process compiles them."
-_QUICK = 1e5
-_run = CPUDispatcher.__call__
+_MOST_INTERPRETED = 200_000  # Calls of kernels. They take about as long as loading numba does.
+_calls_left: int | None = None
 
 
 def kernel(function: F) -> F:
     """Compile `function` at its first call, and keep the machine code for later processes."""
-    compiled = numba.njit(fastmath=set(_FAST_MATH), **_OPTIONS)(function)
-    if isinstance(compiled, CPUDispatcher):  # It is not under NUMBA_DISABLE_JIT.
-        compiled.__class__ = _Kernel
-        try:
-            from sparsekit.core.kernel_cache import SharedCache
-
-            shared = SharedCache(compiled, (_FAST_MATH, _OPTIONS), partial(_say_once, _COMPILING))
-        except RuntimeError:
-            _say_once(f"{_UNCACHED} Set NUMBA_CACHE_DIR to a folder that can be written to.")
-        except (ImportError, AttributeError, TypeError):
-            _say_once(f"{_UNCACHED} The cache of numba {numba.__version__} is not supported yet.")
-        else:
-            compiled._cache, compiled.compile = shared, shared.compile
-    return cast(F, compiled)
+    deferred = Deferred(function)
+    return cast(F, deferred.compiled if _calls_left is None else deferred)
 
 
 def interrupted(work: float) -> bool:
@@ -50,46 +30,51 @@ def interrupted(work: float) -> bool:
     return False
 
 
-@overload(interrupted, strict=False)
-def _interrupted(work: float) -> Callable[[float], bool]:
-    return lambda work: work > _QUICK and _handle_signals()
+def interpreted_first(job: Callable[[], T]) -> T:
+    """Do a small job with its kernels as plain Python, in a process that will do little else.
 
-
-@intrinsic
-def _handle_signals(typing: Any) -> Any:
-    """Run Python's signal handlers, and say whether one raised. The exception stays pending."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)
-        kind = ir.FunctionType(ir.IntType(32), [])
-        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
-        state = python.gil_ensure()
-        with builder.if_then(cgutils.is_null(builder, python.err_occurred())):
-            builder.call(check, [])
-        raised = cgutils.is_not_null(builder, python.err_occurred())
-        python.gil_release(state)
-        return raised
-
-    return numba.boolean(), emit
-
-
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """A compiled function that Ctrl-C leaves as any other.
-
-    A signal that arrives during a kernel is handled while numba wraps the arrays to return. Python
-    then reports what the handler raised as the cause of a SystemError.
+    That spares loading numba and, in a new install, compiling. A job that outgrows this, or fails,
+    starts again with compiled kernels. Calls are counted and not timed, so a job always takes the
+    same way, and gives the same digits.
     """
+    global _calls_left
+    if "numba" not in sys.modules:
+        _calls_left = _MOST_INTERPRETED
+        try:
+            # Where machine code gives inf or NaN, Python may raise an error.
+            with suppress(_Outgrown, Exception), np.errstate(all="ignore"):
+                return job()
+        finally:
+            _calls_left = None
+    return job()
+
+
+class _Outgrown(BaseException):
+    """No solver may take this for a failure of its own."""
+
+
+class Deferred:
+    """A kernel that is plain Python within `interpreted_first`, and compiled afterwards."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def compiled(self) -> Any:
+        """numba's dispatcher."""
+        from sparsekit.core.compiler import dispatcher
+
+        return dispatcher(self._function)
+
+    @property
+    def _numba_type_(self) -> Any:  # How numba finds it when another kernel calls it.
+        return self.compiled._numba_type_
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        try:
-            return _run(self, *arguments, **keywords)
-        except SystemError as error:
-            cause: BaseException = error
-            while isinstance(cause, SystemError) and cause.__cause__:
-                cause = cause.__cause__
-            raise cause from None
-
-
-@cache
-def _say_once(message: str) -> None:
-    logging.getLogger("sparsekit").warning(message)
+        global _calls_left
+        if _calls_left is None:
+            return self.compiled(*arguments, **keywords)
+        _calls_left -= 1
+        if _calls_left < 0:
+            raise _Outgrown
+        return self._function(*arguments, **keywords)

@@ -15,8 +15,11 @@ from typing import Any
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import is_jitted
+
+from sparsekit.core.jit import Deferred
 
 _LONGEST_WAIT = 60  # Seconds. A process that was suspended while it compiled must not stop others.
 
@@ -33,7 +36,9 @@ class SharedCache(FunctionCache):  # type: ignore[misc]
         super().__init__(compiled.py_func)
         self.source_stamp = self._impl.locator.get_source_stamp()
         self._cache_file: Any = _CheckedFiles(self._cache_file)
-        self._numba_key = super()._index_key  # Looked up now, so that its absence shows at once.
+        # Looked up now, so that their absence shows at once.
+        self._numba_key, self._numba_load = super()._index_key, super()._load_overload
+        self._is_ours = compiled.__module__.startswith(("sparsekit.", "sparsekit_builtin."))
         self._lock_path = Path(self.cache_path, f"{self._impl.filename_base}.lock")
         self._kernel, self._compile = compiled, compiled.compile
         self._options, self._on_miss = options, on_miss
@@ -54,7 +59,12 @@ class SharedCache(FunctionCache):  # type: ignore[misc]
 
     def _load(self, signature: Any, context: Any) -> Any:
         with _interrupt_kept(at_once=False):  # Code that is half loaded crashes the process.
-            return super().load_overload(signature, context)
+            if not self._is_ours:
+                return super().load_overload(signature, context)
+            # numba would first import all that it needs to compile, which takes half a second.
+            # Our own kernels use none of that, only its memory manager.
+            rtsys.initialize(context)
+            return self._numba_load(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # A full disk must not cost the solve.
@@ -126,6 +136,8 @@ def _frozen_in(value: Any, seen: set[Any]) -> Iterator[object]:
     elif isinstance(value, tuple):
         for entry in value:
             yield from _frozen_in(entry, seen)
+    elif isinstance(value, Deferred):
+        yield from _frozen_in(value.compiled, seen)
     elif is_jitted(value) and value not in seen:
         seen.add(value)
         yield getattr(value._cache, "source_stamp", value.__code__.co_code)

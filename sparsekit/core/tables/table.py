@@ -128,11 +128,17 @@ class Table:
 
     def some_cells(self, column: int) -> list[str]:
         """Return up to about 200 of a column's cells that are not gaps, spread over its length."""
-        cells = self.frame[column].dropna()
-        if len(cells) > 200:
-            cells = cells[~cells.isin(MISSING)]
-        spread = map(spelling, cells.iloc[:: max(1, len(cells) // 200)].tolist())
-        return [cell for cell in spread if cell not in MISSING]
+        if column not in self._samples:
+            cells = self.frame[column].dropna()
+            if len(cells) > 200:
+                cells = cells[~cells.isin(MISSING)]
+            spread = map(spelling, cells.iloc[:: max(1, len(cells) // 200)].tolist())
+            self._samples[column] = [cell for cell in spread if cell not in MISSING]
+        return self._samples[column]
+
+    @cached_property
+    def _samples(self) -> dict[int, list[str]]:
+        return {}
 
     def unit(self, column: int) -> str:
         """Return the unit that most of a column's numbers are written with, or ""."""

@@ -1,6 +1,8 @@
 """Prove that a support is the best of its size, or find the one that is."""
 
 import math
+from bisect import bisect
+from functools import partial
 
 import numpy as np
 
@@ -68,15 +70,18 @@ def can_weigh_every_size(state: SearchState) -> bool:
 
 
 def every_size(state: SearchState, share: float) -> tk.Fit:
-    """Prove the best fit of each size that could be the most probable, and return the likeliest."""
+    """Search each size for a fit more probable than the best, and return the most probable."""
     problem, criterion = state.problem, tk.Criterion(state.problem)
     every, best = np.arange(problem.n_features), state.best
     floor = sk.fit_support(problem.replace(amplitudes="any"), every).rss
     stop = state.budget.spent + share * state.budget.left
     for k in range(1, min(problem.n_features, tk.largest_k(problem)) + 1):
-        if criterion(every[:k], floor) < criterion.of_fit(best):
+        cost, lowest = partial(criterion, every[:k]), criterion.of_fit(best)
+        if cost(floor) < lowest:
             start = state.fit(state.swapping.grow(best.support, k))
-            fit, is_complete = _prove_columns(state, start, k, stop - state.budget.spent)
+            levels = np.linspace(floor, start.rss, 256).tolist()
+            tie = levels[min(bisect(levels, lowest, key=cost), 255)]  # No worse fit can win.
+            fit, is_complete = _prove_columns(state, start, k, stop - state.budget.spent, tie)
             best, rival = (fit, best) if state.incumbent.improves(fit, best) else (best, fit)
             state.incumbent.offer(rival, with_subsets=False)
             if not is_complete:
@@ -86,7 +91,7 @@ def every_size(state: SearchState, share: float) -> tk.Fit:
 
 
 def _prove_columns(
-    state: SearchState, best: tk.Fit, k: int, allowance: float
+    state: SearchState, best: tk.Fit, k: int, allowance: float, rss: float = math.inf
 ) -> tuple[tk.Fit, bool]:
     from sparsekit_builtin._kernels import branch
 
@@ -100,7 +105,7 @@ def _prove_columns(
     if (k - 1) * d * d > _LARGEST_STACK or (inverse is None and _listing_work(state) > allowance):
         return best, False
     # The search's sums of squares are no more accurate than this.
-    to_beat = best.rss - tk.DEPENDENT * problem.y_energy
+    to_beat = min(best.rss, rss) - tk.DEPENDENT * problem.y_energy
     stack, found = branch.Stack.root(gram, inverse, k), np.zeros(k, np.intp)
     cursor, stop = branch.Cursor(0, True, to_beat, 0), state.budget.spent + allowance
     while cursor.depth >= 0 and state.budget.spent < stop and not state.budget.is_late:
