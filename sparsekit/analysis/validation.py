@@ -9,7 +9,6 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
-from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import Solver
 from sparsekit.facade import solve
 
@@ -62,7 +61,7 @@ def cross_validate(
     for fold in range(fold_of.max() + 1):
         held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
         result = solve(_on_rows(problem, rest), solver, seed=seed, refit=refit)
-        predictions[held] = _predicted(result, problem.X[held])
+        predictions[held] = result.predict(problem.X[held])
         means[held] = np.average(y[rest], axis=0, weights=weights[rest])
         counts[result.support] += 1
         if progress:
@@ -83,22 +82,18 @@ def cross_validate(
 
 def assign_folds(problem: Problem, folds: int, seed: Any) -> Indices:
     """Return each row's fold, or say why this problem cannot be split."""
-    if problem.is_gram or problem.is_covariance or problem.n_bands > 1:
-        raise InvalidProblem("Cross-validation needs the rows of one X and y.")
+    if not problem.has_own_rows or problem.atoms or not hasattr(problem.X, "__getitem__"):
+        raise InvalidProblem("Cross-validation needs the rows of one stored X, and those of y.")
     n = problem.n_measurements
     if not isinstance(folds, int | np.integer) or min(folds, n) < 2:
         raise InvalidOption(f"Cross-validation needs 2 folds or more, not {folds!r} of {n} rows.")
     folds = min(folds, n)
-    if problem.noise_cov is not None:  # Neighbours share their noise, so they leave together.
-        return np.arange(n) * folds // n
+    if problem.noise_cov is not None or problem.noise_model == "autocorrelated":
+        return np.arange(n) * folds // n  # Neighbours share their noise, so they leave together.
     order = np.random.default_rng(seed).permutation(n)
     if problem.y.ndim == 1 and len(np.unique(problem.y)) == 2:  # Every fold gets both classes.
         order = order[np.argsort(problem.y[order], kind="stable")]
     return np.argsort(order) % folds
-
-
-def _predicted(result: Result, X: Any) -> Array:
-    return np.asarray(X @ result.coef + result.intercept)
 
 
 def _on_rows(problem: Problem, rows: Indices) -> Problem:

@@ -78,9 +78,13 @@ def solve(
         float | None,
         _model("The noise's standard deviation. Estimated if omitted."),
     ] = None,
+    noise_model: Annotated[
+        str | None,
+        _model("gaussian, robust or autocorrelated. auto finds it if omitted.", metavar="NAME"),
+    ] = None,
     intercept: Annotated[
         bool | None,
-        _switch("Fit a constant offset. On by default with --target, libsvm and PLINK."),
+        _switch("Fit a constant offset. On with --target, libsvm and PLINK; else auto decides."),
     ] = None,
     normalize: Annotated[
         bool | None, _switch("Make each column's unit irrelevant (the default).")
@@ -177,6 +181,7 @@ def solve(
         "amplitudes": None if amplitudes is None else _amplitudes(amplitudes),
         "intercept": True if intercept is None and target else intercept,
         "normalize": normalize,
+        "noise_model": noise_model,
     }
     job = Job(
         solver=solver,

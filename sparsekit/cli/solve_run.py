@@ -13,6 +13,7 @@ import sparsekit as sk
 from sparsekit.analysis.validation import assign_folds
 from sparsekit.cli import solve_view as view
 from sparsekit.cli.activity import activity
+from sparsekit.cli.advice import as_options
 from sparsekit.cli.console import Format, note, stdout
 from sparsekit.core.jit import interpreted_first
 from sparsekit.core.specs import split_specs
@@ -58,31 +59,39 @@ def run(request: Request, job: Job) -> None:
 
     with activity("Reading"):
         data = load_dataset(request)
+    try:
         problem = _problem(data, job)
-    if job.folds:
-        assign_folds(problem, job.folds, job.seed)
-    answers: Answers | SeparateAnswers
-    failed = False
-    if job.each:
-        with activity(f"Solving with {solvers[0].label}", problem.n_snapshots) as advance:
-            batch = sk.solve_each(
-                problem, solvers[0], seed=job.seed, refit=job.refit, progress=advance
-            )
-        answers = SeparateAnswers(batch, data, problem)
-    else:
-        found, failed = _solve_with_each(solvers, problem, job)
-        chances = None
-        if job.uncertainty:
-            with activity("Working out probabilities"):
-                chances = sk.uncertainty(problem, seed=job.seed)
-        held_out = [_held_out(problem, each.solver, job) for each in found if job.folds]
-        answers = Answers(found, data, problem, chances, held_out, compared=len(solvers) > 1)
+        answers, failed = _answers(solvers, data, problem, job)
+    except sk.SparsekitError as error:
+        error.args = (as_options(str(error)),)
+        raise
     try:
         _show(answers, data, problem, job)
     finally:  # A closed pipe must not cost the files.
         _save(answers, job)
     if failed:
         raise typer.Exit(1)
+
+
+def _answers(
+    solvers: Sequence[sk.Solver], data: Dataset, problem: sk.Problem, job: Job
+) -> tuple[Answers | SeparateAnswers, bool]:
+    """Return all that was asked for, and whether a solver failed."""
+    if job.each:
+        with activity(f"Solving with {solvers[0].label}", problem.n_snapshots) as advance:
+            batch = sk.solve_each(
+                problem, solvers[0], seed=job.seed, refit=job.refit, progress=advance
+            )
+        return SeparateAnswers(batch, data, problem), False
+    if job.folds:
+        assign_folds(problem, job.folds, job.seed)  # Refused before the work starts, if at all.
+    found, failed = _solve_with_each(solvers, problem, job)
+    chances = None
+    if job.uncertainty:
+        with activity("Working out probabilities"):
+            chances = sk.uncertainty(problem, seed=job.seed)
+    held_out = [_held_out(problem, each, job) for each in found if job.folds]
+    return Answers(found, data, problem, chances, held_out, compared=len(solvers) > 1), failed
 
 
 def _checked_solvers(job: Job) -> list[sk.Solver]:
@@ -129,7 +138,9 @@ def _solve_with_each(
         raise errors[0][1]
     for solver, fault in errors:
         skipped = isinstance(fault, sk.IncompatibleSolver)
-        note(f"Skipped: {fault}" if skipped else f"{solver.label} failed: {fault!r}")
+        note(
+            f"Skipped: {as_options(str(fault))}" if skipped else f"{solver.label} failed: {fault!r}"
+        )
     return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
 
 
@@ -139,7 +150,10 @@ def _is_small(problem: sk.Problem, job: Job) -> bool:
     return is_one_search and problem.n_features <= 32 and len(problem.y) <= 10_000
 
 
-def _held_out(problem: sk.Problem, solver: str, job: Job) -> sk.HeldOut:
+def _held_out(problem: sk.Problem, result: sk.Result, job: Job) -> sk.HeldOut:
+    solver = result.solver
+    if result.noise_model == "autocorrelated":  # Then the folds must be blocks.
+        problem = problem.replace(noise_model=result.noise_model)
     folds = min(job.folds or 0, problem.n_measurements)
     with activity(f"Cross-validating {solver}", folds) as advance:
         return sk.cross_validate(

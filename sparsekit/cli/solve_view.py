@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
+from sparsekit.cli.advice import as_options
 from sparsekit.cli.console import table
 from sparsekit.core.arrays import column_norms
 from sparsekit.core.model.criterion import count_chosen
@@ -91,13 +92,13 @@ def answer_facts(answers: Answers, problem: Problem) -> list[str]:
     if problem.is_covariance:
         lines.append("Coefficients: each source's root mean square")
     for result, held_out in zip_longest(answers.results, answers.held_out):
-        lines += [""] * answers.compared + _result_facts(result, problem, held_out)
+        lines += [""] * answers.compared + _result_facts(result, answers.data, problem, held_out)
     if answers.uncertainty is not None:
         lines += ["", *_uncertainty_facts(answers.uncertainty, answers.results)]
     return lines
 
 
-def _result_facts(result: Result, problem: Problem, held_out: Any) -> list[str]:
+def _result_facts(result: Result, data: Dataset, problem: Problem, held_out: Any) -> list[str]:
     k = count_chosen(problem, result.support)
     rule = "given" if problem.k is not None else f"chosen by {result.k_rule}"
     if problem.k not in (None, k):
@@ -106,15 +107,24 @@ def _result_facts(result: Result, problem: Problem, held_out: Any) -> list[str]:
     if result.noise_std is not None:
         noise = f"{result.noise_std:.4g}, {'estimated' if problem.noise_std is None else 'given'}"
     offsets = [shown(offset) for offset in np.atleast_1d(result.intercept).tolist()]
+    status = f"{result.status}. {result.status.message}"
+    notes = [as_options(note) if note in result.remarks else note for note in result.notes]
+    for note in notes[:]:
+        if note.startswith(status[0].upper() + status[1:]):  # It says the same, and what to try.
+            status += note[len(status) :]
+            notes.remove(note)
+    outliers = [data.rows.describe(row) for row in result.outliers]
     return [
         f"Solver: {result.solver}, {_duration(result.seconds)}",
-        f"Status: {result.status}. {result.status.message}",
+        f"Status: {status}",
         f"k: {k}{'' if problem.groups is None else ' (groups)'}, {rule}",
         _intercept(problem, result.intercept, listed(offsets, most=6)),
         f"Fit: explains {result.explained:.1%} of the {_measure(problem, result.intercept)}",
         *([_held_out(held_out)] if held_out else []),
         f"Noise level: {noise}",
-        *(f"Note: {note}" for note in result.notes),
+        *[f"Noise model: {result.noise_model}"] * (result.noise_model != "gaussian"),
+        *[f"Outliers: {listed(outliers, most=20)}"] * bool(outliers),
+        *(f"Note: {note}" for note in notes),
     ]
 
 
@@ -132,8 +142,8 @@ def _duration(seconds: float) -> str:
 def _intercept(problem: Problem, intercept: Any, value: str) -> str:
     if has_intercept(problem, intercept):
         return f"Intercept: {value}"
-    has_rows = not (problem.is_covariance or problem.is_gram or problem.n_bands > 1)
-    return "Intercept: none" + " (--intercept fits one)" * (has_rows and problem.intercept is None)
+    may_have_one = problem.has_own_rows and problem.intercept is None
+    return "Intercept: none" + " (--intercept fits one)" * may_have_one
 
 
 def _measure(problem: Problem, intercept: Any) -> str:
@@ -157,7 +167,7 @@ def _uncertainty_facts(uncertainty: Any, results: Sequence[Result]) -> list[str]
     lines += [f"95% credible set: {described(each)}" for each in uncertainty.credible_sets]
     if not len(uncertainty.credible_sets):
         lines.append("95% credible sets: none")
-    return lines + [f"Note: {note}" for note in uncertainty.notes]
+    return lines + [f"Note: {as_options(note)}" for note in uncertainty.notes]
 
 
 def separate_table(answers: SeparateAnswers) -> Table | None:

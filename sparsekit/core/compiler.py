@@ -41,12 +41,12 @@ def dispatcher(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-@overload(interrupted, strict=False)
+@overload(interrupted, strict=False)  # type: ignore[untyped-decorator]
 def _interrupted(work: float) -> Callable[[float], bool]:
     return lambda work: work > _QUICK and _handle_signals()
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _handle_signals(typing: Any) -> Any:
     """Run Python's signal handlers, and say whether one raised. The exception stays pending."""
 

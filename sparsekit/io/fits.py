@@ -37,15 +37,12 @@ class Inputs:
         """Describe the columns of a file behind the columns `used` of its X."""
         names, alleles = data.known["names"], data.about_columns.get("allele")
         if data.coding is None:
-            starts, columns = used.tolist(), [Column(names[j]) for j in used]
+            coding, built = Coding(tuple(Column(names[j]) for j in used)), used
         else:
-            origins = data.coding.origins
-            places = np.unique(origins[used])
-            starts = origins.searchsorted(places).tolist()
-            columns = [data.coding.columns[place] for place in places]
+            coding, built = data.coding.behind(used)
         return cls(
-            coding=Coding(tuple(columns)),
-            starts=starts,
+            coding=coding,
+            starts=built[np.unique(coding.origins, return_index=True)[1]].tolist(),
             n_features=len(names),
             width=data.width,
             target_names=data.target_names,

@@ -66,6 +66,10 @@ class Answers:
         if result.locations is not None:
             record |= {"locations": result.locations, "location_errors": result.location_errors}
         record["intercept_fitted"] = has_intercept(self.problem, result.intercept)
+        rows = self.data.rows
+        record |= {"family": result.family, "noise_model": result.noise_model}
+        record["outliers"] = self.data.positions[result.outliers]
+        record["outlier_rows"] = [rows.describe(row) for row in result.outliers]
         if self.uncertainty is not None:
             record["probabilities"] = self.uncertainty.probabilities
             record["credible_sets"] = list(self.uncertainty.credible_sets)
@@ -99,13 +103,17 @@ class Answers:
         """Return the full arrays. Compared solvers are stacked along a first axis."""
         first = self.results[0]
         arrays: dict[str, Any] = {}
-        for name in ("coef", "intercept", "scores", "solver", "status"):
+        for name in ("coef", "intercept", "scores", "solver", "status", "family", "noise_model"):
             stacked = np.array([getattr(result, name) for result in self.results])
             arrays[name] = stacked if self.compared else stacked[0]
         if self.compared:
             every = np.arange(len(first.scores))
             arrays["chosen"] = np.array([np.isin(every, each.support) for each in self.results])
+            rows = np.arange(self.data.positions[-1] + 1)
+            outliers = (self.data.positions[each.outliers] for each in self.results)
+            arrays["is_outlier"] = np.array([np.isin(rows, each) for each in outliers])
         else:
+            arrays["outliers"] = self.data.positions[first.outliers]
             arrays |= {"support": first.support, "names": np.array(first.names, str)}
         arrays["kept"] = first.kept
         if self.uncertainty is not None:

@@ -31,6 +31,8 @@ def test_python_and_the_command_agree(frame, solved, caplog, dtype):
     assert result.names == answer["names"] == ["b", "sitewest", "e"]
     assert result.support.tolist() == answer["support"]
     assert result.values == pytest.approx(answer["coef"])
+    new = frame.loc[[8, 0], ["e", "site", "b"]]
+    assert result.predict(new) == pytest.approx(frame.y[[8, 0]], abs=0.05)
 
 
 def test_a_factor_is_kept_or_grouped_whole(frame):

@@ -59,6 +59,11 @@ def test_all_that_a_table_lacks_is_named_at_once(frame, solved, cli):
     assert "unseen level 'west'" in done.err
 
 
+def test_a_fit_with_no_column_predicts_the_mean(frame, solved, predicted):
+    fit(solved, "t.csv", "--target", "y", "-k", 0)
+    assert predicted("t.csv") == pytest.approx(np.full(30, frame.y.mean()))
+
+
 def test_a_row_with_a_gap_keeps_its_place(frame, solved, predicted, cli):
     fit(solved, "t.csv", "--target", "y", "--factor", "site", "-k", 3)
     frame.loc[4, "b"] = frame.loc[6, "a"] = np.nan

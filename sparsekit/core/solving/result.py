@@ -128,7 +128,8 @@ class Result:
     def predict(self, X: Any) -> Array:
         """Return the expected y for new rows. A DataFrame's columns are matched by name."""
         if self.coding is not None and hasattr(X, "iloc"):
-            return np.asarray(self.coding.apply(X) @ self.coef + self.intercept)
+            coding, built = self.coding.behind(np.union1d(self.support, self.kept))
+            return np.asarray(coding.apply(X) @ self.coef[built] + self.intercept)
         return predicted(X, self.coef, self.intercept, self.feature_names)
 
     def _listed(self, columns: Sequence[int]) -> str:

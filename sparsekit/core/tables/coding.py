@@ -53,6 +53,13 @@ class Coding:
         """The names of the factors, whose cells a reader must leave as they are spelt."""
         return [column.name for column in self.columns if column.levels]
 
+    def behind(self, used: Array) -> tuple["Coding", Array]:
+        """Return the part that builds the design's columns `used`, and all that it builds."""
+        origins = self.origins
+        places = np.unique(origins[used])
+        part = Coding(tuple(self.columns[place] for place in places))
+        return part, np.flatnonzero(np.isin(origins, places))
+
     def apply(self, table: Any) -> Array:
         """Return the design of a `Table` or a pandas DataFrame, with NaN where a value is missing.
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsekit.experiments.plan.axes import Cell
 from sparsekit.experiments.plan.scenario import Scenario
+from sparsekit.io.dataset.load import DECLARED
 from sparsekit.io.output import atomic_write
 
 
@@ -20,11 +21,7 @@ def write_problem(
     arrays: dict[str, Any] = {
         "X": problem.X,
         "y": problem.y,
-        "k": problem.k,
-        "noise_std": problem.noise_std,
-        "amplitudes": problem.amplitudes,
-        "intercept": problem.intercept,
-        "normalize": problem.normalize,
+        **{name: getattr(problem, name) for name in DECLARED},
         "true_support": instance.support,
         "true_coef": instance.coef,
         "settings": json.dumps({**scenario.settings(), **cell.to_dict(), "trial": trial}),

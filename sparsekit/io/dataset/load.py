@@ -24,6 +24,9 @@ from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, locate, open_source
 from sparsekit.io.tables.rows import Rows
 
+DECLARED = ("k", "noise_std", "amplitudes", "intercept", "normalize", "noise_model")
+"""The settings of a problem that a file from `sparsekit generate` holds."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
@@ -198,5 +201,4 @@ def _stored_settings(source: Source) -> dict[str, Any]:
         return {}
     if not {"settings", "true_support"} <= set(source.variables):  # Then k may mean anything.
         return dict(source.settings)
-    names = [n for n in ("k", "noise_std", "amplitudes", "normalize") if n in source.variables]
-    return {name: source.read(name).tolist() for name in names}
+    return {name: source.read(name).tolist() for name in DECLARED if name in source.variables}
