@@ -29,6 +29,7 @@ from sparsekit.core.subsets.factors import (
     triangular_inverse,
 )
 from sparsekit.core.subsets.fit import EXACT, Fit
+from sparsekit.core.subsets.iterative import least_squares_on
 from sparsekit.core.subsets.least_squares import least_squares
 from sparsekit.core.subsets.neighbourhood import Neighbourhood, swap_losses
 
@@ -69,6 +70,7 @@ __all__ = [
     "lapack",
     "largest_k",
     "least_squares",
+    "least_squares_on",
     "locate",
     "luck",
     "manifold_of",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size, column_norms, frozen
+from sparsekit.core.arrays import MAX_ENTRIES, Array, Indices, check_size, column_norms, frozen
 
 if TYPE_CHECKING:
     from sparsekit.core.matrix.rows import RowTransform
@@ -23,6 +23,11 @@ MULTIPLY = 0.04
 BLOCK = 2**22
 """The entries that a temporary array may have when work is split into blocks."""
 
+SMALL = 2**21
+"""Up to this many entries, a dense float64 copy of X costs nothing worth saving."""
+
+_ALWAYS_GATHERED = 16  # Columns.
+
 
 def in_blocks(indices: Indices, entries_each: int) -> Iterator[Indices]:
     """Split `indices` into runs whose arrays stay within `BLOCK` entries."""
@@ -37,12 +42,14 @@ class Matrix(ABC):
         dtype: float64 or complex128: that of its products, whatever is stored.
         n_entries: How many numbers one product reads.
         source: What `Problem.X` shows the user.
+        dense_limit: The most entries that a solver which needs a dense copy may be given.
     """
 
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     n_entries: float
     source: Any = None
+    dense_limit = MAX_ENTRIES
 
     @abstractmethod
     def times(self, coef: Array) -> Array:
@@ -57,6 +64,23 @@ class Matrix(ABC):
         picks = np.zeros((self.shape[1], len(indices)), self.dtype)
         picks[indices, np.arange(len(indices))] = 1
         return self.times(picks)
+
+    def combine(self, indices: Indices, coef: Array) -> Array:
+        """Return X[:, indices]·coef."""
+        if self.is_large:
+            return self.select(indices).times(coef)
+        return np.asarray(self.columns(indices) @ coef)
+
+    def sparse_columns(self, indices: Indices) -> Any:
+        """Return X[:, indices] as compressed columns, or None if they are not sparse."""
+        return None
+
+    def neighbours(self, indices: Indices) -> Any:
+        """Return rows `indices` of XᴴX in compressed form, or None if they are not sparse.
+
+        They tell which columns compete. Faint entries, and those at the ends, may be inexact.
+        """
+        return None
 
     def energies(self, weights: Array | None = None) -> Array:
         """Return Σ_i weights_i·|x_ij|² for each column j."""
@@ -90,6 +114,16 @@ class Matrix(ABC):
         Compiled loops read these in place of a scaled copy.
         """
         return None
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a dense float64 copy is to be avoided."""
+        return self.shape[0] * self.shape[1] > SMALL and self.stored is None
+
+    def can_gather(self, n_columns: int) -> bool:
+        """Say whether that many columns are worth holding as a dense array."""
+        room = max(BLOCK, self.n_entries / 8, _ALWAYS_GATHERED * self.shape[0])
+        return n_columns * self.shape[0] <= room or not self.is_large
 
     def cost(self, n_vectors: int = 1) -> float:
         """Return the work of one product with that many vectors."""

@@ -1,13 +1,18 @@
 """Take what a user passes as X into the form that suits it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import as_numbers, check_range, check_size, refuse_entry
+from sparsekit.core.arrays import LARGEST, as_numbers, check_range, check_size, refuse_entry
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.matrix.base import SMALL, Matrix
+from sparsekit.core.matrix.compact import Compact
+from sparsekit.core.matrix.convolution import Convolution
 from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.matrix.distributed import Distributed
+from sparsekit.core.matrix.operator import Operator
 from sparsekit.core.matrix.sparse import Sparse
 
 
@@ -39,7 +44,7 @@ class Prepared:
 
 
 def prepare(X: Any) -> Prepared:
-    """Check and copy X once, for many problems that share it.
+    """Check X once, for many problems that share it.
 
     The result is accepted wherever X is. It keeps what solves work out from X alone, such as its
     centred form and its Gram matrix, so later solves are quicker. The answers are the same.
@@ -51,8 +56,13 @@ def checked_matrix(X: Any, *, keeps: bool = False) -> Prepared:
     """Return X in its form, or say why it cannot be used."""
     if isinstance(X, Prepared):
         return Prepared(X.matrix, X.names, X.labels, keeps=True) if keeps else X
-    if hasattr(X, "tocsc") and X.ndim == 2 and min(X.shape):
-        return Prepared(_sparse(X), keeps=keeps)
+    if len(shape := getattr(X, "shape", ())) == 2 and min(shape) != 0:
+        for suits, build in _FORMS:
+            if suits(X):
+                if np.isnan(sum(shape)):
+                    raise InvalidProblem("X's size is unknown. Call X.compute_chunk_sizes() first.")
+                check_size("One vector for this X", (16 * max(shape),))  # A solve holds a dozen.
+                return Prepared(_checked(build(X)), keeps=keeps)
     array = as_numbers("X", X)
     if array.ndim != 2 or not array.size:
         raise UnusableShape(array.shape)
@@ -75,16 +85,54 @@ class UnusableShape(InvalidProblem):
         return f"X has shape {self.shape}: it needs two dimensions, with rows and columns."
 
 
+def _checked(matrix: Matrix) -> Matrix:
+    """Refuse entries that are not finite, or out of range. The norms show which column to read."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        norms = matrix.norms
+    for column in np.flatnonzero(~(norms < LARGEST) | ((norms < 1 / LARGEST) & (norms > 0)))[:1]:
+        entries = matrix.columns(np.array([column]))
+        for row in np.flatnonzero(~np.isfinite(entries))[:1]:
+            refuse_entry("X", (row, column), entries[row, 0])
+        check_range("X", entries, norms[[column]])
+    if isinstance(matrix, Sparse) and not norms.all():  # The squares may have vanished.
+        check_range("X", matrix.source, norms)
+    return matrix
+
+
 def _sparse(X: Any) -> Matrix:
     from scipy.sparse import csc_array
 
-    check_size("One vector for the sparse X", (16 * max(X.shape),))  # A solve holds a dozen or so.
-    compressed = csc_array(X, dtype=complex if X.dtype.kind == "c" else float, copy=True)
-    compressed.sum_duplicates()
-    for entry in np.flatnonzero(~np.isfinite(compressed.data))[:1]:
-        column = compressed.indptr.searchsorted(entry, "right") - 1
-        refuse_entry("X", (compressed.indices[entry], column), compressed.data[entry])
-    matrix = Sparse(compressed)
-    with np.errstate(over="ignore"):
-        check_range("X", compressed, matrix.norms)
-    return matrix
+    is_shared = X.format == "csc" and X.nnz > SMALL and X.has_canonical_format
+    dtype = complex if X.dtype.kind == "c" else float
+    compressed = csc_array(X, dtype=dtype, copy=X.format == "csc" and not is_shared)
+    if not is_shared:
+        compressed.sum_duplicates()
+    return Sparse(compressed)
+
+
+def _operator(X: Any) -> Matrix:
+    operator = Operator(X)
+    operator.check()
+    if not operator.is_large:
+        return Dense(operator.dense())
+    return Convolution.behind(operator) or operator
+
+
+def _distributed(X: Any) -> Matrix:
+    return Distributed(X) if X.size > SMALL else Dense(as_numbers("X", X))
+
+
+def _is_compact(X: Any) -> bool:
+    if type(X) not in (np.ndarray, np.memmap) or X.size <= SMALL or X.dtype.kind not in "biufc":
+        return False
+    is_narrow = X.dtype.itemsize < (16 if X.dtype.kind == "c" else 8)
+    return is_narrow or isinstance(X, np.memmap) or isinstance(X.base, np.memmap)
+
+
+_FORMS: tuple[tuple[Callable[[Any], bool], Callable[[Any], Matrix]], ...] = (
+    (_is_compact, Compact),
+    (lambda X: hasattr(X, "matvec") and not hasattr(X, "iloc"), _operator),
+    (lambda X: hasattr(X, "tocsc"), _sparse),
+    (lambda X: hasattr(X, "numblocks") and X.dtype.kind in "biufc", _distributed),
+)
+"""The first that suits X holds it. Anything else is copied into a `Dense`."""

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, column_energies, correlate
+from sparsekit.core.arrays import Array, Indices, column_energies, correlate
 from sparsekit.core.matrix.base import Matrix, in_blocks
+from sparsekit.core.matrix.sparse import gram_of
 from sparsekit.core.subsets.factors import DEPENDENT, UNRESOLVED, orthonormal_basis
 from sparsekit.core.subsets.least_squares import least_squares
 
@@ -16,6 +17,8 @@ class RowTransform(ABC):
 
     n_rows: int
     n_entries: float = 0
+    keeps_neighbours = True
+    """Whether columns that share no row stay all but orthogonal."""
 
     @abstractmethod
     def apply(self, block: Array) -> Array:
@@ -31,6 +34,10 @@ class RowTransform(ABC):
 
     def energies_of(self, matrix: Matrix) -> Array | None:
         """Return the squared column norms of T·X, if there is a way without forming it."""
+        return None
+
+    def gram_of(self, matrix: Matrix, indices: Indices) -> Array | None:
+        """Return the Gram matrix of some columns of T·X, if there is a way without forming them."""
         return None
 
     def __call__(self, data: Array) -> Array:
@@ -58,9 +65,16 @@ class Weighting(RowTransform):
     def energies_of(self, matrix: Matrix) -> Array:
         return matrix.energies(self._weights)
 
+    def gram_of(self, matrix: Matrix, indices: Indices) -> Array | None:
+        if (A := matrix.sparse_columns(indices)) is None:
+            return None
+        return gram_of(A.multiply(np.sqrt(self._weights)[:, None]).tocsc())
+
 
 class Mixing(RowTransform):
     """Multiplies by a given matrix, dense or sparse."""
+
+    keeps_neighbours = False
 
     def __init__(self, mixing: Any) -> None:
         self._mixing, self.n_rows, self.n_entries = mixing, mixing.shape[0], mixing.size
@@ -90,6 +104,7 @@ class Projection(RowTransform):
         self._basis = basis @ (left @ right).conj().T
         self._link = (left / (1 + values)) @ left.conj().T
         self.n_rows, self.n_entries = len(basis) - rank, 2 * basis.size
+        self._latest: tuple[Matrix, Array] | None = None
 
     def apply(self, block: Array) -> Array:
         rest, inside = self._reflected(block)
@@ -114,10 +129,23 @@ class Projection(RowTransform):
 
     def energies_of(self, matrix: Matrix) -> Array:
         before = matrix.norms**2
-        after = before - column_energies(matrix.correlate(self._basis).T)
+        after = before - column_energies(self._inside(matrix))
         for lost in in_blocks(np.flatnonzero(after < UNRESOLVED * before), matrix.shape[0]):
             after[lost] = column_energies(self.apply(matrix.columns(lost)))
         return np.asarray(after)
+
+    def gram_of(self, matrix: Matrix, indices: Indices) -> Array | None:
+        before, inside = matrix.gram(indices), self._inside(matrix)[:, indices]
+        after: Array = before - inside.conj().T @ inside
+        loses_digits = after.diagonal().real < UNRESOLVED**0.5 * before.diagonal().real
+        return None if loses_digits.any() else after
+
+    def _inside(self, matrix: Matrix) -> Array:
+        """Return each column's coordinates within the span."""
+        latest = self._latest
+        if latest is None or latest[0] is not matrix:
+            latest = self._latest = matrix, matrix.correlate(self._basis).conj().T
+        return latest[1]
 
 
 class Complexified(RowTransform):
@@ -138,6 +166,9 @@ class Complexified(RowTransform):
     def energies_of(self, matrix: Matrix) -> Array:
         return matrix.norms**2
 
+    def gram_of(self, matrix: Matrix, indices: Indices) -> Array:
+        return matrix.gram(indices).astype(complex)
+
 
 class RealRows(Complexified):
     """Writes each complex row as two real ones, which is the same problem for real θ."""
@@ -154,3 +185,6 @@ class RealRows(Complexified):
 
     def dtype_for(self, dtype: np.dtype[Any]) -> np.dtype[Any]:
         return np.dtype(float)
+
+    def gram_of(self, matrix: Matrix, indices: Indices) -> Array:
+        return matrix.gram(indices).real.copy()

@@ -4,34 +4,63 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size
+from sparsekit.core.arrays import Array, Indices, check_size, frozen
 from sparsekit.core.matrix.base import Matrix
 
 _INDIRECTION = 3  # A stored entry takes this many times as long as one of a dense matrix.
+_IN_CACHE = 2**16  # Entries.
 
 
 class Sparse(Matrix):
-    """Compressed columns of float64 or complex128 that nobody else changes."""
+    """Compressed columns of float64 or complex128, with no entry listed twice."""
 
     def __init__(self, compressed: Any) -> None:
         self.source, self.shape, self.dtype = compressed, compressed.shape, compressed.dtype
         self.n_entries = _INDIRECTION * (compressed.nnz + sum(self.shape))
+        self._transposed = compressed.T
 
     def times(self, coef: Array) -> Array:
+        if coef.ndim == 1 and len(coef) > _IN_CACHE and len(used := (coef != 0).nonzero()[0]):
+            if 8 * len(used) < len(coef):
+                return np.asarray(self.source[:, used] @ coef[used])
         return np.asarray(self.source @ coef)
 
     def correlate(self, vectors: Array) -> Array:
-        return np.asarray((self.source.T @ vectors.conj()).conj())
+        return np.asarray((self._transposed @ vectors.conj()).conj())
+
+    def sparse_columns(self, indices: Indices) -> Any:
+        return self.source[:, indices]
 
     def columns(self, indices: Indices) -> Array:
-        return np.asarray(self.source[:, indices].toarray(order="C"))
+        return np.asarray(self.source[:, indices].tocsr().toarray())
 
     def energies(self, weights: Array | None = None) -> Array:
-        X = self.source
-        squares = type(X)((np.abs(X.data) ** 2, X.indices, X.indptr), X.shape)
-        return np.asarray(squares.T @ (np.ones(X.shape[0]) if weights is None else weights))
+        X, energies = self.source, np.zeros(self.shape[1])
+        filled = np.diff(X.indptr).nonzero()[0]
+        for part in np.array_split(filled, min(1 + X.nnz // _IN_CACHE, len(filled) or 1)):
+            if len(part):
+                run = slice(X.indptr[part[0]], X.indptr[part[-1] + 1])
+                squares = (X.data[run] * X.data[run].conj()).real
+                if weights is not None:
+                    squares *= weights[X.indices[run]]
+                energies[part] = np.add.reduceat(squares, X.indptr[part] - run.start)
+        return energies
 
     def gram(self, indices: Indices | None = None) -> Array:
-        A = self.source if indices is None else self.source[:, indices]
-        check_size("The Gram matrix", (A.shape[1], A.shape[1]))
-        return np.asarray((A.conj().T @ A).toarray(order="C"))
+        return gram_of(self.source if indices is None else self.source[:, indices])
+
+    def neighbours(self, indices: Indices) -> Any:
+        return (self._transposed @ self.source[:, indices].conj()).T.tocsr()
+
+    def select(self, indices: Indices) -> Matrix:
+        if 4 * len(indices) > self.shape[1]:  # A copy would take memory, and save little time.
+            return super().select(indices)
+        chosen = Sparse(self.source[:, indices])
+        chosen.norms = frozen(self.norms[indices])
+        return chosen
+
+
+def gram_of(A: Any) -> Array:
+    """Return AᴴA as a dense array, for compressed columns A."""
+    check_size("The Gram matrix", (A.shape[1], A.shape[1]))
+    return np.asarray((A.conj().T @ A).toarray(order="C"))

@@ -4,12 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, column_norms, frozen
+from sparsekit.core.arrays import Array, Indices, column_energies, column_norms, frozen
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.subsets.factors import DEPENDENT
 
 _TINY = np.finfo(float).tiny
 _USUALLY_ENOUGH = 16  # Rows that tell all the columns of a dense matrix apart.
+_SKETCH = 3
 
 
 @lru_cache(maxsize=16)
@@ -29,20 +30,32 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
         prints = np.sort(np.abs(_probe(len(rows)) @ rows) * stored[1] / np.maximum(norms, _TINY))
         if not np.count_nonzero(prints[1:] - prints[:-1] < DEPENDENT):
             return twins
-    live = norms.nonzero()[0]
-    prints = np.abs(matrix.correlate(_probe(matrix.shape[0]))[live]) / norms[live]
-    order = prints.argsort()
-    edges = np.flatnonzero(np.diff(np.diff(prints[order]) < DEPENDENT, prepend=False, append=False))
-    for start, stop in edges.reshape(-1, 2):
-        suspects = np.sort(live[order[start : stop + 1]])
-        while len(suspects) > 1:
-            first, rest, A = int(suspects[0]), suspects[1:], matrix.columns(suspects)
-            factors = A[:, 0].conj() @ A[:, 1:] / norms[first] ** 2
-            same = column_norms(A[:, 1:] - np.outer(A[:, 0], factors)) <= DEPENDENT * norms[rest]
-            for column, factor in zip(rest[same].tolist(), factors[same].tolist(), strict=True):
-                twins[column] = first, factor
-            suspects = rest[~same]
-    return twins
+    live, n = norms.nonzero()[0], matrix.shape[0]
+    prints = np.abs(matrix.correlate(_probe(n))[live]) / norms[live]
+    ordered = np.sort(prints)
+    close = np.flatnonzero(np.diff(ordered) < DEPENDENT)
+    if not len(close):
+        return twins
+    tied = np.union1d(ordered[close], ordered[close + 1])
+    places = np.isin(prints, tied).nonzero()[0]
+    runs = np.cumsum(np.diff(tied, prepend=-1) >= DEPENDENT)[tied.searchsorted(prints[places])]
+    suspects = live[places]
+    if not matrix.is_large:
+        A = matrix.columns(suspects)
+    else:  # A few more projections stand in for the columns.
+        directions = np.random.default_rng(1).standard_normal((n, _SKETCH)) / _SKETCH**0.5
+        A = matrix.select(suspects).correlate(directions).conj().T
+    while len(suspects):  # Compare each with the earliest of its run, and then the rest likewise.
+        firsts, members = np.unique(runs, return_index=True, return_inverse=True)[1:]
+        leader = firsts[members]
+        factors = np.vecdot(A[:, leader], A, axis=0) / np.maximum(column_energies(A), _TINY)[leader]
+        same = column_norms(A - A[:, leader] * factors) <= DEPENDENT * norms[suspects]
+        same[firsts] = False
+        pairs = zip(suspects[leader[same]].tolist(), factors[same].tolist(), strict=True)
+        twins.update(zip(suspects[same].tolist(), pairs, strict=True))
+        same[firsts] = True
+        suspects, runs, A = suspects[~same], runs[~same], A[:, ~same]
+    return dict(sorted(twins.items()))
 
 
 def first_listings(matrix: Matrix, y: Array) -> Indices | None:

@@ -1,13 +1,14 @@
 """Matrices that stand for a changed copy of another without making one."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, frozen
-from sparsekit.core.matrix.base import Matrix, T
+from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix, T
 from sparsekit.core.matrix.rows import RowTransform
 
 
@@ -45,6 +46,13 @@ class Scaled(Matrix):
         if self._factors is not None:
             A *= self._factors[indices]
         return A
+
+    def neighbours(self, indices: Indices) -> Any:
+        rows = self._base.neighbours(indices)
+        if rows is not None and self._factors is not None:
+            own = self._factors[indices].repeat(np.diff(rows.indptr))
+            rows.data = rows.data * own * self._factors[rows.indices]
+        return rows
 
     def energies(self, weights: Array | None = None) -> Array:
         return self._base.energies(weights) * (1 if self._factors is None else self._factors**2)
@@ -93,6 +101,9 @@ class Scaled(Matrix):
             return held
         return held[0], held[1] * self._factors
 
+    def cost(self, n_vectors: int = 1) -> float:
+        return self._base.cost(n_vectors)
+
     def select(self, indices: Indices) -> Matrix:
         factors = None if self._factors is None else self._factors[indices]
         return Scaled(self._base.select(indices), factors)
@@ -123,6 +134,16 @@ class Selected(Matrix):
     def columns(self, indices: Indices) -> Array:
         return self._base.columns(self._indices[indices])
 
+    def neighbours(self, indices: Indices) -> Any:
+        rows = self._base.neighbours(self._indices[indices])
+        return None if rows is None else rows[:, self._indices]
+
+    def select(self, indices: Indices) -> Matrix:
+        return self._base.select(self._indices[indices])
+
+    def cost(self, n_vectors: int = 1) -> float:
+        return self._base.cost(n_vectors)
+
     def energies(self, weights: Array | None = None) -> Array:
         return np.asarray(self._base.energies(weights)[self._indices])
 
@@ -151,3 +172,24 @@ class Transformed(Matrix):
     def energies(self, weights: Array | None = None) -> Array:
         known = self._rows.energies_of(self._base) if weights is None else None
         return super().energies(weights) if known is None else known
+
+    def gram(self, indices: Indices | None = None) -> Array:
+        chosen = np.arange(self.shape[1]) if indices is None else indices
+        known = self._rows.gram_of(self._base, chosen) if self.is_large else None
+        return super().gram(indices) if known is None else known
+
+    def neighbours(self, indices: Indices) -> Any:
+        rows = self._base.neighbours(indices) if self._rows.keeps_neighbours else None
+        return rows if rows is None or self.dtype.kind == "c" else rows.real
+
+    def select(self, indices: Indices) -> Matrix:
+        chosen = self._base.select(indices)
+        if isinstance(chosen, Selected):
+            return super().select(indices)
+        view = Transformed(chosen, copy(self._rows))
+        view.norms = frozen(self.norms[indices])
+        return view
+
+    def cost(self, n_vectors: int = 1) -> float:
+        own = self._rows.n_entries * (READ + MULTIPLY * n_vectors)
+        return self._base.cost(n_vectors) * self.dtype.itemsize / self._base.dtype.itemsize + own

@@ -11,7 +11,7 @@ from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.peaks import peak_scores
 from sparsekit.core.solving.solver import Estimate
 from sparsekit.core.subsets.fit import Fit, fit_support
-from sparsekit.core.subsets.least_squares import least_squares
+from sparsekit.core.subsets.iterative import least_squares_on
 
 
 class Answer(NamedTuple):
@@ -101,7 +101,7 @@ def _at_most_k(problem: Problem, support: Indices, estimate: Estimate | None) ->
     given = None if estimate is None else scores_of(problem, estimate)
     scores = np.zeros(problem.n_features)
     if given is None:
-        coef = least_squares(problem.matrix.columns(support), problem.y)
+        coef = least_squares_on(problem.matrix, support, problem.y)
         scores[support] = contributions(problem, coef, support)
     else:
         scores[support] = given[support] - min(given.min(), 0)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsekit.core.arrays import MAX_ENTRIES, Array, Indices
+from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.options import Component
 from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.problem.amplitudes import AmplitudeKind
@@ -163,7 +163,7 @@ class Solver(Component):
         if problem.amplitude_kind not in able.amplitudes:
             return f"needs amplitudes of the kind {' or '.join(able.amplitudes)}"
         n, d = problem.n_measurements, problem.n_features
-        if n * d > MAX_ENTRIES and not able.any_matrix:
+        if n * d > problem.matrix.dense_limit and not able.any_matrix:
             return (
                 f"needs X as a dense array, which at {n:,} × {d:,} takes {n * d / 2**27:,.0f} GiB"
             )

@@ -149,7 +149,7 @@ class Standardized:
         if covariates is None:
             return 0.0, coef[:0]
         matrix = given.matrix
-        fitted = matrix.times(coef) if support is None else matrix.columns(support) @ coef
+        fitted = matrix.times(coef) if support is None else matrix.combine(support, coef)
         y = given.y[:, : fitted.shape[1]] if fitted.ndim == 2 else given.y
         values = least_squares(covariates, self._whitened(y - fitted))
         if not given.intercept:

@@ -15,7 +15,7 @@ _MOST_SUBSTITUTES = 5
 
 def find_substitutes(problem: Problem, fit: Fit, rivals: ArrayLike | None) -> dict[int, list[int]]:
     """Map each chosen column to those that fit about as well in its place, best first."""
-    if not len(fit.support) or problem.is_joint or problem.groups is not None:
+    if not len(fit.support) or fit.is_large or problem.is_joint or problem.groups is not None:
         return {}
     if (rivals is not None and not np.size(rivals)) or noise_level(problem, fit) is None:
         return {}

@@ -9,6 +9,7 @@ from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.rows import RealRows
 from sparsekit.core.problem import Problem
 from sparsekit.core.subsets.factors import column_units
+from sparsekit.core.subsets.iterative import least_squares_on
 from sparsekit.core.subsets.least_squares import (
     InverseGram,
     inverse_gram,
@@ -26,15 +27,20 @@ class Fit(NamedTuple):
     coef: Array
     """One row per entry of `support`. With bands, each row has shape (B, L)."""
     columns: Array
-    """X[:, support]."""
+    """X[:, support], or no columns at all if `is_large`."""
     residual: Array
     rss: float
     exact: bool
     """Whether the residual is rounding error."""
     inverse: InverseGram | None
-    """None when there are no columns, more columns than rows, or bands."""
+    """None when there are no columns, more columns than rows, or bands, or if `is_large`."""
     free: "Fit | None" = None
     """The least-squares fit on the same columns, if the amplitudes rule it out."""
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the columns are too many to hold, so that the fit was found by products."""
+        return self.columns.shape[1] < len(self.support)
 
     @property
     def drop_costs(self) -> Array | None:
@@ -52,6 +58,8 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     """
     if problem.n_bands > 1:
         return _fit_bands(problem, support)
+    if not problem.matrix.can_gather(len(support)):
+        return _fit_by_products(problem, support, start)
     A, y, alphabet = problem.matrix.columns(support), problem.y, problem.alphabet
     inverse, is_nonnegative = inverse_gram(A), problem.amplitudes == "nonnegative"
     fit = _fit_with(A, y, support, least_squares_given(inverse, A, y), inverse)
@@ -115,6 +123,28 @@ def _fit_with(
 
 def _constrained(free: Fit, y: Array, coef: Array) -> Fit:
     return _fit_with(free.columns, y, free.support, coef, free.inverse, free)
+
+
+def _fit_by_products(problem: Problem, support: Indices, start: Array | None) -> Fit:
+    """Fit with no n × k or k × k array. Constraints are met by dropping, or by rounding."""
+    matrix, y, alphabet = problem.matrix, problem.y, problem.alphabet
+    if problem.amplitudes == "nonnegative" and problem.is_complex:
+        rows = RealRows(len(y))
+        coef = least_squares_on(matrix.transformed(rows), support, rows(y), start)
+    elif alphabet is None or start is None or np.count_nonzero(_nearest(alphabet, start) != start):
+        coef = least_squares_on(matrix, support, y, start)
+    else:
+        coef = start
+    if alphabet is not None:
+        coef = _nearest(alphabet, coef)
+    elif problem.amplitudes == "nonnegative":
+        coef = np.maximum(coef, 0)
+    residual = y - matrix.combine(support, coef)
+    rss, floor = energy(residual), EXACT * problem.y_energy**0.5
+    used = row_sizes(coef) * problem.column_norms[support] > floor
+    if not (used := _with_their_groups(problem, support, used)).all():
+        return fit_support(problem, support[used], coef[used])
+    return Fit(support, coef, np.empty((len(y), 0), y.dtype), residual, rss, rss <= floor**2, None)
 
 
 def _fit_bands(problem: Problem, support: Indices) -> Fit:

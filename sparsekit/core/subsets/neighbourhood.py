@@ -140,7 +140,8 @@ class Neighbourhood:
         """Return their coordinates in `basis`, and the energy and correlation of the rest."""
         B, basis, residual = self._unit.columns(columns), self.basis, self._free.residual
         inside = basis.conj().T @ B
-        outside, correlations = 1 - column_energies(inside), correlate(B, residual)
+        # An operator's columns have only about unit norm.
+        outside, correlations = column_energies(B) - column_energies(inside), correlate(B, residual)
         if (near := (outside < UNRESOLVED).nonzero()[0]).size:
             rest = B[:, near] - basis @ inside[:, near]
             rest -= basis @ (basis.conj().T @ rest)

@@ -1,0 +1,90 @@
+"""An operator that turns out to be a convolution, whose columns are all shifts of one kernel."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.matrix.operator import Operator
+from sparsekit.core.matrix.sparse import gram_of
+
+_LONGEST = 4096  # Taps.
+_FAINT = 1e-3  # The cosine below which two columns do not count as neighbours.
+
+
+class Convolution(Operator):
+    """X[j + offset + i, j] = kernel[i]. Rows past the ends are cut off, or wrap around.
+
+    Norms, columns and Gram blocks then need no products.
+    """
+
+    def __init__(self, operator: Any, kernel: Array, offset: int, wraps: bool) -> None:
+        super().__init__(operator)
+        self._kernel, self._offset, self._wraps, self.dtype = kernel, offset, wraps, kernel.dtype
+
+    @classmethod
+    def behind(cls, operator: Operator) -> Self | None:
+        """Read the kernel off the middle column, and see if it explains a random product."""
+        (n, d), (coef, image) = operator.shape, operator.sample
+        column = operator.columns(np.array([d // 2]))[:, 0]
+        rounding = np.finfo(np.result_type(operator.source.dtype, np.float32)).eps
+        taps = np.flatnonzero(np.abs(column) > 16 * rounding * np.abs(column).max())
+        if not len(taps) or taps[-1] - taps[0] >= min(_LONGEST, n // 2):
+            return None
+        kernel, offset = column[taps[0] : taps[-1] + 1], int(taps[0]) - d // 2
+        full = np.convolve(coef, kernel)
+        rows = np.arange(len(full)) + offset
+        for wraps in (False, True):
+            used = (wraps and n == d) | ((rows >= 0) & (rows < n))
+            expected = np.zeros(n, full.dtype)
+            np.add.at(expected, rows[used] % n, full[used])
+            if energy(expected - image) <= (1000 * rounding) ** 2 * energy(image):
+                return cls(operator.source, kernel, offset, wraps)
+        return None
+
+    def sparse_columns(self, indices: Indices) -> Any:
+        from scipy.sparse import csc_array
+
+        n, length = self.shape[0], len(self._kernel)
+        rows = indices[:, None] + (self._offset + np.arange(length))
+        values = self._kernel * (self._wraps | ((rows >= 0) & (rows < n)))
+        starts = length * np.arange(len(indices) + 1)
+        return csc_array((values.ravel(), rows.ravel() % n, starts), (n, len(indices)))
+
+    def columns(self, indices: Indices) -> Array:
+        return np.asarray(self.sparse_columns(indices).toarray(order="C"))
+
+    def energies(self, weights: Array | None = None) -> Array:
+        (n, d), squares = self.shape, np.abs(self._kernel) ** 2
+        rows = np.arange(d + len(squares) - 1) + self._offset
+        counted = (self._wraps | ((rows >= 0) & (rows < n))).astype(float)
+        counted *= 1 if weights is None else weights[rows % n]
+        return np.correlate(counted, squares, "valid")
+
+    @cached_property
+    def _by_lag(self) -> Array:
+        """x_iᴴx_j away from the ends, for i − j = −L … L, where L is the length of the kernel."""
+        return np.pad(np.correlate(self._kernel, self._kernel, "full"), 1)
+
+    def gram(self, indices: Indices | None = None) -> Array:
+        indices, length = (
+            np.arange(self.shape[1]) if indices is None else indices,
+            len(self._kernel),
+        )
+        tops = indices + self._offset
+        if not len(tops) or tops.min() < 0 or tops.max() + length > self.shape[0]:
+            return gram_of(self.sparse_columns(indices))
+        return self._by_lag.take((indices + length)[:, None] - indices, mode="clip")
+
+    def neighbours(self, indices: Indices) -> Any:
+        from scipy.sparse import csr_array
+
+        d, sizes = self.shape[1], np.abs(self._by_lag)
+        reach = len(self._kernel) - int(np.argmax(sizes > _FAINT * sizes.max()))
+        lags = np.arange(-reach, reach + 1)
+        others = indices[:, None] + lags
+        inside = (others >= 0) & (others < d)
+        values = np.broadcast_to(self._by_lag[len(self._kernel) - lags], others.shape)[inside]
+        starts = np.append(0, inside.sum(axis=1).cumsum())
+        return csr_array((values, others[inside], starts), (len(indices), d))

@@ -1,0 +1,69 @@
+"""Least squares on more columns than can be held: conjugate gradients on the normal equations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.matrix.base import BLOCK, Matrix
+from sparsekit.core.subsets.factors import DEPENDENT, lapack
+from sparsekit.core.subsets.least_squares import least_squares
+
+_SETTLED = 1e-3  # Of the noise variance: a step that gains less changes no conclusion.
+_MOST_STEPS = 500
+_RIDGE = 1e-6
+
+
+def least_squares_on(
+    matrix: Matrix, support: Indices, y: Array, start: Array | None = None
+) -> Array:
+    """Return the least-squares coefficients of y on the sorted columns `support`."""
+    if matrix.can_gather(len(support)):
+        return least_squares(matrix.columns(support), y)
+    A, precondition = matrix.select(support), _preconditioner(matrix, support)
+    starts = np.zeros((len(support), *y.shape[1:])) if start is None else start
+    starts = starts.astype(np.result_type(starts, y, A.dtype))
+    if y.ndim == 1:
+        return _descend(A, y, starts, precondition)
+    each = zip(y.T, starts.T, strict=True)
+    return np.stack([_descend(A, *pair, precondition) for pair in each], axis=1)
+
+
+def _descend(A: Matrix, y: Array, coef: Array, precondition: Callable[[Array], Array]) -> Array:
+    residual = y - A.times(coef) if coef.any() else y.astype(coef.dtype)
+    direction, before, floor = np.zeros_like(coef), 1.0, DEPENDENT**2 * energy(y)
+    for _ in range(_MOST_STEPS):
+        slopes = A.correlate(residual)
+        guess = precondition(slopes)
+        promise = np.vdot(slopes, guess).real
+        if promise <= max(_SETTLED * energy(residual) / len(y), floor):
+            break
+        direction, before = guess + promise / before * direction, promise
+        image = A.times(direction)
+        step = promise / energy(image)
+        coef += step * direction
+        residual -= step * image
+    return coef
+
+
+def _preconditioner(matrix: Matrix, support: Indices) -> Callable[[Array], Array]:
+    """Return a rough solver for the Gram matrix: by its band if that is narrow, or its diagonal."""
+    energies = matrix.norms[support] ** 2
+    # Two sample rows tell a band from scattered entries, whose rows would be costly to form.
+    sample = matrix.neighbours(support[len(support) // 3 :: len(support) // 3 + 1])
+    if sample is not None and all(
+        np.ptp(support.searchsorted(row)) * len(support) <= BLOCK
+        for row in np.split(sample.indices, sample.indptr[1:-1])
+    ):
+        gram = matrix.neighbours(support)[:, support].tocoo()
+        lags, upper = gram.col - gram.row, gram.col >= gram.row
+        if (width := lags.max() + 1) * len(support) <= BLOCK:
+            band = np.zeros((width, len(support)), gram.dtype)
+            band[width - 1 - lags[upper], gram.col[upper]] = gram.data[upper]
+            for ridge in _RIDGE * 100.0 ** np.arange(3):  # Left-out entries can make it indefinite.
+                band[-1] *= 1 + ridge
+                factor, failed = lapack("pbtrf", band.dtype.char)(band)
+                if not failed:
+                    solve = lapack("pbtrs", np.result_type(band, matrix.dtype).char)
+                    return lambda slopes: np.asarray(solve(factor, slopes)[0])
+    return lambda slopes: slopes / energies
