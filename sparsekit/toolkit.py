@@ -9,7 +9,7 @@ from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
 from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
-from sparsekit.core.model.prior import luck, size_cost
+from sparsekit.core.model.prior import entry_cost, luck, size_cost
 from sparsekit.core.problem import NO_COLUMNS
 from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.selection import contributions, ranking
@@ -60,6 +60,7 @@ __all__ = [
     "count_chosen",
     "eliminate",
     "energy",
+    "entry_cost",
     "explain_together",
     "find_answer",
     "gram_inverse",

@@ -68,11 +68,8 @@ class Convolution(Operator):
         return np.pad(np.correlate(self._kernel, self._kernel, "full"), 1)
 
     def gram(self, indices: Indices | None = None) -> Array:
-        indices, length = (
-            np.arange(self.shape[1]) if indices is None else indices,
-            len(self._kernel),
-        )
-        tops = indices + self._offset
+        indices = np.arange(self.shape[1]) if indices is None else indices
+        tops, length = indices + self._offset, len(self._kernel)
         if not len(tops) or tops.min() < 0 or tops.max() + length > self.shape[0]:
             return gram_of(self.sparse_columns(indices))
         return self._by_lag.take((indices + length)[:, None] - indices, mode="clip")

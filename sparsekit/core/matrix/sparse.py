@@ -20,9 +20,6 @@ class Sparse(Matrix):
         self._transposed = compressed.T
 
     def times(self, coef: Array) -> Array:
-        if coef.ndim == 1 and len(coef) > _IN_CACHE and len(used := (coef != 0).nonzero()[0]):
-            if 8 * len(used) < len(coef):
-                return np.asarray(self.source[:, used] @ coef[used])
         return np.asarray(self.source @ coef)
 
     def correlate(self, vectors: Array) -> Array:

@@ -92,6 +92,17 @@ def faint_below(average: float, n_absent: int) -> float:
     return float(min(luck(n_absent), _FAINT * average))
 
 
+def entry_cost(k: int, n_candidates: int, average: float) -> float:
+    """Return the likelihood-ratio statistic that a column needs to join k others of that average.
+
+    It is about what one more column adds to the costs here, for a support too large to be weighed
+    column by column.
+    """
+    k = min(k, n_candidates - 1)
+    price = size_cost(k + 1, n_candidates) - size_cost(k, n_candidates) + math.log(max(average, 1))
+    return max(price, faint_below(average, n_candidates - k))
+
+
 def faint_credit(strengths: Iterable[float], average: float, n_absent: int) -> float:
     """Sum the likelihood-ratio statistics, lowest first, within chance and far below `average`.
 

@@ -11,6 +11,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.ols import OLS
 from sparsekit_builtin.solvers.greedy.omp import OMP
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
+from sparsekit_builtin.solvers.large import stages as large
 from sparsekit_builtin.solvers.search import beams, collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.schedule import Stage
@@ -32,6 +33,7 @@ CONTINUOUS = (
     Stage("nnls", stages.from_nnls, stages.is_nonnegative, confirms=False),
     Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
     Stage("ep", stages.propagation, stages.can_propagate),
+    Stage("vamp", large.message_passing, large.is_large_and_in_doubt),
     Stage("omp", stages.following(OMP()), stages.is_in_doubt, confirms=False),
     Stage("ols", stages.following(OLS()), stages.is_in_doubt, confirms=False),
     Stage("cov-ml", stages.following(CovML(swaps=False)), stages.has_groups),
@@ -63,6 +65,7 @@ class Auto(Search):
     squares, expectation propagation, branch and bound, then restarts and annealing; under an
     alphabet, ever wider beams. It keeps the answer with the least residual, or with k unknown the
     most probable. Snapshots, bands and covariances go to `cov-ml`. `stats["ran"]` lists what ran.
+    A large sparse matrix or operator is searched by working sets and message passing.
     """
 
     name = "auto"
@@ -75,6 +78,8 @@ class Auto(Search):
         if problem.is_joint or _may_be_off_grid(problem):
             return self._by_covariance(problem, rng, [])
         is_continuous = problem.alphabet is None or problem.groups is not None
+        if large.needs_products(problem):
+            return self.search(large.BY_PRODUCTS, problem, rng).estimate(problem)
         run = self.search(CONTINUOUS if is_continuous else ON_ALPHABET, problem, rng)
         if _holds_neighbours(problem, run.state.best):
             return self._by_covariance(problem, rng, list(run.state.turns))

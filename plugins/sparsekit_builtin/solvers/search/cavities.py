@@ -19,7 +19,7 @@ _LARGEST_SIDE = 3000  # An eigendecomposition cannot be interrupted, and this on
 def setup_work(problem: sk.StandardProblem) -> float:
     """Return the work before the first round, which needs X as a dense array."""
     (n, d), rank = problem.matrix.shape, min(problem.matrix.shape)
-    if rank > _LARGEST_SIDE or n * d > 100 * problem.matrix.n_entries + _EXACT_UP_TO:
+    if rank > _LARGEST_SIDE or problem.matrix.is_large:
         return np.inf
     return tk.MULTIPLY * rank**2 * (max(n, d) / 2 + 5 * rank) if rank**2 * d > _EXACT_UP_TO else 0.0
 

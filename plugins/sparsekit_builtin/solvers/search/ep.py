@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.large import stages as large
 from sparsekit_builtin.solvers.search import stages
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.schedule import Stage
@@ -21,7 +22,9 @@ class EP(Search):
     learned when not given. It polishes once after three rounds, which settles an easy problem.
     Until the answer is decisive, it runs in full and restarts with other slabs and shaken odds.
     `scores` are the inclusion probabilities where the run stopped, plus 1 on the support.
-    With `swaps=false` it is one plain run, whose likeliest columns are the answer.
+    With `swaps=false` it is one plain run, whose likeliest columns are the answer. On an X that is too
+    large for a dense copy all sites share one variance, which needs only products with X: this is
+    vector approximate message passing.
 
     Minka, "Expectation propagation for approximate Bayesian inference", UAI 2001.
     """
@@ -33,6 +36,8 @@ class EP(Search):
     swaps: Annotated[bool, sk.Option("Polish each run by swaps, and restart.")] = True
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        if problem.matrix.is_large:
+            return self._by_products(problem, rng)
         if not self.swaps:
             state = self.search([], problem, rng).state
             beliefs = state.propagation.run(rounds=self.rounds)
@@ -56,3 +61,8 @@ class EP(Search):
         scores = run.state.beliefs.probabilities.copy()
         scores[run.state.best.support] += 1
         return run.estimate(problem, scores)
+
+    def _by_products(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        passing = Stage("vamp", partial(large.message_passing, rounds=self.rounds), confirms=False)
+        others = [stage for stage in large.BY_PRODUCTS if stage.name != "vamp" and self.swaps]
+        return self.search([passing, *others], problem, rng).estimate(problem)

@@ -86,7 +86,8 @@ class Run:
     def estimate(self, problem: sk.StandardProblem, scores: tk.Array | None = None) -> sk.Estimate:
         """Return the best fit of the `problem` that the search was given."""
         state, budget = self.state, self.state.budget
-        if problem.k is None and not state.best.exact:  # Show how the cost rises past the answer.
+        if problem.k is None and not (state.best.exact or state.best.is_large):
+            # Show how the cost rises past the answer.
             strengths = state.near(state.best).strengths.copy()
             strengths[state.best.support] = 0
             strengths = strengths if problem.groups is None else strengths * 0

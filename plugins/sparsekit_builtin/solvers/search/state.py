@@ -65,7 +65,7 @@ class SearchState:
         for known in self._near:
             if known.fit is fit:
                 return known
-        self.budget.spend(self.problem.matrix.cost(len(fit.support)))
+        self.budget.spend(self.problem.matrix.cost(fit.columns.shape[1]))
         self._near = [tk.Neighbourhood(self.problem, fit), *self._near[:2]]
         return self._near[0]
 

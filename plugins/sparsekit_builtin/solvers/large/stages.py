@@ -1,0 +1,111 @@
+"""The attempts of a search on a matrix that is too large for a dense copy."""
+
+import numpy as np
+
+import sparsekit as sk
+from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.search.schedule import Stage
+from sparsekit_builtin.solvers.search.state import SearchState
+
+_SLOW = 0.7  # Errors that fall no faster than this will not uncover further entries.
+
+
+def needs_products(problem: sk.Problem) -> bool:
+    """Whether a pool of columns, or the support itself, would outweigh X."""
+    X, (n, d) = problem.matrix, problem.matrix.shape
+    if not X.is_large or problem.groups is not None:
+        return False
+    return X.n_entries < n * d / 2 or problem.alphabet is not None or not X.can_gather(problem.k or 1)
+
+
+def is_large_and_in_doubt(state: SearchState) -> bool:
+    """Whether X has no dense copy to propagate on, and the best fit is not decisive."""
+    return state.problem.matrix.is_large and not state.is_decisive(state.best)
+
+
+def has_neighbours(state: SearchState) -> bool:
+    """Whether each column overlaps only a few others."""
+    problem = state.problem
+    return problem.groups is None and problem.matrix.neighbours(tk.NO_COLUMNS) is not None
+
+
+def can_swap(state: SearchState) -> bool:
+    """Whether the best fit is in doubt, and has few enough columns to be held as a dense array."""
+    size = state.problem.k or len(state.best.support)
+    return state.problem.matrix.can_gather(size) and not state.is_decisive(state.best)
+
+
+def may_be_well_mixed(state: SearchState) -> bool:
+    """Whether message passing may find what is missing: it needs columns that are unlike."""
+    if not has_neighbours(state):
+        return not state.is_decisive(state.best)
+    d = state.problem.n_features
+    cosines = state.problem.matrix.unit().neighbours(np.arange(d // 16, d, d // 8 + 1)).data
+    is_coherent = np.count_nonzero(np.abs(cosines) > 0.7) > 16
+    return not is_coherent and not state.is_decisive(state.best)
+
+
+def working_sets(state: SearchState) -> tk.Fit:
+    """Add columns in batches, and swap within windows of neighbours."""
+    from sparsekit_builtin.solvers.large.windows import Windows
+
+    problem = state.problem
+    fit = state.best
+    for fit in Windows(problem).fits():
+        if state.budget.is_late:
+            break
+    coef = np.zeros(problem.n_features, fit.coef.dtype)
+    coef[fit.support] = fit.coef / problem.column_norms[fit.support]
+    support = fit.support
+    if problem.k and len(support) != problem.k and not (fit.exact and len(support) < problem.k):
+        strengths = tk.Neighbourhood(problem, fit).strengths
+        strengths[support] = strengths.max() + np.abs(fit.coef)
+        support = np.sort(tk.ranking(problem, strengths)[: problem.k])
+    return sk.fit_support(problem, support, coef[support])
+
+
+def message_passing(state: SearchState, rounds: int = 100) -> tk.Fit:
+    """Run vector approximate message passing until the entries that stand out stay the same."""
+    from sparsekit_builtin.solvers.large import vamp
+    from sparsekit_builtin.solvers.large.denoising import SPARSE
+
+    problem, support, error = state.problem, tk.NO_COLUMNS, np.inf
+    for latest in vamp.rounds(problem, SPARSE, state.rng, rounds):
+        sizes = np.maximum(latest.seen.real, 0) if problem.sign > 0 else np.abs(latest.seen)
+        before, support = support, _outstanding(problem, sizes, latest.error)
+        is_still = len(support) and np.array_equal(support, before)
+        if (is_still and error > latest.error > _SLOW * error) or state.budget.is_late:
+            break
+        error = latest.error
+    state.budget.spend(latest.n_products * problem.matrix.cost())
+    if problem.k:
+        support = np.sort(np.argpartition(-sizes, problem.k - 1)[: problem.k])
+    if problem.groups is not None:
+        chosen = tk.ranking(problem, sizes)[: problem.k or tk.count_chosen(problem, support)]
+        support = np.isin(problem.groups, chosen).nonzero()[0]
+    return sk.fit_support(problem, support, latest.means[support])
+
+
+def swaps_from_best(state: SearchState) -> tk.Fit:
+    """Weigh every single swap."""
+    return state.local.polish(state.best.support)
+
+
+def _outstanding(problem: sk.Problem, sizes: tk.Array, error: float) -> tk.Indices:
+    """Return the columns that pay for their place, when each is seen with this error variance."""
+    variance = error / (2 if problem.is_complex else 1)
+    pool = (sizes > 2 * variance**0.5).nonzero()[0]
+    strengths, bar, count = sizes[pool] ** 2 / variance, tk.luck(len(sizes)), -1
+    for _ in range(10):
+        if len(passed := strengths[strengths > bar]) in (0, count):
+            break
+        count = len(passed)
+        bar = tk.entry_cost(count, len(sizes), passed.mean())
+    return np.asarray(pool[strengths > bar])
+
+
+BY_PRODUCTS = (
+    Stage("working sets", working_sets, has_neighbours, confirms=False),
+    Stage("vamp", message_passing, may_be_well_mixed, confirms=False),
+    Stage("swap search", swaps_from_best, can_swap, confirms=False),
+)
