@@ -43,6 +43,7 @@ class Matrix(ABC):
         n_entries: How many numbers one product reads.
         source: What `Problem.X` shows the user.
         dense_limit: The most entries that a solver which needs a dense copy may be given.
+        is_local: Whether each column touches few rows, so that `neighbours` can be listed.
     """
 
     shape: tuple[int, int]
@@ -50,6 +51,7 @@ class Matrix(ABC):
     n_entries: float
     source: Any = None
     dense_limit = MAX_ENTRIES
+    is_local = False
 
     @abstractmethod
     def times(self, coef: Array) -> Array:
@@ -75,12 +77,12 @@ class Matrix(ABC):
         """Return X[:, indices] as compressed columns, or None if they are not sparse."""
         return None
 
-    def neighbours(self, indices: Indices) -> Any:
-        """Return rows `indices` of XᴴX in compressed form, or None if they are not sparse.
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        """Return rows `indices` of Xᴴ·diag(weights)·X in compressed form, if `is_local`.
 
-        They tell which columns compete. Faint entries, and those at the ends, may be inexact.
+        They tell which columns compete. What covariates take from every entry is left out.
         """
-        return None
+        raise NotImplementedError
 
     def energies(self, weights: Array | None = None) -> Array:
         """Return Σ_i weights_i·|x_ij|² for each column j."""

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.arrays import Array, Indices, energy, frozen
+from sparsekit.core.matrix.base import BLOCK, Matrix
 from sparsekit.core.matrix.operator import Operator
-from sparsekit.core.matrix.sparse import gram_of
+from sparsekit.core.matrix.sparse import Sparse, gram_of, weighted_adjoint
 
 _LONGEST = 4096  # Taps.
-_FAINT = 1e-3  # The cosine below which two columns do not count as neighbours.
 
 
 class Convolution(Operator):
@@ -18,6 +18,8 @@ class Convolution(Operator):
 
     Norms, columns and Gram blocks then need no products.
     """
+
+    is_local = True
 
     def __init__(self, operator: Any, kernel: Array, offset: int, wraps: bool) -> None:
         super().__init__(operator)
@@ -74,14 +76,28 @@ class Convolution(Operator):
             return gram_of(self.sparse_columns(indices))
         return self._by_lag.take((indices + length)[:, None] - indices, mode="clip")
 
-    def neighbours(self, indices: Indices) -> Any:
-        from scipy.sparse import csr_array
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        from scipy.sparse import csr_array, vstack
 
-        d, sizes = self.shape[1], np.abs(self._by_lag)
-        reach = len(self._kernel) - int(np.argmax(sizes > _FAINT * sizes.max()))
-        lags = np.arange(-reach, reach + 1)
-        others = indices[:, None] + lags
-        inside = (others >= 0) & (others < d)
-        values = np.broadcast_to(self._by_lag[len(self._kernel) - lags], others.shape)[inside]
-        starts = np.append(0, inside.sum(axis=1).cumsum())
-        return csr_array((values, others[inside], starts), (len(indices), d))
+        (n, d), length = self.shape, len(self._kernel)
+        lags, tops = np.arange(1 - length, length), indices + self._offset
+        is_plain = (np.minimum(indices, tops) >= length) & (weights is None)
+        is_plain &= (indices + length <= d) & (tops + 2 * length <= n)
+        others = indices[is_plain, None] + lags
+        values = np.tile(self._by_lag[length - lags], len(others))
+        starts = len(lags) * np.arange(len(others) + 1)
+        plain = csr_array((values, others.ravel(), starts), (len(others), d))
+        if len(others) == len(indices):
+            return plain
+        near = np.unique((indices[~is_plain, None] + lags) % d)
+        adjoint = weighted_adjoint(self.sparse_columns(indices[~is_plain]), weights)
+        rest = adjoint @ self.sparse_columns(near)
+        rest = csr_array((rest.data, near[rest.indices], rest.indptr), (rest.shape[0], d))
+        return vstack([plain, rest], "csr")[np.argsort(~is_plain, kind="stable").argsort()]
+
+    def select(self, indices: Indices) -> Matrix:
+        if len(indices) * len(self._kernel) > min(BLOCK, self.n_entries / 4):
+            return super().select(indices)
+        chosen = Sparse(self.sparse_columns(indices))
+        chosen.norms = frozen(self.norms[indices])
+        return chosen

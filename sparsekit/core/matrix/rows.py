@@ -40,6 +40,10 @@ class RowTransform(ABC):
         """Return the Gram matrix of some columns of T·X, if there is a way without forming them."""
         return None
 
+    def neighbours_of(self, matrix: Matrix, indices: Indices) -> Any:
+        """Return `neighbours` for T·X, if `keeps_neighbours`."""
+        return matrix.neighbours(indices)
+
     def __call__(self, data: Array) -> Array:
         """Return T·data, for one vector or several."""
         return self.apply(data[:, None])[:, 0] if data.ndim == 1 else self.apply(data)
@@ -68,7 +72,10 @@ class Weighting(RowTransform):
     def gram_of(self, matrix: Matrix, indices: Indices) -> Array | None:
         if (A := matrix.sparse_columns(indices)) is None:
             return None
-        return gram_of(A.multiply(np.sqrt(self._weights)[:, None]).tocsc())
+        return gram_of(A, self._weights)
+
+    def neighbours_of(self, matrix: Matrix, indices: Indices) -> Any:
+        return matrix.neighbours(indices, self._weights)
 
 
 class Mixing(RowTransform):
@@ -188,3 +195,6 @@ class RealRows(Complexified):
 
     def gram_of(self, matrix: Matrix, indices: Indices) -> Array:
         return matrix.gram(indices).real.copy()
+
+    def neighbours_of(self, matrix: Matrix, indices: Indices) -> Any:
+        return matrix.neighbours(indices).real

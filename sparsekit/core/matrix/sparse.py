@@ -1,5 +1,6 @@
 """A SciPy sparse matrix that stays sparse."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ _IN_CACHE = 2**16  # Entries.
 
 class Sparse(Matrix):
     """Compressed columns of float64 or complex128, with no entry listed twice."""
+
+    is_local = True
 
     def __init__(self, compressed: Any) -> None:
         self.source, self.shape, self.dtype = compressed, compressed.shape, compressed.dtype
@@ -46,8 +49,12 @@ class Sparse(Matrix):
     def gram(self, indices: Indices | None = None) -> Array:
         return gram_of(self.source if indices is None else self.source[:, indices])
 
-    def neighbours(self, indices: Indices) -> Any:
-        return (self._transposed @ self.source[:, indices].conj()).T.tocsr()
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        return weighted_adjoint(self.source[:, indices], weights) @ self._by_row
+
+    @cached_property
+    def _by_row(self) -> Any:
+        return self.source.tocsr()
 
     def select(self, indices: Indices) -> Matrix:
         if 4 * len(indices) > self.shape[1]:  # A copy would take memory, and save little time.
@@ -57,7 +64,15 @@ class Sparse(Matrix):
         return chosen
 
 
-def gram_of(A: Any) -> Array:
-    """Return AᴴA as a dense array, for compressed columns A."""
+def weighted_adjoint(A: Any, weights: Array | None) -> Any:
+    """Return Aᴴ·diag(weights) as compressed rows, for compressed columns A."""
+    adjoint = A.conj().T
+    if weights is not None:
+        adjoint.data = adjoint.data * weights[adjoint.indices]
+    return adjoint
+
+
+def gram_of(A: Any, weights: Array | None = None) -> Array:
+    """Return Aᴴ·diag(weights)·A as a dense array, for compressed columns A."""
     check_size("The Gram matrix", (A.shape[1], A.shape[1]))
-    return np.asarray((A.conj().T @ A).toarray(order="C"))
+    return np.asarray((weighted_adjoint(A, weights) @ A).toarray(order="C"))

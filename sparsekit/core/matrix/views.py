@@ -19,7 +19,7 @@ class Scaled(Matrix):
         self._base, self._factors = base, factors
         self.shape, self.dtype, self.n_entries = base.shape, base.dtype, base.n_entries
         self._kept: dict[str, Any] = {}
-        self._is_unit = False
+        self._is_unit, self.is_local = False, base.is_local
 
     @classmethod
     def to_unit(cls, base: Matrix) -> Self:
@@ -47,9 +47,9 @@ class Scaled(Matrix):
             A *= self._factors[indices]
         return A
 
-    def neighbours(self, indices: Indices) -> Any:
-        rows = self._base.neighbours(indices)
-        if rows is not None and self._factors is not None:
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        rows = self._base.neighbours(indices, weights)
+        if self._factors is not None:
             own = self._factors[indices].repeat(np.diff(rows.indptr))
             rows.data = rows.data * own * self._factors[rows.indices]
         return rows
@@ -120,7 +120,7 @@ class Selected(Matrix):
     def __init__(self, base: Matrix, indices: Indices) -> None:
         self._base, self._indices = base, indices
         self.shape, self.dtype = (base.shape[0], len(indices)), base.dtype
-        self.n_entries = base.n_entries
+        self.n_entries, self.is_local = base.n_entries, base.is_local
         self.norms = frozen(base.norms[indices])
 
     def times(self, coef: Array) -> Array:
@@ -134,9 +134,8 @@ class Selected(Matrix):
     def columns(self, indices: Indices) -> Array:
         return self._base.columns(self._indices[indices])
 
-    def neighbours(self, indices: Indices) -> Any:
-        rows = self._base.neighbours(self._indices[indices])
-        return None if rows is None else rows[:, self._indices]
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        return self._base.neighbours(self._indices[indices], weights)[:, self._indices]
 
     def select(self, indices: Indices) -> Matrix:
         return self._base.select(self._indices[indices])
@@ -158,6 +157,7 @@ class Transformed(Matrix):
         self._base, self._rows = base, rows
         self.shape, self.dtype = (rows.n_rows, base.shape[1]), rows.dtype_for(base.dtype)
         self.n_entries = base.n_entries + rows.n_entries
+        self.is_local = base.is_local and rows.keeps_neighbours
 
     def times(self, coef: Array) -> Array:
         return self._rows(self._base.times(coef))
@@ -178,9 +178,8 @@ class Transformed(Matrix):
         known = self._rows.gram_of(self._base, chosen) if self.is_large else None
         return super().gram(indices) if known is None else known
 
-    def neighbours(self, indices: Indices) -> Any:
-        rows = self._base.neighbours(indices) if self._rows.keeps_neighbours else None
-        return rows if rows is None or self.dtype.kind == "c" else rows.real
+    def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
+        return self._rows.neighbours_of(self._base, indices)  # Weights come first, so are None.
 
     def select(self, indices: Indices) -> Matrix:
         chosen = self._base.select(indices)

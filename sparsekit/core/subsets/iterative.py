@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, energy
-from sparsekit.core.matrix.base import BLOCK, Matrix
+from sparsekit.core.matrix.base import BLOCK, Matrix, in_blocks
 from sparsekit.core.subsets.factors import DEPENDENT, lapack
 from sparsekit.core.subsets.least_squares import least_squares
 
 _SETTLED = 1e-3  # Of the noise variance: a step that gains less changes no conclusion.
 _MOST_STEPS = 500
-_RIDGE = 1e-6
+_RIDGE = 1e-10
 
 
 def least_squares_on(
@@ -49,21 +49,30 @@ def _descend(A: Matrix, y: Array, coef: Array, precondition: Callable[[Array], A
 def _preconditioner(matrix: Matrix, support: Indices) -> Callable[[Array], Array]:
     """Return a rough solver for the Gram matrix: by its band if that is narrow, or its diagonal."""
     energies = matrix.norms[support] ** 2
-    # Two sample rows tell a band from scattered entries, whose rows would be costly to form.
-    sample = matrix.neighbours(support[len(support) // 3 :: len(support) // 3 + 1])
-    if sample is not None and all(
-        np.ptp(support.searchsorted(row)) * len(support) <= BLOCK
-        for row in np.split(sample.indices, sample.indptr[1:-1])
-    ):
-        gram = matrix.neighbours(support)[:, support].tocoo()
-        lags, upper = gram.col - gram.row, gram.col >= gram.row
-        if (width := lags.max() + 1) * len(support) <= BLOCK:
-            band = np.zeros((width, len(support)), gram.dtype)
-            band[width - 1 - lags[upper], gram.col[upper]] = gram.data[upper]
-            for ridge in _RIDGE * 100.0 ** np.arange(3):  # Left-out entries can make it indefinite.
-                band[-1] *= 1 + ridge
-                factor, failed = lapack("pbtrf", band.dtype.char)(band)
-                if not failed:
-                    solve = lapack("pbtrs", np.result_type(band, matrix.dtype).char)
-                    return lambda slopes: np.asarray(solve(factor, slopes)[0])
+    if matrix.is_local and (band := _band(matrix, support)) is not None:
+        band[-1] *= 1 + _RIDGE
+        factor, failed = lapack("pbtrf", band.dtype.char)(band)
+        solve = lapack("pbtrs", np.result_type(band, matrix.dtype).char)
+        if not failed:
+            return lambda slopes: np.asarray(solve(factor, slopes)[0])
     return lambda slopes: slopes / energies
+
+
+def _band(matrix: Matrix, support: Indices) -> Array | None:
+    """Return the upper band of the Gram matrix in LAPACK's layout, or None if it is wide."""
+    widest = BLOCK // len(support)
+    middle = matrix.neighbours(support[[len(support) // 2]]).indices
+    if np.ptp(support.searchsorted(middle)) > min(
+        widest, len(support) // 2
+    ):  # One row often tells.
+        return None
+    blocks = (matrix.neighbours(part)[:, support] for part in in_blocks(support, len(middle)))
+    from scipy.sparse import triu, vstack
+
+    gram = triu(vstack(list(blocks)), format="coo")
+    lags = gram.col - gram.row
+    if (width := int(lags.max()) + 1) > widest:
+        return None
+    band = np.zeros((width, len(support)), gram.dtype)
+    band[width - 1 - lags, gram.col] = gram.data
+    return band

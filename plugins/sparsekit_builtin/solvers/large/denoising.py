@@ -51,7 +51,10 @@ class Mixture:
             free = problem if problem.alphabet is None else problem.replace(amplitudes="any")
             span = max(np.abs(seen).max() ** 2 / (self.faintest * error), 1)
             steps = np.arange(math.ceil(math.log(span, self.ratio)) + 1)
-            slab, powers = Slab.of(free, self.shape), list(self.faintest * error * self.ratio**steps)
+            slab, powers = (
+                Slab.of(free, self.shape),
+                list(self.faintest * error * self.ratio**steps),
+            )
         parts = [slab.observe(seen, np.asarray(error), power) for power in powers]
         logs, means, squares = np.stack([np.zeros((3, len(seen))), *parts], axis=1)
         likelihoods = np.exp(logs.real - logs.real.max(axis=0))

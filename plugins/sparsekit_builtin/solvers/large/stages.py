@@ -15,7 +15,9 @@ def needs_products(problem: sk.Problem) -> bool:
     X, (n, d) = problem.matrix, problem.matrix.shape
     if not X.is_large or problem.groups is not None:
         return False
-    return X.n_entries < n * d / 2 or problem.alphabet is not None or not X.can_gather(problem.k or 1)
+    return (
+        X.n_entries < n * d / 2 or problem.alphabet is not None or not X.can_gather(problem.k or 1)
+    )
 
 
 def is_large_and_in_doubt(state: SearchState) -> bool:
@@ -26,7 +28,7 @@ def is_large_and_in_doubt(state: SearchState) -> bool:
 def has_neighbours(state: SearchState) -> bool:
     """Whether each column overlaps only a few others."""
     problem = state.problem
-    return problem.groups is None and problem.matrix.neighbours(tk.NO_COLUMNS) is not None
+    return problem.groups is None and problem.matrix.is_local
 
 
 def can_swap(state: SearchState) -> bool:

@@ -50,7 +50,7 @@ def rounds(
         elif error > best.error / _PROGRESS:  # The columns are not well mixed: take shorter steps.
             stride *= 0.7
         yield best._replace(n_products=linear.n_products)
-        if idle >= _PATIENCE / stride or error <= least:
+        if idle >= _PATIENCE / max(stride, 0.4) or error <= least:
             return
         # Take out what the denoiser merely passed on, so that the next errors are new ones.
         slope = min(max(doubt / error, 1 / d), _STEEPEST)

@@ -16,7 +16,11 @@ from sparsekit import toolkit as tk
 _WIDEST = 160  # Columns in a window.
 _SPARE_ROOM = 4  # Columns that one visit may add.
 _FIRST_BATCH, _GROWTH = 256, 24
-_INTERFERENCE = 0.2  # A correlation waits for a later round if a stronger one may explain this much.
+_INTERFERENCE = (
+    0.2  # A correlation waits for a later round if a stronger one may explain this much.
+)
+_STIR = 0.1  # Of the price: a smaller change in a squared slope unsettles nothing.
+_ALIKE = 0.5  # The cosine from which one column can pass for another.
 _MOST_ROUNDS = 60
 
 
@@ -39,7 +43,7 @@ class Windows:
             newcomers = self._peaks(slopes, price, fit.support)
             coef[:] = 0
             coef[fit.support] = fit.coef
-            if 8 * len(newcomers) > len(fit.support) or self._is_settled[fit.support].all():
+            if 16 * len(newcomers) > len(fit.support) or self._is_settled[fit.support].all():
                 coef[newcomers], self._is_settled[newcomers] = slopes[newcomers], False
                 if not len(newcomers):
                     return
@@ -63,26 +67,25 @@ class Windows:
         sizes[support] = 0
         worthy = (sizes > price**0.5).nonzero()[0]
         worthy = worthy[np.argsort(-sizes[worthy])][: _FIRST_BATCH + _GROWTH * len(support)]
-        peaks, doubt = [tk.NO_COLUMNS], np.zeros(len(sizes))
+        peaks, doubt = [tk.NO_COLUMNS], np.zeros_like(slopes)
         while len(worthy):
             batch = worthy[: max(_FIRST_BATCH, len(worthy) // 8)]
             rows = self._X.neighbours(batch)
             for column, (others, cosines) in zip(batch.tolist(), _split(rows), strict=True):
-                if doubt[column] < _INTERFERENCE * sizes[column]:
+                if abs(doubt[column]) < _INTERFERENCE * sizes[column]:
                     peaks.append(np.array([column]))
-                    doubt[others] += sizes[column] * np.abs(cosines)
+                    doubt[others] += slopes[column] * cosines.conj()
             worthy = worthy[len(batch) :]
-            worthy = worthy[doubt[worthy] < _INTERFERENCE * sizes[worthy]]
+            worthy = worthy[np.abs(doubt[worthy]) < _INTERFERENCE * sizes[worthy]]
         return np.concatenate(peaks)[: int(max(self._limit - len(support), 0))]
 
     def _sweep(self, coef: tk.Array, slopes: tk.Array, price: float, fit: tk.Fit) -> None:
         """Search the window of each column that is not settled, and write the result to `coef`."""
         from sparsekit_builtin._kernels.window import improve
 
-        is_stale = np.zeros(len(coef), bool)  # The slopes there are out of date.
         is_positive = self._problem.sign > 0
-        for seed, window in self._windows(fit.support, coef != 0):
-            if is_stale[window].any():
+        for seed, window in self._windows(fit.support, coef, price):
+            if not coef[seed]:
                 continue
             values = coef[window]
             gram = np.empty((len(window) + 1, len(window) + 1), coef.dtype)
@@ -91,18 +94,30 @@ class Windows:
                 gram, np.count_nonzero(values) + _SPARE_ROOM, is_positive
             )
             if improve(table, values, slopes[window], window.searchsorted(seed), price):
-                coef[window], is_stale[window], self._is_settled[window] = values, True, False
+                steps = values - coef[window]
+                coef[window], moved = values, steps.nonzero()[0]
+                rows = self._X.neighbours(window[moved])
+                changes = rows.data.conj() * steps[moved].repeat(np.diff(rows.indptr))
+                before = slopes[rows.indices]
+                np.subtract.at(slopes, rows.indices, changes)
+                is_stirred = np.abs(slopes[rows.indices] - before) ** 2 > _STIR * price
+                self._is_settled[rows.indices[is_stirred]] = self._is_settled[window[moved]] = False
             else:
                 self._is_settled[seed] = True
 
-    def _windows(self, support: tk.Indices, is_chosen: tk.Array) -> Iterator[tuple[int, tk.Indices]]:
-        """Yield each unsettled column with its closest neighbours, and the chosen ones near by."""
+    def _windows(
+        self, support: tk.Indices, coef: tk.Array, price: float
+    ) -> Iterator[tuple[int, tk.Indices]]:
+        """Yield each column that is open to doubt, with its closest and its chosen neighbours."""
         seeds = support[~self._is_settled[support]]
         for batch in np.array_split(seeds, 1 + len(seeds) // _FIRST_BATCH):
             rows = _split(self._X.neighbours(batch))
             for seed, (others, cosines) in zip(batch.tolist(), rows, strict=True):
+                if abs(coef[seed]) ** 2 > 2 * price and (abs(cosines) > _ALIKE).sum() == 1:
+                    self._is_settled[seed] = True
+                    continue
                 if len(others) > _WIDEST:
-                    closeness = np.abs(cosines) + is_chosen[others]
+                    closeness = np.abs(cosines) + (coef[others] != 0)
                     others = others[closeness.argpartition(-_WIDEST)[-_WIDEST:]]
                 yield seed, np.sort(others).astype(np.intp)
 
