@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparsekit.core.arrays import Array, Indices, column_norms, correlate, energy
+from sparsekit.core.arrays import Array, Indices, check_size, column_norms, correlate, energy
 from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
 from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
 from sparsekit.core.model.prior import entry_cost, luck, size_cost
+from sparsekit.core.model.pruning import pruned
 from sparsekit.core.problem import NO_COLUMNS
 from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.selection import contributions, ranking
@@ -53,6 +54,7 @@ __all__ = [
     "Neighbourhood",
     "Sources",
     "Standardized",
+    "check_size",
     "cholesky",
     "column_norms",
     "contributions",
@@ -77,6 +79,7 @@ __all__ = [
     "manifold_of",
     "misfit",
     "pivoted_cholesky",
+    "pruned",
     "ranking",
     "size_cost",
     "swap_losses",

@@ -27,6 +27,9 @@ def _cheapest_prefix(
     """Return the leading part of `order` of the lowest `support_cost`, that cost, and its RSS."""
     free = problem.replace(amplitudes="any")
     order = order[: min(tk.largest_k(free), len(problem.y))]
+    if not problem.matrix.can_gather(len(order)):
+        fit = tk.pruned(free, sk.fit_support(free, np.sort(order[: len(problem.y) // 2])))
+        return fit.support, tk.Criterion(free, trust_noise=True)(fit.support, fit.rss), fit.rss
     stacked = np.column_stack([problem.matrix.columns(order), problem.y])
     triangle = np.asarray(np.linalg.qr(stacked, "r"))
     rss = np.append(np.cumsum(np.abs(triangle[::-1, -1]) ** 2)[::-1], 0.0)

@@ -122,6 +122,11 @@ class Matrix(ABC):
         """Whether a dense float64 copy is to be avoided."""
         return self.shape[0] * self.shape[1] > SMALL and self.stored is None
 
+    @property
+    def holds_columns(self) -> bool:
+        """Whether most entries are stored, so that some columns always weigh less than all of X."""
+        return 2 * self.n_entries >= self.shape[0] * self.shape[1]
+
     def can_gather(self, n_columns: int) -> bool:
         """Say whether that many columns are worth holding as a dense array."""
         room = max(BLOCK, self.n_entries / 8, _ALWAYS_GATHERED * self.shape[0])

@@ -18,7 +18,7 @@ from sparsekit.core.solving.selection import Answer, scores_of
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
-from sparsekit.core.subsets.fit import fit_support
+from sparsekit.core.subsets.fit import EXACT, fit_support
 
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
@@ -44,6 +44,8 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
     if problem.is_least_squares and not any(undeclared):
         return search(problem)
     signs = symptoms_of(problem.y.real)
+    if problem.is_least_squares and problem.matrix.is_large:
+        return _with_few_searches(search, problem, undeclared, signs.offset > DECISIVE)
     if problem.is_least_squares and not _is_suspect(undeclared, *signs):
         found = search(problem)
         if found.answer.fit.exact or not _is_suspect(undeclared, *_residual_symptoms(found)):
@@ -51,6 +53,26 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
         return _Rounds(search, problem, undeclared).after(found)
     rounds = _Rounds(search, problem.derive(design=prepare(problem.design)), undeclared)
     return rounds.after(rounds.least_squares(signs.offset > DECISIVE))
+
+
+def _with_few_searches(
+    search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared, is_offset: bool
+) -> Found:
+    """Let only the residual cast doubt: through sparse columns, y never looks like white noise."""
+    rounds = _Rounds(search, problem, undeclared)
+    found = rounds.least_squares(is_offset)
+    standard, fit = found.standard, found.answer.fit
+    if not len(fit.residual):
+        return found
+    residual = standard.in_user_rows(fit.residual) * standard.y_unit
+    offset = standard.covariates(found.support, fit.coef * standard.coef_units[fit.support])[0]
+    if fit.exact:
+        is_zero = abs(offset) <= EXACT * standard.y_unit
+        return rounds.least_squares(False) if is_zero else found
+    signs = symptoms_of(residual + offset)
+    if not fit.is_large and max(signs[1:]) * undeclared.noise > SUSPECT:
+        return rounds.after(found)
+    return rounds.least_squares(signs.offset > DECISIVE)
 
 
 def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from sparsekit.core.arrays import Indices
 from sparsekit.core.model.criterion import count_chosen, is_noise, largest_k
 from sparsekit.core.model.evidence import is_decisive
+from sparsekit.core.model.pruning import pruned
 from sparsekit.core.problem import NO_COLUMNS, StandardProblem
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.incumbent import Incumbent
@@ -97,7 +98,12 @@ class _Sweep:
     def weigh_ranking(self, estimate: Estimate) -> None:
         scores = scores_of(self._problem, estimate)
         assert scores is not None
-        order = ranking(self._problem, scores)
+        problem, order = self._problem, ranking(self._problem, scores)
+        whole = columns_of(problem, order[: min(self._limit, problem.n_measurements // 2)])
+        if not problem.matrix.can_gather(len(whole)):
+            self._offer(estimate, pruned(problem, fit_of(problem, estimate, whole)))
+            if self.best.fit.is_large:
+                return
         for k in self._sizes(revisit=False):
             self._weigh(estimate, columns_of(self._problem, order[:k]))
             if k >= len(order):

@@ -63,9 +63,7 @@ class Subproblem:
 
         if engine == "auto":
             engine = "cvxpy" if self.n_rows * len(norms) <= CVXPY_ENTRIES else "fast"
-        self._engine = _engine_class(engine, A.dtype.kind == "c")(
-            A, problem.y / length, nonnegative, max_iterations
-        )
+        self._engine = _engine_class(engine, A)(A, problem.y / length, nonnegative, max_iterations)
         strengths = self._engine.correlations / self._weights
         self.largest_penalty = max(
             0.0, float((strengths if nonnegative else np.abs(strengths)).max())
@@ -104,12 +102,16 @@ class Subproblem:
         return {"engine": self._engine.name, "n_solves": self.n_solves}
 
 
-def _engine_class(name: str, is_complex: bool) -> type[Engine]:
+def _engine_class(name: str, A: tk.Matrix) -> type[Engine]:
     if name == "cvxpy":
         from sparsekit_builtin.solvers.convex.cvxpy_engine import CvxpyEngine
 
         return CvxpyEngine
-    if is_complex:
+    if A.is_large and not A.holds_columns:
+        from sparsekit_builtin.solvers.convex.product_engine import ProductEngine
+
+        return ProductEngine
+    if A.dtype.kind == "c":
         from sparsekit_builtin.solvers.convex.complex_engine import ComplexEngine
 
         return ComplexEngine

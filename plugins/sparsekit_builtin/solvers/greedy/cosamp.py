@@ -42,9 +42,9 @@ class CoSaMP(Unshrunk):
                 support, tk.ranking(problem, strengths)[: max(width, k - len(support))]
             )
             coef = np.zeros(problem.n_features, X.dtype)
-            coef[merged] = tk.least_squares(X.columns(merged), y)
+            coef[merged] = tk.least_squares_on(X, merged, y)
             support = np.sort(tk.ranking(problem, tk.contributions(problem, coef))[:k])
-            residual = y - (A := X.columns(support)) @ tk.least_squares(A, y)
+            residual = y - X.combine(support, tk.least_squares_on(X, support, y, coef[support]))
 
             rss, idle = tk.energy(residual), idle + 1
             if rss < best[0]:

@@ -117,6 +117,7 @@ def _pursue_by_products(
 ) -> tuple[tk.Indices, tk.Array, tk.Array]:
     """Do what `pursue` does, on a matrix that compiled code cannot read: one product a step."""
     unit, order = problem.matrix.unit(), []
+    tk.check_size("The basis of the chosen columns", (k, unit.shape[0]))
     basis = np.empty((min(k, *unit.shape), unit.shape[0]), unit.dtype)
     correlations, outside = unit.correlate(problem.y), np.ones(problem.n_features)
     for size in range(len(basis)):
@@ -135,7 +136,7 @@ def _pursue_by_products(
         correlations -= along * np.vdot(basis[size], problem.y)
         outside -= np.abs(along) ** 2
         outside[order[-1]] = 0
-    return np.array(order, np.intp), np.abs(correlations), np.sqrt(1 - outside)
+    return np.array(order, np.intp), np.abs(correlations), np.sqrt((1 - outside).clip(0, 1))
 
 
 def _without_padding(

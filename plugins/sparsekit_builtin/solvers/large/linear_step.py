@@ -47,7 +47,7 @@ class LinearStep:
     def __call__(
         self, guess: tk.Array, variance: float, noise: float
     ) -> tuple[tk.Array, float, float]:
-        """Return θ as seen, the variance of its error, and a better estimate of that of the noise."""
+        """Return θ as seen, the variance of its error, and a better one for the noise."""
         X, nodes, counts, d = self._X, self._nodes, self._counts, len(guess)
         rest = self._y - X.times(guess)
         total, self.n_products = tk.energy(rest), self.n_products + 2

@@ -12,12 +12,10 @@ _SLOW = 0.7  # Errors that fall no faster than this will not uncover further ent
 
 def needs_products(problem: sk.Problem) -> bool:
     """Whether a pool of columns, or the support itself, would outweigh X."""
-    X, (n, d) = problem.matrix, problem.matrix.shape
+    X = problem.matrix
     if not X.is_large or problem.groups is not None:
         return False
-    return (
-        X.n_entries < n * d / 2 or problem.alphabet is not None or not X.can_gather(problem.k or 1)
-    )
+    return not (X.holds_columns and problem.alphabet is None and X.can_gather(problem.k or 1))
 
 
 def is_large_and_in_doubt(state: SearchState) -> bool:
@@ -52,8 +50,9 @@ def working_sets(state: SearchState) -> tk.Fit:
     from sparsekit_builtin.solvers.large.windows import Windows
 
     problem = state.problem
-    fit = state.best
-    for fit in Windows(problem).fits():
+    fit = state.fit(tk.NO_COLUMNS)
+    for latest in Windows(problem).fits():
+        fit = latest
         if state.budget.is_late:
             break
     coef = np.zeros(problem.n_features, fit.coef.dtype)

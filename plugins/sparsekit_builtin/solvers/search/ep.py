@@ -22,9 +22,9 @@ class EP(Search):
     learned when not given. It polishes once after three rounds, which settles an easy problem.
     Until the answer is decisive, it runs in full and restarts with other slabs and shaken odds.
     `scores` are the inclusion probabilities where the run stopped, plus 1 on the support.
-    With `swaps=false` it is one plain run, whose likeliest columns are the answer. On an X that is too
-    large for a dense copy all sites share one variance, which needs only products with X: this is
-    vector approximate message passing.
+    With `swaps=false` it is one plain run, whose likeliest columns are the answer.
+    On an X too large for a dense copy all sites share one variance, which needs only products
+    with X: this is vector approximate message passing.
 
     Minka, "Expectation propagation for approximate Bayesian inference", UAI 2001.
     """
