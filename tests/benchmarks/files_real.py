@@ -1,11 +1,14 @@
 """`sparsekit solve` on public data sets, each in a new process, as a user would run it.
 
-python tests/benchmarks/files_real.py DATA_FOLDER
+python tests/benchmarks/files_real.py DATA_FOLDER [PYTHON_OF_ANOTHER_VERSION]
 """
 
 import harness  # noqa: F401  # isort: skip  (one thread)
 
 import json
+import os
+import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -41,7 +44,23 @@ def hitters(path, folder):
     (folder / "title.csv").write_text("Major League Baseball, 1986\n" + table.to_csv(index=False))
     table.to_excel(folder / "sheet.xlsx", index=False)
     for each in (path, *sorted(folder.iterdir())):
-        show(each.name, each, "--target", "Salary", "-k", 7)
+        show(each.name, each, "--target", "Salary", "-k", 7, "--noise-model", "gaussian")
+
+
+def start_up(path, pythons):
+    """Print the processor time of a first run, with no kernel compiled, and of later ones."""
+
+    def spent(python, cache):
+        command = [python, "-m", "sparsekit", "solve", path.resolve(), "--target", "Salary"]
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run(command, env=environment, cwd=cache, capture_output=True, check=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    with tempfile.TemporaryDirectory() as cache:
+        turns = [[spent(python, cache) for python in pythons] for _ in range(12)]
+    for python, (first, *later) in zip(pythons, zip(*turns, strict=True), strict=True):
+        print(f"{python}: first {first:.2f} s, later {statistics.median(later):.2f} s")
 
 
 def jasper(path):
@@ -67,6 +86,7 @@ def jasper(path):
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
+    start_up(data / "hitters/Hitters.csv", [sys.executable, *sys.argv[2:]])
     with tempfile.TemporaryDirectory() as scratch:
         hitters(data / "hitters/Hitters.csv", Path(scratch))
     show("diabetes", data / "diabetes64/diabetes64.npz", "-k", 4, "--solver", "omp", "--intercept")
@@ -77,4 +97,5 @@ if __name__ == "__main__":
         *("--amplitudes", "nonnegative"),
     )
     show("riboflavin", data / "riboflavin/riboflavin.npz", "--intercept")
+    show("mice", data / "mouse_hs1940/mouse_hs1940.bed")
     jasper(data / "jasper/jasper.npz")

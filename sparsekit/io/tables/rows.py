@@ -68,6 +68,9 @@ class Rows:
     def describe(self, row: int) -> str:
         """Return words by which the user finds a row of X: "row 3 (Alan Ashby)"."""
         label = self.label(row)
+        if label and label.isdecimal():  # It could be taken for the row's number.
+            name = next(n for n, values in self.labels.items() if spelling(values[row]) == label)
+            label = f"{name} {label}"
         return self.place.format(self.numbers[row]) + (f" ({label})" if label else "")
 
 
