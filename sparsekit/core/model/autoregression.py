@@ -6,15 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, column_energies, energy
-from sparsekit.core.matrix.base import Matrix, in_blocks
+from sparsekit.core.arrays import Array, energy
 from sparsekit.core.model.prior import DECISIVE
 from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.factors import UNRESOLVED
 
 _HIGHEST_ORDER = 24
 _ROWS_PER_ORDER = 10
-_COLUMNS_INSPECTED = 4096
 
 
 class Autoregression:
@@ -84,29 +82,3 @@ class Autoregression:
         from scipy.linalg import solve_banded
 
         return np.asarray(solve_banded((self.order, 0), self._bands, vector))
-
-
-def is_series(matrix: Matrix, y: Array, rows: Indices) -> bool:
-    """Say whether the order of the rows is that of time or place, and not that of a sort.
-
-    Sorting a table also makes residuals smooth. So if y or a column only rises or only falls, most
-    other columns must be smooth too: nearer to the next row than to the fourth, which a column
-    that merely correlates with the sorted one is not.
-    """
-    if len(rows) < _ROWS_PER_ORDER:
-        return False
-    d = matrix.shape[1]
-    inspected = np.arange(0, d, 1 + d // _COLUMNS_INSPECTED)
-    blocks = (matrix.columns(each)[rows].real for each in in_blocks(inspected, matrix.shape[0]))
-    has_sorted, smooth = bool(_is_sorted(y.real[:, None])[0]), []
-    for block in blocks:
-        is_sorted, varies = _is_sorted(block), np.ptp(block, axis=0) > 0
-        has_sorted |= bool((is_sorted & varies).any())
-        near, far = (column_energies(block[lag:] - block[:-lag]) for lag in (1, 4))
-        smooth += (far > 1.5 * near)[~is_sorted].tolist()
-    return not has_sorted or 2 * sum(smooth) > len(smooth)
-
-
-def _is_sorted(block: Array) -> Array:
-    steps = np.diff(block, axis=0)
-    return np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))

@@ -8,19 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices
-from sparsekit.core.model.autoregression import Autoregression, is_series
+from sparsekit.core.arrays import Array, Indices, row_sizes
+from sparsekit.core.model.autoregression import Autoregression
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.model.likelihood import Gaussian, Likelihood
 from sparsekit.core.model.prior import DECISIVE, amplitude_cost, faint_below, size_cost
 from sparsekit.core.model.regression import Model, Regression, Rows
+from sparsekit.core.model.row_order import is_series
 from sparsekit.core.model.student import StudentT, outlier_limit
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.problem.arguments import NoiseModel
+from sparsekit.core.subsets.factors import UNRESOLVED
+from sparsekit.core.subsets.least_squares import inverse_gram
 
 _PROBES = 32
-_SPARED = 2.0
+_MARGIN = 2.0  # Of deviance, by which a column must pay for its place without its best row.
 _LARGEST_FILTERED = 2**27  # Entries of X. The norms of filtered columns take a dense pass.
 
 
@@ -116,7 +119,12 @@ class ModelChoice:
                 return plain
         if not self.may_have_tails:
             return plain
-        return min(plain, self._fitted(student, support, start, prune), key=lambda each: each.cost)
+        robust = self._fitted(student, support, start, prune)
+        # A column on one row only calls that row an outlier, so it leaves the textbook model too.
+        leverages = np.linalg.norm(np.linalg.qr(plain.regression.design).Q, axis=1)
+        if (leverages > 1 - UNRESOLVED).any():
+            plain = plain._replace(cost=plain.cost + DECISIVE)
+        return min(plain, robust, key=lambda each: each.cost)
 
     def _fitted(
         self, likelihood: Likelihood, support: Indices, start: Regression | None, prune: bool
@@ -161,8 +169,12 @@ class ModelChoice:
         is_near = (np.abs(offsets) <= limits).all(axis=1)
         if is_near.all() or is_near.sum() < (len(is_near) + fit.design.shape[1]) / 2:
             return fit
+        if (inverse := inverse_gram(fit.design[is_near])) is None:
+            return fit
         bulk = Regression(self.rows, fit.support, fit.model, None, trusted=is_near)
-        trusted = is_near | (np.abs(bulk.innovations) <= outlier_limit(bulk.innovations[is_near]))
+        spreads = np.hypot(1, row_sizes(fit.design @ inverse.root))
+        limit = outlier_limit(bulk.innovations[is_near])
+        trusted = is_near | (np.abs(bulk.innovations) <= limit * spreads)
         return Regression(self.rows, fit.support, bulk.model, bulk.predictor, trusted=trusted)
 
     @cached_property
@@ -195,7 +207,7 @@ class ModelChoice:
         amplitudes = np.array([*map(len, members)]) * amplitude_cost(self._parts, average)
         bar = np.maximum(place + amplitudes, faint_below(average, d - k))
         margins = np.minimum(
-            rises.sum(axis=0) - bar, fit.model.likelihood.evidence(rises) - place - _SPARED
+            rises.sum(axis=0) - bar, fit.model.likelihood.evidence(rises) - place - _MARGIN
         )
         if problem.sign and problem.groups is None:
             margins[problem.sign * fit.coef[first:].real < 0] = -np.inf

@@ -119,7 +119,7 @@ class Regression:
     def rises(self, parts: list[Indices]) -> Array:
         """Return each row's rise in deviance without each part, given as places in `design`.
 
-        The other coefficients make up for the part by one Newton step.
+        The other coefficients make up for the part by one Newton step, if that helps.
         """
         A, (y, eta) = self.model.correlation.whitened(self.design), self._white
         inverse = inverse_gram(A * self._roots(self._weights)[:, None])
@@ -130,9 +130,13 @@ class Regression:
             inverse.root @ least_squares(root, self.coef[places])
             for root, places in zip(roots, parts, strict=True)
         ]
-        deviances = self.model.likelihood.deviances
-        without = deviances(y[:, None], eta[:, None] - A @ np.transpose(steps))
-        return np.asarray((without - deviances(y, eta)[:, None]) * self._roots(None)[:, None])
+        alone = [A[:, places] @ self.coef[places] for places in parts]
+        deviances, counts = self.model.likelihood.deviances, self._roots(None)[:, None]
+        stepped, plain = (
+            (deviances(y[:, None], eta[:, None] - shift) - deviances(y, eta)[:, None]) * counts
+            for shift in (A @ np.transpose(steps), np.transpose(alone))
+        )
+        return np.where(stepped.sum(axis=0) < plain.sum(axis=0), stepped, plain)
 
     def for_search(self) -> Problem:
         """Return the least-squares problem on which a solver can look for a better support."""

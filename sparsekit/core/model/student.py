@@ -84,7 +84,14 @@ def has_heavy_tails(residual: Array) -> bool:
 
 
 def outlier_limit(residual: Array, least: float = 0.0) -> float:
-    """Return the size that any row of Gaussian noise of this median size passes by `CHANCE`."""
-    quantile = NormalDist().inv_cdf
-    scale = max(float(np.median(np.abs(residual))) / quantile(0.75), least**0.5)
-    return -quantile(CHANCE / 2 / len(residual)) * scale
+    """Return the size beyond which rows stand apart from the rest. `least` bounds their variance.
+
+    From the smaller half, rows join while Gaussian noise like those before could reach them. So a
+    long tail without a gap stays in, and a cluster of outliers cannot hide itself.
+    """
+    sizes, n = np.sort(np.abs(residual)), len(residual)
+    reach = -NormalDist().inv_cdf(CHANCE / 2 / n)
+    variances = np.maximum(np.cumsum(sizes**2) / np.arange(1, n + 1), least)
+    # The smallest rows alone understate the scale, which their median does not.
+    limits = reach * np.maximum(np.sqrt(variances), sizes[n // 2] / NormalDist().inv_cdf(0.75))
+    return float(limits[np.append(sizes[1:] > limits[:-1], True).argmax()])

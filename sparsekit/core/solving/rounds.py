@@ -118,7 +118,7 @@ class _Rounds:
         self._weigh(found, None)
         if not empty.regression.model.is_least_squares:
             self._weigh(found, empty.regression)
-            if not (self._best.model.is_least_squares and _is_settled(found)):
+            if not found.answer.fit.exact:
                 self._search_from(empty.regression)
         for _ in range(_MOST_ROUNDS):
             start = self._best
@@ -187,12 +187,6 @@ class _Rounds:
         )
         fit = fit_support(standard.problem, support, None if coef is None else coef[support])
         return Found(standard, Answer(estimate, fit), best)
-
-
-def _is_settled(found: Found) -> bool:
-    """Say whether the fit is exact, or the solver knows that no column can replace one of it."""
-    rivals = found.answer.estimate.rivals
-    return found.answer.fit.exact or (rivals is not None and not np.size(rivals))
 
 
 def _may_prune(found: Found) -> bool:
