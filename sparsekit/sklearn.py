@@ -133,6 +133,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
             groups=self.groups,
             keep=self.keep,
             noise_model=self.noise_model,
+            family="gaussian",
             names=getattr(self, "feature_names_in_", None),
         )
 

@@ -11,7 +11,11 @@ from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
 from sparsekit.core.model.prior import entry_cost, luck, size_cost
 from sparsekit.core.model.pruning import pruned
+from sparsekit.core.outcomes.incumbent import OutcomeIncumbent
+from sparsekit.core.outcomes.moves import Moves
+from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.problem import NO_COLUMNS
+from sparsekit.core.problem.outcomes import as_binomial
 from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.selection import contributions, ranking
 from sparsekit.core.solving.sizing import ALWAYS_TRIED
@@ -51,9 +55,14 @@ __all__ = [
     "Incumbent",
     "Indices",
     "Matrix",
+    "Moves",
     "Neighbourhood",
+    "Outcome",
+    "OutcomeFit",
+    "OutcomeIncumbent",
     "Sources",
     "Standardized",
+    "as_binomial",
     "check_size",
     "cholesky",
     "column_norms",

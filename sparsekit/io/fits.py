@@ -10,6 +10,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.outcomes.families import expected
 from sparsekit.core.tables.coding import Coding, Column
 from sparsekit.core.text import listed
 from sparsekit.io.dataset.load import Dataset
@@ -87,7 +88,7 @@ class SavedFit:
 
     def predict(self, X: Array) -> Array:
         """Return the expected y, one column per target."""
-        return np.asarray(X @ self.coef + self.intercept)
+        return expected(self.family, X @ self.coef + self.intercept)
 
     @property
     def headings(self) -> list[str]:

@@ -44,6 +44,7 @@ from sparsekit.core.problem.arguments import (
 from sparsekit.core.problem.atoms import Atoms, checked_atoms
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
+from sparsekit.core.problem.outcomes import FamilyName, checked_family, outcome_fields
 
 if TYPE_CHECKING:
     from sparsekit.core.tables.coding import Coding
@@ -78,6 +79,9 @@ class Problem:
             not in its `support` or in k.
         noise_model: "gaussian", "robust" (outliers, heavy tails or uneven variance) or
             "autocorrelated". None leaves it to `auto`, and is "gaussian" for other solvers.
+        family: "gaussian", "binomial" (two values, or proportions with the trials as weights) or
+            "poisson" (counts). None is "gaussian", except that `auto` takes a y with exactly two
+            values as binomial.
     """
 
     design: Prepared
@@ -100,6 +104,7 @@ class Problem:
     """From `from_atoms`: gives the columns of any location."""
     keep: Indices
     noise_model: NoiseModel | None
+    family: FamilyName | None = None
     row_filter: RowTransform | None = None
     """Whitens the weighted rows. The core sets it while it fits autocorrelated noise."""
     n_measurements: int
@@ -117,7 +122,7 @@ class Problem:
     rows: Indices | None = None
     """With `coding`, the positions in the DataFrame of the rows that were complete."""
     target_levels: tuple[str, ...]
-    """If y held two words, the one that is 0 and the one that is 1."""
+    """If y held two words, or two other numbers, the one that is 0 and the one that is 1."""
 
     def __init__(
         self,
@@ -136,6 +141,7 @@ class Problem:
         coordinates: Any = None,
         keep: Any = None,
         noise_model: str | None = None,
+        family: str | None = None,
     ) -> None:
         levels: tuple[str, ...] = ()
         if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
@@ -145,7 +151,8 @@ class Problem:
             known = {name: given[name] for name in _SETTINGS if name != "y"}
             arguments, origin = coded_arguments(X, y, known)
             Problem.__init__(self, **arguments)
-            self.__dict__.update(origin)
+            levels = origin.pop("target_levels") or self.target_levels
+            self.__dict__.update(origin, target_levels=levels)
             return
         try:
             design = checked_matrix(X)
@@ -195,7 +202,10 @@ class Problem:
             is_covariance=False,
             n_bands=1,
             target_levels=levels,
+            family=checked_family(family),
         )
+        if not self.is_linear:
+            self.__dict__.update(outcome_fields(self))
         if not normalize:
             check_one_unit(self.column_norms)
         self.__dict__["k"] = self.check_k(k)
@@ -279,6 +289,8 @@ class Problem:
         """Refuse what needs rows that this form of the data does not have, and set k."""
         by_row = {"weights": self.weights is not None, "noise_cov": self.noise_cov is not None}
         by_row["intercept"] = bool(self.intercept)
+        if not self.has_own_rows and not self.is_linear:
+            raise InvalidProblem(f"family={self.family!r} needs the rows of X and y.")
         if not self.has_own_rows and not self.is_least_squares:
             raise InvalidProblem(f"noise_model={self.noise_model!r} needs the rows of X and y.")
         if self.is_covariance and self.intercept:
@@ -365,7 +377,12 @@ class Problem:
     @property
     def is_least_squares(self) -> bool:
         """Whether nothing that is declared rules out Gaussian noise."""
-        return self.noise_model in (None, "gaussian")
+        return self.is_linear and self.noise_model in (None, "gaussian")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether y is Xθ plus noise, and not a binomial or Poisson outcome."""
+        return self.family in (None, "gaussian")
 
     @property
     def snapshots(self) -> Array:

@@ -1,7 +1,7 @@
 """The problem that a solver receives."""
 
 import math
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from sparsekit.core.matrix.gram import GramOnly
 from sparsekit.core.matrix.rows import RealRows
 from sparsekit.core.matrix.views import Scaled
 from sparsekit.core.problem.declared import Problem, check_setting_names
+
+if TYPE_CHECKING:
+    from sparsekit.core.outcomes.outcome import Outcome
 
 
 class StandardProblem(Problem):
@@ -22,6 +25,8 @@ class StandardProblem(Problem):
 
     started: float
     """When the call of `solve()` began, by `time.perf_counter`. Time limits count from then."""
+    outcome: "Outcome | None" = None
+    """Under the binomial or Poisson family, what the solver must fit in place of `y`."""
 
     @property
     def X(self) -> Array:

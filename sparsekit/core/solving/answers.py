@@ -14,7 +14,7 @@ from sparsekit.core.solving.status import Status
 
 def run_checked(solver: Solver, problem: StandardProblem, rng: np.random.Generator) -> Estimate:
     """Run a solver on what it understands. Its supports come back as sorted arrays."""
-    if problem.groups is not None and not solver.capabilities.groups:
+    if problem.groups is not None and not (solver.capabilities.groups or problem.outcome):
         k = problem.k
         if k is not None:  # Room for any k groups, as far as the rows can determine them.
             columns = int(np.sort(np.bincount(problem.groups))[-k:].sum())
@@ -51,6 +51,8 @@ class _Inspection:
         offered = [clean["support"]] if "support" in clean else clean.get("path", [])
         if estimate.fit and estimate.fit.support.tolist() not in map(np.ndarray.tolist, offered):
             raise self.fault("fit must be that of the sorted support, or of one on the path.")
+        if self.problem.outcome and "support" not in clean:
+            raise self.fault("under a family it must give a support.")
         if not clean:
             raise self.fault("it gave none of support, path, steps, scores and coef.")
         return Estimate(**vars(estimate) | clean)

@@ -18,6 +18,7 @@ from sparsekit.core.solving.solve import (
     find,
     has_nothing_to_fit,
     make_rng,
+    solve_with,
     standardized_for,
 )
 from sparsekit.core.solving.solver import BatchEstimate, Solver
@@ -39,8 +40,9 @@ def solve_each_with(
 ) -> BatchResult:
     """Solve for each column of y with a solver that is known to accept one of them."""
     started = perf_counter()
+    problem = problem.derive(y=problem.snapshots)
     problem, progress = without_repeats(solver.assume(problem))[0], progress or _ignore
-    problem = problem.derive(y=problem.snapshots, design=prepare(problem.design))
+    problem = problem.derive(design=prepare(problem.design))
     check_size("coef", (problem.n_features, problem.n_snapshots))
     standard = standardized_for(solver, problem, like=first_vector(problem))
     work = standard.problem
@@ -59,10 +61,15 @@ def solve_each_with(
         rows[:done, problem.keep] = kept_values.T
     for index in range(done, len(rows)):
         single = problem.derive(y=problem.y[:, index], n_snapshots=1)
-        found = find(solver, single, seed, perf_counter())
-        columns, values, intercept[index] = coefficients(found, refit)
-        rows[index, columns] = values
-        statuses.append(final_status(found.standard.problem, found.answer))
+        if single.is_linear:
+            found = find(solver, single, seed, perf_counter())
+            columns, values, intercept[index] = coefficients(found, refit)
+            rows[index, columns] = values
+            statuses.append(final_status(found.standard.problem, found.answer))
+        else:
+            result = solve_with(solver, single, seed, refit)
+            rows[index], intercept[index] = result.coef, result.intercept
+            statuses.append(result.status)
         progress(1)
     return BatchResult(
         coef=rows.T,

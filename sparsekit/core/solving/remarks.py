@@ -2,19 +2,27 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from sparsekit.core.model.choice import ModelChoice, Undeclared
 from sparsekit.core.model.criterion import is_noise, noise_level
 from sparsekit.core.model.prior import DECISIVE, luck
 from sparsekit.core.model.student import StudentT, has_heavy_tails
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import Problem, StandardProblem
+from sparsekit.core.problem.outcomes import may_have_family, two_values
 from sparsekit.core.solving.rounds import Found
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.fit import Fit
-from sparsekit.core.text import counted
+from sparsekit.core.text import counted, printable
 
 _NOTABLE_EXCESS = 1.5
+
+LEARNED_INTERCEPT = (
+    "An intercept was fitted, since the data call for one; intercept=False leaves it out."
+)
+LEFT_OUT = "which this solver's model leaves out. Declare {}, or use the default solver."
 
 
 def on_fit(problem: StandardProblem, fit: Fit) -> Iterator[str]:
@@ -41,6 +49,29 @@ def on_fit(problem: StandardProblem, fit: Fit) -> Iterator[str]:
             )
 
 
+def on_family(declared: Problem, solved: Problem) -> Iterator[str]:
+    """Yield which level is 1, and that the family was not the user's choice."""
+    level = printable(solved.target_levels[1]) if solved.target_levels else "1"
+    if declared.family is None:
+        yield (
+            f"y has two values, so it was taken as binomial: the fit gives the probability of "
+            f"{level}. family='gaussian' gives least squares."
+        )
+    elif solved.family == "binomial" and solved.target_levels:
+        yield f"The fit gives the probability of {level}."
+
+
+def on_linear_outcome(declared: Problem, fit: Fit) -> Iterator[str]:
+    """Yield a pointer to the family that y looks like."""
+    if fit.exact or not may_have_family(declared):
+        return
+    y = declared.y
+    if two_values(y):
+        yield "y has two values, but was fitted by least squares. Try family='binomial'."
+    elif y.min() >= 0 and not (y % 1).any() and y.min() < y.mean() / 2 and y.mean() > np.median(y):
+        yield "y looks like counts, but was fitted by least squares. Try family='poisson'."
+
+
 def on_model(solver: Solver, declared: Problem, found: Found) -> Iterator[str]:
     """Yield what was learned of the model or, from other solvers, what contradicts theirs."""
     undeclared = Undeclared.of(declared)
@@ -52,7 +83,7 @@ def on_model(solver: Solver, declared: Problem, found: Found) -> Iterator[str]:
         return
     intercept, likelihood, correlation = found.regression.model
     if intercept and undeclared.intercept:
-        yield "An intercept was fitted, since the data call for one; intercept=False leaves it out."
+        yield LEARNED_INTERCEPT
     done = []
     if correlation.order:
         done.append(f"is autocorrelated, so an AR({correlation.order}) filter whitened the rows")
@@ -69,13 +100,14 @@ def on_model(solver: Solver, declared: Problem, found: Found) -> Iterator[str]:
 def _contradictions(declared: Problem, undeclared: Undeclared, found: Found) -> Iterator[str]:
     residual = found.standard.in_user_rows(found.answer.fit.residual)
     signs, choice = symptoms_of(residual), ModelChoice(declared, undeclared)
-    advice = "which this solver's model leaves out. Declare {}, or use the default solver."
     if signs.offset > DECISIVE and choice.learns_intercept:
-        yield "The residuals have an offset, " + advice.format("intercept=True")
+        yield "The residuals have an offset, " + LEFT_OUT.format("intercept=True")
     if signs.tails > SUSPECT and choice.may_have_tails and has_heavy_tails(residual):
-        yield "The residuals have outliers or heavy tails, " + advice.format("noise_model='robust'")
+        yield "The residuals have outliers or heavy tails, " + LEFT_OUT.format(
+            "noise_model='robust'"
+        )
     if signs.correlation > DECISIVE and choice.may_correlate:
-        yield "The residuals are autocorrelated, " + advice.format("noise_model='autocorrelated'")
+        yield "The residuals are autocorrelated, " + LEFT_OUT.format("noise_model='autocorrelated'")
 
 
 def on_status(solver: Solver, declared: Problem, status: Status) -> Iterator[str]:

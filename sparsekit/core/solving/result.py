@@ -11,6 +11,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
+from sparsekit.core.outcomes.families import expected
 from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
@@ -55,9 +56,11 @@ class Result:
     """As declared, or else estimated. None when no rows are left to estimate it from."""
     explained: float
     """The share of the energy of y, weighted and after any intercept and kept columns, that the
-    refitted support explains."""
+    refitted support explains. Under a family, the share of the deviance."""
     family: str
-    """The kind of outcome that was fitted."""
+    """The kind of outcome that was fitted: "gaussian", "binomial" or "poisson"."""
+    target_levels: Sequence[str] = ()
+    """If y held two words, or two other numbers, the one that is 0 and the one that is 1."""
     noise_model: str
     """As declared, or else "gaussian" or what `auto` learned."""
     outliers: Indices
@@ -126,11 +129,14 @@ class Result:
         return notes
 
     def predict(self, X: Any) -> Array:
-        """Return the expected y for new rows. A DataFrame's columns are matched by name."""
+        """Return the expected y for new rows, which under "binomial" is the probability of 1.
+
+        A DataFrame's columns are matched by name.
+        """
         if self.coding is not None and hasattr(X, "iloc"):
             coding, built = self.coding.behind(np.union1d(self.support, self.kept))
-            return np.asarray(coding.apply(X) @ self.coef[built] + self.intercept)
-        return predicted(X, self.coef, self.intercept, self.feature_names)
+            return expected(self.family, coding.apply(X) @ self.coef[built] + self.intercept)
+        return expected(self.family, predicted(X, self.coef, self.intercept, self.feature_names))
 
     def _listed(self, columns: Sequence[int]) -> str:
         return listed([column_name(self.feature_names, j) for j in columns], _MOST_NAMED)
@@ -175,6 +181,8 @@ class Result:
         columns = self.location_columns() | self.coef_columns(brief=True)
         rows = zip(self.support.tolist(), self.names, *columns.values(), strict=True)
         facts = [f"explained: {self.explained:.1%}"]
+        if self.family != "gaussian":
+            facts = [f"family: {self.family}", f"deviance {facts[0]}"]
         if np.ndim(self.intercept) == 0 and self.intercept:
             facts.append(f"intercept: {shown(self.intercept)}")
         if len(self.kept):

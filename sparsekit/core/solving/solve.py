@@ -17,6 +17,7 @@ from sparsekit.core.solving import remarks
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import first_copies, unused_copies, with_copies_counted
 from sparsekit.core.solving.off_grid import off_the_grid, reported_locations
+from sparsekit.core.solving.outcomes import solve_outcome
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.rounds import Found, under_model
@@ -40,7 +41,9 @@ def make_rng(seed: Any) -> np.random.Generator:
 def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Result:
     """Solve a problem that the solver is known to accept."""
     started = perf_counter()
-    distinct, notes = without_repeats(solver.assume(problem))
+    if not (assumed := solver.assume(problem)).is_linear:
+        return solve_outcome(solver, problem, assumed, make_rng(seed), refit, started)
+    distinct, notes = without_repeats(assumed)
     return result_of(solver, problem, find(solver, distinct, seed, started), refit, notes)
 
 
@@ -169,6 +172,7 @@ def result_of(
         explained=1 - fit.rss / problem.y_energy if problem.y_energy else 0.0,
         status=status,
         family="gaussian",
+        target_levels=declared.target_levels,
         noise_model="gaussian" if regression is None else name_of_noise(regression.model),
         outliers=outliers if original.rows is None else original.rows[outliers],
         solver=solver.label,
@@ -184,6 +188,7 @@ def result_of(
         },
         remarks=[
             *notes,
+            *remarks.on_linear_outcome(declared, fit),
             *remarks.on_model(solver, declared, found),
             *estimate.notes,
             *remarks.on_fit(problem, fit),

@@ -41,6 +41,8 @@ class Capabilities:
     `problem.n_measurements`. Otherwise X must fit in memory as a dense array."""
     learns_model: bool = False
     """`solve()` learns an undeclared intercept and noise model for it, by running it again."""
+    families: tuple[str, ...] = ("gaussian",)
+    """Under any other it fits `problem.outcome`, with any groups and k, and gives a `support`."""
 
     def __str__(self) -> str:
         handled = {
@@ -156,6 +158,10 @@ class Solver(Component):
             return "takes one vector, not snapshots"
         if not problem.is_joint and not able.single_vector:
             return "needs several snapshots"
+        if (problem.family or "gaussian") not in self.capabilities.families:
+            return f"does not handle family={problem.family!r}"
+        if problem.is_joint and not problem.is_linear:
+            return f"takes family={problem.family!r} only with one vector"
         if problem.is_joint and not problem.is_least_squares:
             return f"takes noise_model={problem.noise_model!r} only with one vector"
         if problem.is_complex and not able.complex:

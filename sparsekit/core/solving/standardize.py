@@ -97,6 +97,7 @@ class Standardized:
             weights=None,
             noise_cov=None,
             noise_model="gaussian",
+            family="gaussian",
             row_filter=None,
             names=None,
             keep=NO_COLUMNS,
@@ -118,8 +119,11 @@ class Standardized:
 
     def in_standard_rows(self, data: Array) -> Array:
         """Whiten vectors like y, and remove what the intercept and the kept columns explain."""
-        projection = self._form.projection
-        return self._whitened(data) if projection is None else projection(self._whitened(data))
+        return self.projected(self._whitened(data))
+
+    def projected(self, whitened: Array) -> Array:
+        """Remove what the intercept and the kept columns explain of whitened vectors."""
+        return whitened if self._form.projection is None else self._form.projection(whitened)
 
     def in_user_rows(self, residual: Array) -> Array:
         """Return a standard residual with one entry for each of the user's whitened rows."""

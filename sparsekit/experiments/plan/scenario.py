@@ -21,7 +21,7 @@ GENERATORS = ("design", "signal", "noise")
 """How `vary` names the owners of options that belong to the problems."""
 SHARED_SETTINGS = ("design", "signal", "noise_kind", "seed", "hide", "refit")
 """Trials that differ in one of these are different experiments."""
-_DECLARED: dict[str, Any] = {"intercept": False, "normalize": False}
+_DECLARED: dict[str, Any] = {"intercept": False, "normalize": False, "family": "gaussian"}
 """What every planted problem declares, unless its kind of noise says otherwise."""
 
 

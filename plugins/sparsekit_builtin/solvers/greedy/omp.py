@@ -1,6 +1,13 @@
 """Orthogonal matching pursuit."""
 
+from dataclasses import replace
+
+import numpy as np
+
+import sparsekit as sk
 from sparsekit_builtin.solvers.greedy.pursuit import Pursuit
+from sparsekit_builtin.solvers.outcomes import FAMILIES
+from sparsekit_builtin.solvers.outcomes.pursuit import pursue_outcome
 
 
 class OMP(Pursuit):
@@ -13,4 +20,8 @@ class OMP(Pursuit):
     """
 
     name = "omp"
+    capabilities = replace(Pursuit.capabilities, families=FAMILIES)
     least_squares_rule = False
+
+    def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        return pursue_outcome(problem.outcome) if problem.outcome else super().run(problem, rng)

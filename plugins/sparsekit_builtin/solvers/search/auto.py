@@ -12,10 +12,14 @@ from sparsekit_builtin.solvers.greedy.ols import OLS
 from sparsekit_builtin.solvers.greedy.omp import OMP
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
 from sparsekit_builtin.solvers.large import stages as large
+from sparsekit_builtin.solvers.outcomes import FAMILIES
+from sparsekit_builtin.solvers.outcomes.search import search_outcome
 from sparsekit_builtin.solvers.search import beams, collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
+from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.schedule import Stage
 
+_GLANCE = 0.02  # The effort that goes into looking for an exact linear fit.
 _PROOF = partial(proof.branch_and_bound, share=0.3)
 _SHAKEN = Stage("ep", stages.shaken_propagation, stages.can_propagate, confirms=False, repeats=True)
 
@@ -69,12 +73,28 @@ class Auto(Search):
     """
 
     name = "auto"
-    capabilities = replace(Search.capabilities, snapshots=True, bands=True, learns_model=True)
+    capabilities = replace(
+        Search.capabilities, snapshots=True, bands=True, learns_model=True, families=FAMILIES
+    )
 
     def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
         return CovML.capabilities if problem.is_joint or problem.atoms else self.capabilities
 
+    def assume(self, problem: sk.Problem) -> sk.Problem:
+        """Take a y of two values as binomial, unless a few columns add up to it exactly."""
+        if (binomial := tk.as_binomial(problem)) is None:
+            return problem
+        linear = problem.replace(family="gaussian", noise_model="gaussian")
+        glance = replace(self, effort=_GLANCE)
+        is_sum = (
+            not problem.target_levels
+            and sk.solve(linear, glance, refit=False).explained > 1 - tk.EXACT
+        )
+        return linear if is_sum else binomial
+
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        if problem.outcome:
+            return search_outcome(problem.outcome, Budget(problem, self.effort, self.seconds), rng)
         if problem.is_joint or _may_be_off_grid(problem):
             return self._by_covariance(problem, rng, [])
         is_continuous = problem.alphabet is None or problem.groups is not None

@@ -1,13 +1,17 @@
 """The k columns that leave the least residual."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import sparsekit as sk
+from sparsekit_builtin.solvers.outcomes import FAMILIES
+from sparsekit_builtin.solvers.outcomes.search import search_outcome
 from sparsekit_builtin.solvers.search import collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.beam import WIDENING
+from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.schedule import Stage
 
 _PROOF = partial(proof.branch_and_bound, share=0.7)
@@ -44,8 +48,13 @@ class BestSubset(Search):
     """
 
     name = "best-subset"
+    capabilities = replace(Search.capabilities, families=FAMILIES)
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
+        if problem.outcome:
+            return search_outcome(
+                problem.outcome, Budget(problem, 3 * self.effort, self.seconds), rng
+            )
         is_continuous = problem.alphabet is None or problem.groups is not None
         schedule = CONTINUOUS if is_continuous else (_FIRST, *WIDENING)
         return self.search(schedule, problem, rng, effort=3).estimate(problem)

@@ -1,0 +1,1 @@
+"""Yes/no and count outcomes: generalised linear models on a support."""

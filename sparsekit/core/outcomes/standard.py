@@ -1,0 +1,107 @@
+"""Bring a problem with a family to the form that solvers see, and their answers back."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsekit.core.arrays import Array, Indices, frozen
+from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.outcomes.families import FAMILIES
+from sparsekit.core.outcomes.newton import Observed, minimise
+from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
+from sparsekit.core.problem import Problem
+from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.subsets.factors import orthonormal_basis
+from sparsekit.core.subsets.least_squares import least_squares
+
+_SMALL = 2**18  # Entries up to which a copy of X is quicker than a view.
+_CONVERGED = 1e-10
+_ADRIFT = 0.01  # A change in η at no gain: the likelihood has no maximum.
+
+
+class _InOwnRows(Matrix):
+    """The standard columns, with the covariates taken out, but neither weighted nor reflected."""
+
+    def __init__(self, standard: Standardized, factors: Array) -> None:
+        self._standard, self._base, self._factors = standard, standard.problem.matrix, factors
+        self.shape, self.dtype = (len(factors), self._base.shape[1]), self._base.dtype
+        self.n_entries = self._base.n_entries
+
+    def times(self, coef: Array) -> Array:
+        return np.asarray((self._standard.in_user_rows(self._base.times(coef)).T * self._factors).T)
+
+    def correlate(self, vectors: Array) -> Array:
+        return self._base.correlate(self._standard.projected((vectors.T * self._factors).T))
+
+    def columns(self, indices: Indices) -> Array:
+        return self._standard.in_user_rows(self._base.columns(indices)) * self._factors[:, None]
+
+
+class Reported(NamedTuple):
+    """The coefficients of a support in the user's units."""
+
+    values: Array
+    """Those of the chosen and then of the kept columns."""
+    intercept: Any
+    deviance: float
+    """Beyond that of a perfect fit."""
+    is_shrunk: bool
+    """Whether the likelihood has no maximum, so that the prior had to keep them finite."""
+
+
+class StandardOutcome:
+    """A problem under its family, with a declared intercept, in the form of `Outcome`."""
+
+    def __init__(self, problem: Problem, started: float | None = None) -> None:
+        self.original, self.standard = problem, Standardized(problem, started=started)
+        weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
+        self._used = used = weights.nonzero()[0]
+        weights, y = weights[used], problem.y[used]
+        observed = Observed(FAMILIES[problem.family or ""](), y, weights)
+        factors = np.sqrt(weights.sum() / weights)
+        matrix: Matrix = _InOwnRows(self.standard, factors)
+        if 0 < len(y) * matrix.shape[1] <= _SMALL:
+            matrix = Dense(matrix.dense())
+        ones = np.ones((len(y), int(bool(problem.intercept))))
+        self._covariates = basis = np.hstack([ones, problem.matrix.columns(problem.keep)[used]])
+        if basis.size:
+            basis = orthonormal_basis(basis / factors[:, None]) * factors[:, None]
+        self.outcome = Outcome(self.standard.problem, observed, matrix, frozen(basis))
+        self.problem = self.standard.problem.derive(outcome=self.outcome)
+        self.units = self.standard.coef_units * (weights.sum() ** 0.5 / self.standard.y_unit)
+        """The size in the user's units of a coefficient of 1, for each column."""
+
+    def refitted(self, fit: OutcomeFit) -> Reported:
+        """Return the maximum of the likelihood on a support or, if it has none, the fit itself."""
+        outcome, design = self.outcome, fit.design
+        mode = minimise(
+            outcome.observed,
+            design,
+            np.zeros(design.shape[1]),
+            fit.mode.coef,
+            n_signed=len(fit.support) if self.problem.sign else 0,
+            tolerance=_CONVERGED,
+        )
+        is_adrift = bool(np.abs(design @ mode.step).max() > _ADRIFT)
+        coef = fit.mode.coef if is_adrift else mode.coef + mode.step
+        return self._reported(fit.support, coef[fit.n_covariates :], design @ coef, is_adrift)
+
+    def as_given(self, support: Indices, coef: Array) -> Reported:
+        """Return a solver's own coefficients, with the covariates' that suit them."""
+        outcome = self.outcome
+        eta, start = outcome.matrix.columns(support) @ coef, outcome.empty.mode.coef
+        faint = np.full(len(start), _CONVERGED**0.5)
+        mode = minimise(
+            outcome.observed, outcome.covariates, faint, start, offset=eta, tolerance=_CONVERGED
+        )
+        return self._reported(support, coef, mode.eta, False)
+
+    def _reported(self, support: Indices, coef: Array, eta: Array, is_shrunk: bool) -> Reported:
+        given, values = self.original, coef * self.units[support]
+        chosen = given.matrix.columns(self.standard.columns[support])[self._used]
+        rest = least_squares(self._covariates, eta - chosen @ values)
+        family, y, weights = observed = self.outcome.observed
+        deviance = observed.deviance(eta) - weights @ family.least_deviances(y)
+        intercept, kept = (rest[0].item(), rest[1:]) if given.intercept else (0.0, rest)
+        return Reported(np.append(values, kept), intercept, max(deviance, 0.0), is_shrunk)
