@@ -41,6 +41,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         groups: One label per column. Columns with the same label are chosen together.
         keep: Columns, by index or name, that are always in the model, beside the k chosen.
         noise_model: "gaussian", "robust" or "autocorrelated". None leaves it to `auto`.
+        max_residual: Use as few features as bring the norm of the residual to this or below.
         each: With several targets, give each its own support and not a shared one.
         refit: Re-estimate the coefficients on the support. False keeps the solver's own.
         random_state: Fixes every random choice.
@@ -64,6 +65,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         groups: Any = None,
         keep: Any = None,
         noise_model: str | None = None,
+        max_residual: float | None = None,
         each: bool = False,
         refit: bool = True,
         random_state: Any = 0,
@@ -77,6 +79,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         self.groups = groups
         self.keep = keep
         self.noise_model = noise_model
+        self.max_residual = max_residual
         self.each = each
         self.refit = refit
         self.random_state = random_state
@@ -134,6 +137,7 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
             keep=self.keep,
             noise_model=self.noise_model,
             family="gaussian",
+            max_residual=self.max_residual,
             names=getattr(self, "feature_names_in_", None),
         )
 

@@ -14,10 +14,11 @@ from sparsekit.core.model.pruning import pruned
 from sparsekit.core.outcomes.incumbent import OutcomeIncumbent
 from sparsekit.core.outcomes.moves import Moves
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
+from sparsekit.core.parallel import in_processes, in_threads
 from sparsekit.core.problem import NO_COLUMNS
 from sparsekit.core.problem.outcomes import as_binomial
 from sparsekit.core.solving.incumbent import Incumbent
-from sparsekit.core.solving.selection import contributions, ranking
+from sparsekit.core.solving.selection import columns_of, contributions, ranking
 from sparsekit.core.solving.sizing import ALWAYS_TRIED
 from sparsekit.core.solving.solve import find_answer
 from sparsekit.core.solving.standardize import Standardized
@@ -66,6 +67,7 @@ __all__ = [
     "check_size",
     "cholesky",
     "column_norms",
+    "columns_of",
     "contributions",
     "correlate",
     "count_chosen",
@@ -75,6 +77,8 @@ __all__ = [
     "explain_together",
     "find_answer",
     "gram_inverse",
+    "in_processes",
+    "in_threads",
     "interrupted",
     "is_decisive",
     "is_misfit",

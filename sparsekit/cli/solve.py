@@ -82,6 +82,10 @@ def solve(
         str | None,
         _model("gaussian, robust or autocorrelated. auto finds it if omitted.", metavar="NAME"),
     ] = None,
+    max_residual: Annotated[
+        float | None,
+        _model("Use as few columns as bring the residual's norm to this. -k is then a limit."),
+    ] = None,
     intercept: Annotated[
         bool | None,
         _switch("Fit a constant offset. On with --target, libsvm and PLINK; else auto decides."),
@@ -178,6 +182,7 @@ def solve(
     known = {
         "k": k,
         "noise_std": noise,
+        "max_residual": max_residual,
         "amplitudes": None if amplitudes is None else _amplitudes(amplitudes),
         "intercept": True if intercept is None and target else intercept,
         "normalize": normalize,

@@ -173,10 +173,10 @@ def _uncertainty_facts(uncertainty: Any, results: Sequence[Result]) -> list[str]
 def separate_table(answers: SeparateAnswers) -> Table | None:
     """Return each vector's columns; for many vectors, the columns that most of them use."""
     batch = answers.batch
-    if not batch.coef.any():
+    if not batch.sparse_coef.nnz:
         return None
     if len(batch) > _MOST_VECTORS:
-        means = [shown(mean) for mean in batch.coef.mean(axis=1).tolist()]
+        means = [shown(mean) for mean in batch.sparse_coef.mean(axis=1).tolist()]
         used = [(j, name, count, means[j]) for j, name, count in batch.usage()[:_MOST_VECTORS]]
         return table(["index", "name", "vectors", "mean coef"], used, text_columns=2)
     entries = zip(*batch.entries().values(), strict=True)
@@ -186,14 +186,12 @@ def separate_table(answers: SeparateAnswers) -> Table | None:
 
 def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
     """Return how the vectors ended, as ranges over all of them."""
-    from scipy.sparse import csc_array
-
     batch, y = answers.batch, problem.snapshots
     whiten = Standardized(problem, raw_columns=True).in_standard_rows
-    residual = whiten(y - problem.X @ csc_array(batch.coef))
+    residual = whiten(y - problem.X @ batch.sparse_coef)
     left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
     sizes = np.array([count_chosen(problem, support) for support in batch.supports])
-    spare = len(residual) - np.count_nonzero(batch.coef, axis=0)
+    spare = len(residual) - np.diff(batch.sparse_coef.indptr)
     noise = f"{_spread(np.sqrt(left[spare > 0] / spare[spare > 0]), '.4g')}, estimated"
     explained = 1 - left[totals > 0] / totals[totals > 0]
     lines = [
@@ -204,7 +202,7 @@ def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
         f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem, batch.intercept)}",
         f"Noise level: {noise if problem.noise_std is None else f'{problem.noise_std:.4g}, given'}",
     ]
-    for status in (Status.MISFIT, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
+    for status in (Status.MISFIT, Status.TARGET_MISSED, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
         if count := batch.statuses.count(status):
             lines.append(f"Note: {status} for {counted(count, 'vector')}. {status.message}")
     if len(batch) > _MOST_VECTORS:

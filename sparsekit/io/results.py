@@ -143,10 +143,11 @@ class SeparateAnswers:
     def as_json(self) -> str:
         """Return the keys of a single answer, each with one entry per vector."""
         batch = self.batch
+        chosen = batch.sparse_coef.data[~np.isin(batch.sparse_coef.indices, batch.kept)]
         record = {
             "support": batch.supports,
             "names": [[column_name(batch.feature_names, j) for j in s] for s in batch.supports],
-            "coef": [coef[s] for coef, s in zip(batch.coef.T, batch.supports, strict=True)],
+            "coef": np.split(chosen, np.cumsum([len(each) for each in batch.supports])[:-1]),
             "intercept": batch.intercept,
             "solver": batch.solver,
             "status": list(batch.statuses),

@@ -64,7 +64,9 @@ def plot_batch(batch: BatchResult) -> Figure:
     figure = new_figure(8, 1.8 + 0.2 * len(columns))
     axes = figure.subplots()
     if len(columns):
-        image = axes.imshow(np.abs(batch.coef[columns]), aspect="auto", cmap="Blues", vmin=0)
+        image = axes.imshow(
+            np.abs(batch.sparse_coef[columns].toarray()), aspect="auto", cmap="Blues", vmin=0
+        )
         figure.colorbar(image, label="size of coefficient")
     axes.set_xlabel("vector (0-based)")
     axes.locator_params(axis="x", integer=True)

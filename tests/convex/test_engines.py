@@ -183,15 +183,13 @@ def test_auto_picks_by_size_and_kind():
     assert [engine(64, 64), engine(65, 64), engine(65, 64, 1j)] == ["cvxpy", "fast", "fast"]
 
 
-def test_cvxpy_takes_over_where_complex_descent_crawls_and_the_result_says_so():
+def test_complex_descent_finishes_on_a_fine_grid():
     X = np.exp(1j * np.pi * np.outer(np.arange(6), np.linspace(-0.1, 0.1, 40))) / 6**0.5
     y = X[:, 10] + 1j * X[:, 25]
     y /= np.linalg.norm(y)
     program = Subproblem(unscaled(X, y), "fast")
-    assert violation(X, y, program.solve(1e-3), 1e-3) < 1e-4
-    assert program.stats["engine"] == "fast, then cvxpy"
-    exact = sk.solve(sk.Problem(X, y, noise_std=0), "lasso:engine=fast")
-    assert exact.stats["engine"] == "cvxpy"
+    assert violation(X, y, program.solve(1e-3), 1e-3) < 1e-9
+    assert program.status is sk.Status.CONVERGED
     capped = sk.solve(sk.Problem(X, y), "lasso:engine=fast:penalty=0.01:max_iterations=2")
     assert capped.status is sk.Status.ITERATION_LIMIT
 

@@ -52,9 +52,9 @@ def test_bad_penalties_are_refused(penalties):
         lasso_path(sk.Problem(np.eye(2), [1, 2]), penalties)
 
 
-def test_snapshots_are_refused():
-    with pytest.raises(sk.IncompatibleSolver, match="one vector"):
-        lasso_path(sk.Problem(np.eye(2), np.eye(2)))
+def test_a_covariance_is_refused():
+    with pytest.raises(sk.IncompatibleSolver, match="needs the vectors"):
+        lasso_path(sk.Problem.from_covariance(np.eye(2), np.eye(2), 5))
 
 
 @pytest.mark.parametrize(("noise", "amplitudes"), [(0, "any"), (0.5, "nonnegative")])

@@ -12,9 +12,9 @@ from rich.console import Console
 
 import sparsekit as sk
 from sparsekit.cli.sweep_live import overview
+from sparsekit.core.parallel import usable_cores
 from sparsekit.experiments.plan.axes import Cell
 from sparsekit.experiments.plan.settings import make_scenario
-from sparsekit.experiments.run.local import usable_cores
 from sparsekit.experiments.run.sandbox import Sandbox
 from sweeps_support import lines_in, timeless, wait_until
 

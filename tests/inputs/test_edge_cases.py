@@ -151,6 +151,7 @@ def test_snapshots_are_solved_or_sent_elsewhere(case):
     rng = np.random.default_rng(3)
     y = case.X[:, case.truth] @ rng.exponential(size=(4, 30)) + rng.normal(0, 0.01, (60, 30))
     if case.able.snapshots:
+        y = y[:, :3] if "cvxpy" in case.solver.label else y  # Its time grows with their cube.
         assert case.support(y=y) == case.truth
     else:
         with pytest.raises(sk.IncompatibleSolver, match=r"cov-ml.*solve_each"):

@@ -1,9 +1,12 @@
 """Coordinate descent for the weighted ℓ1 problem on unit columns."""
 
+import numpy as np
+
 from sparsekit import kernel
-from sparsekit.toolkit import Array
+from sparsekit.toolkit import Array, interrupted
 
 _STRIDE = 1.4  # Over-relaxation. Anything below 2 still descends.
+_BLOCK_STRIDE = 1.2
 
 
 @kernel
@@ -25,25 +28,45 @@ def relax(
 
 
 @kernel
-def sweep_until_still(
-    gram: Array, slopes: Array, weights: Array, coef: Array, tolerance: float, max_sweeps: int
+def sweep_blocks(
+    gram: Array,
+    slopes: Array,
+    starts: Array,
+    steps: Array,
+    bounds: Array,
+    nonnegative: bool,
+    coef: Array,
+    tolerance: float,
+    max_sweeps: int,
 ) -> bool:
-    """Descend on complex entries; say whether a sweep moved none by more than `tolerance`.
+    """Descend on Σ bounds_g·‖θ_g‖, by one proximal gradient step for each block in turn.
 
-    `gram[j]` is Aᴴa_j for unit columns. `slopes` is Aᴴ(y − Aθ) + g, and is kept up to date.
+    Block g is the rows of `coef` from `starts[g]`, and `steps[g]` is one over its curvature.
+    `gram[j]` is Aᴴa_j. `slopes` has a row Aᴴ(y − Aθ) + g for each snapshot, and is kept up to
+    date. Returns whether a sweep found no block's slope more than `tolerance` from optimal.
     """
+    count, width = coef.shape
+    free = np.empty_like(coef)
     for _ in range(max_sweeps):
         largest = 0.0
-        for j in range(len(coef)):
-            free = coef[j] + _STRIDE * slopes[j]
-            size, bar = (free.real**2 + free.imag**2) ** 0.5, _STRIDE * weights[j]
-            new = free * (1 - bar / size) if size > bar else 0j
-            step = new - coef[j]
-            if step != 0:
-                coef[j] = new
-                largest = max(largest, step.real**2 + step.imag**2)
-                for i in range(len(coef)):
-                    slopes[i] -= step * gram[j, i]
+        for g in range(len(bounds)):
+            stride, size, moved = _BLOCK_STRIDE * steps[g], 0.0, 0.0
+            for j in range(starts[g], starts[g + 1]):
+                for t in range(width):
+                    value = coef[j, t] + stride * slopes[t, j]
+                    free[j, t] = value = value * (value.real > 0 or not nonnegative)
+                    size += value.real**2 + value.imag**2
+            kept = 1 - stride * bounds[g] / size**0.5 if size > (stride * bounds[g]) ** 2 else 0.0
+            for j in range(starts[g], starts[g + 1]):
+                for t in range(width):
+                    step, coef[j, t] = kept * free[j, t] - coef[j, t], kept * free[j, t]
+                    if step != 0:
+                        moved += step.real**2 + step.imag**2
+                        for i in range(count):
+                            slopes[t, i] -= step * gram[j, i]
+            largest = max(largest, moved / stride**2)
         if largest <= tolerance**2:
             return True
+        if interrupted(count * count * width):
+            break
     return False

@@ -6,6 +6,7 @@ from sparsekit import kernel
 from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
 
 _NEAR_TIE = 8  # In last places of a float32.
+_ROUNDING = 1e-14
 
 
 @kernel
@@ -14,7 +15,8 @@ def pursue(
     scales: Array,
     gram: Array,
     slopes: Array,
-    y_norms: Array,
+    rss: Array,
+    enough: float,
     least_squares_rule: bool,
     sign: float,
     columns: Array,
@@ -25,26 +27,30 @@ def pursue(
 
     `scales` holds 1/‖x_j‖; `slopes` (the correlations, one row per vector) and `gram` are those
     of the unit columns. An empty `gram` has its rows computed as they are needed. A `sign` of ±1
-    admits only correlations of that sign. With one vector, the number of columns is returned,
-    `slopes` ends up as the residual's, and `overlaps` as each column's length within the support.
+    admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to date, on
+    the safe side of rounding; a pursuit stops when it is `enough`. The largest number of columns
+    is returned. With one vector, `slopes` ends up as the residual's, and
+    `overlaps` as each column's length within the support.
     """
     k, d = columns.shape[1], len(scales)
-    along = np.zeros((k, d), X.dtype)  # Each column's components along the orthonormal basis.
+    along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
     column, fetched = np.empty(len(X), X.dtype), np.empty((1, d), X.dtype)
     new, gains, positions = np.empty(d, X.dtype), np.empty(d, np.float32), np.empty(d, np.int32)
-    keys, outside, size = gains.view(np.int32), np.empty(d), 0
+    keys, outside, longest = gains.view(np.int32), np.empty(d), 0
     for j in range(d):
-        positions[j] = j
+        positions[j], along[0, j] = j, 0
     rows = gram if len(gram) else fetched
     for v in range(len(slopes)):
-        unit = 1 / y_norms[v] ** 2 if y_norms[v] > 0 else 0.0
+        unit = 1 / rss[v] if rss[v] > 0 else 0.0
         for j in range(d):
             outside[j] = 1.0
             # Rough gains, compared as integers, vectorise. They only narrow the exact search.
             gains[j] = _square(slopes[v, j]) * unit
         size = 0
-        while size < k and not interrupted(d * (size if len(gram) else len(X))):
+        while size < k and rss[v] > enough and not interrupted(d * (size if len(gram) else len(X))):
             first, last = _near_top(keys, positions)
+            # Any column would use up the last row. The most correlated is the best conditioned.
+            divides = least_squares_rule and size < len(X) - 1
             best, best_gain = 0, 0.0
             for start, stop in ((first, last + 1), (0, d)):
                 for j in range(start, stop):
@@ -54,7 +60,7 @@ def pursue(
                         else max(sign * slopes[v, j].real, 0) ** 2
                     )
                     if gain * unit > EXACT**2 and outside[j] > DEPENDENT:
-                        gain *= unit / (outside[j] + DEPENDENT if least_squares_rule else 1.0)
+                        gain *= unit / (outside[j] + DEPENDENT if divides else 1.0)
                         if gain > best_gain:
                             best, best_gain = j, gain
                 if best_gain >= gains[first] * (1 - 1e-6):  # Otherwise the top was not allowed.
@@ -65,7 +71,8 @@ def pursue(
             length = np.sqrt(outside[best])
             step = slopes[v, best] / length
             columns[v, size], values[v, size] = best, step
-            if size == k - 1 and len(slopes) > 1:
+            rss[v] -= _square(step) * (1 - _ROUNDING / outside[best])
+            if (size == k - 1 or rss[v] <= enough) and len(slopes) > 1:
                 along[size, best] = length
                 size += 1
                 break
@@ -76,13 +83,13 @@ def pursue(
                 for j in range(d):
                     fetched[0, j] = np.conj(new[j]) * scales[j]
             _project(rows, best if len(gram) else 0, along, size, best, new)
-            shrink = 1 / length
+            shrink, divides = 1 / length, least_squares_rule and size < len(X) - 2
             for j in range(d):
                 component = new[j] * shrink
                 along[size, j] = component
                 slope, room = slopes[v, j] - step * component, outside[j] - _square(component)
                 slopes[v, j], outside[j] = slope, room
-                room = abs(room) + DEPENDENT if least_squares_rule else 1.0
+                room = abs(room) + DEPENDENT if divides else 1.0
                 gains[j] = np.float32(_square(slope) * unit) / np.float32(room)
             outside[best] = 0.0
             size += 1
@@ -93,9 +100,10 @@ def pursue(
             values[v, i] /= along[i, columns[v, i]].real
         for i in range(size):
             values[v, i] *= scales[columns[v, i]]
+        longest = max(longest, size)
     for j in range(d):
         overlaps[j] = np.sqrt(1 - outside[j])
-    return size
+    return longest
 
 
 @kernel

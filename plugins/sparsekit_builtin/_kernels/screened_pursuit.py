@@ -32,6 +32,7 @@ def pursue_screened(
     scales: Array,
     coarse: Array,
     y: Array,
+    enough: float,
     least_squares_rule: bool,
     sign: float,
     chosen: Array,
@@ -49,7 +50,8 @@ def pursue_screened(
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
     size, norm = 0, np.sqrt(_dot(y, y))
-    while size < len(chosen) and norm > floor and not interrupted(n * d):
+    while size < len(chosen) and norm * norm > max(floor**2, enough) and not interrupted(n * d):
+        least_squares_rule &= size < n - 1
         if drift > max(_STALE, 4 * rounding) * norm:
             _correlate(coarse, residual, 1 / norm, size % 2 == 0, along)
             for j in range(d):

@@ -28,15 +28,19 @@ def _cheapest_prefix(
     free = problem.replace(amplitudes="any")
     order = order[: min(tk.largest_k(free), len(problem.y))]
     if not problem.matrix.can_gather(len(order)):
-        fit = tk.pruned(free, sk.fit_support(free, np.sort(order[: len(problem.y) // 2])))
+        fit = tk.pruned(free, sk.fit_support(free, tk.columns_of(problem, order[: len(problem.y) // 2])))
         return fit.support, tk.Criterion(free, trust_noise=True)(fit.support, fit.rss), fit.rss
-    stacked = np.column_stack([problem.matrix.columns(order), problem.y])
-    triangle = np.asarray(np.linalg.qr(stacked, "r"))
-    rss = np.append(np.cumsum(np.abs(triangle[::-1, -1]) ** 2)[::-1], 0.0)
+    ends = np.arange(len(order) + 1)
+    if problem.groups is not None:
+        members = [tk.columns_of(problem, order[[place]]) for place in range(len(order))]
+        order, ends = np.concatenate([tk.NO_COLUMNS, *members]), np.cumsum([0, *map(len, members)])
+    ends = ends[ends <= len(problem.y)]
+    stacked = np.column_stack([problem.matrix.columns(order[: ends[-1]]), problem.y])
+    gains = tk.column_norms(np.linalg.qr(stacked, "r")[:, ends[-1] :].T) ** 2
+    rss = np.append(np.cumsum(gains[::-1])[::-1], 0.0)
     criterion = tk.Criterion(free, trust_noise=True)
-    costs = [criterion(order[:size], rss[size]) for size in range(len(order) + 1)]
-    best = int(np.argmin(costs))
-    return order[:best], costs[best], float(rss[best])
+    cost, size = min((criterion(order[:size], rss[size]), size) for size in ends.tolist())
+    return order[:size], cost, float(rss[size])
 
 
 class BestCandidate:
@@ -48,7 +52,7 @@ class BestCandidate:
     Attributes:
         coef: The winner so far.
         setting: What was entered with it.
-        size: The number of columns in its support.
+        size: The k of its support.
         exact: Whether they explain y to rounding error, so that nothing can do better.
         decisive: The winner's fit, if k is given and no change of a few columns comes near it.
         idle: How many entries since the winner have failed to beat it.
@@ -74,14 +78,15 @@ class BestCandidate:
         if problem.k is None:
             support, cost, rss = _cheapest_prefix(problem, order)
         else:
-            support = np.sort(order[: problem.k])
+            support = tk.columns_of(problem, order[: problem.k])
             fit = sk.fit_support(problem, support)
             cost = rss = fit.rss
         self.idle += 1
         if self._cost == np.inf or cost < self._cost - 1e-9 * abs(self._cost):
             self.coef, self.setting, self._cost, self.idle = coef, setting, cost, 0
-            self.size = len(support)
+            self.size = tk.count_chosen(problem, support)
             self.exact = rss <= tk.EXACT**2 * problem.y_energy
-            self.exact &= self.size < problem.n_measurements
-            is_decisive = fit and not self.exact and tk.is_decisive(tk.Neighbourhood(problem, fit))
+            self.exact &= len(support) < problem.n_measurements
+            can_tell = not (self.exact or problem.is_joint)
+            is_decisive = fit and can_tell and tk.is_decisive(tk.Neighbourhood(problem, fit))
             self.decisive = fit if is_decisive else None

@@ -41,6 +41,7 @@ class Undeclared(NamedTuple):
         if problem.coordinates is not None:  # A source between grid points leaves a pattern.
             return cls(False, False)
         is_open = problem.noise_std is None and problem.noise_cov is None
+        is_open &= problem.max_residual is None
         return cls(
             is_open and problem.intercept is None and problem.amplitudes == "any",
             is_open and problem.noise_model is None and problem.alphabet is None,

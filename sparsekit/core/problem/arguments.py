@@ -109,13 +109,13 @@ def check_one_unit(norms: Array) -> None:
         )
 
 
-def checked_noise(noise_std: Any) -> float | None:
-    """Return the noise level as a float, or None if it is unknown."""
-    if noise_std is None:
+def checked_size(what: str, size: Any) -> float | None:
+    """Return a noise level or a norm as a float, or None if it is not given."""
+    if size is None:
         return None
-    if not isinstance(noise_std, Real) or not 0 <= float(noise_std) < LARGEST:
-        raise InvalidProblem(f"noise_std is {noise_std!r}; use a number from 0 to {LARGEST:g}.")
-    return float(noise_std)
+    if not isinstance(size, Real) or not 0 <= float(size) < LARGEST:
+        raise InvalidProblem(f"{what} is {size!r}; use a number from 0 to {LARGEST:g}.")
+    return float(size)
 
 
 def checked_names(names: Iterable[Any], n_features: int) -> tuple[str, ...]:

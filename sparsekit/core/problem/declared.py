@@ -36,8 +36,8 @@ from sparsekit.core.problem.arguments import (
     checked_count,
     checked_keep,
     checked_names,
-    checked_noise,
     checked_noise_model,
+    checked_size,
     has_text,
     numbered_groups,
 )
@@ -82,6 +82,8 @@ class Problem:
         family: "gaussian", "binomial" (two values, or proportions with the trials as weights) or
             "poisson" (counts). None is "gaussian", except that `auto` takes a y with exactly two
             values as binomial.
+        max_residual: Use as few columns as bring the norm of each vector's (weighted) residual to
+            this or below. `k` is then only an upper limit.
     """
 
     design: Prepared
@@ -107,6 +109,7 @@ class Problem:
     family: FamilyName | None = None
     row_filter: RowTransform | None = None
     """Whitens the weighted rows. The core sets it while it fits autocorrelated noise."""
+    max_residual: float | None
     n_measurements: int
     """How many rows the data stand for, n: those of `y`, unless `is_gram`."""
     is_gram: bool
@@ -142,6 +145,7 @@ class Problem:
         keep: Any = None,
         noise_model: str | None = None,
         family: str | None = None,
+        max_residual: float | None = None,
     ) -> None:
         levels: tuple[str, ...] = ()
         if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
@@ -185,7 +189,8 @@ class Problem:
             matrix=design.matrix,
             y=y,
             y_energy=y_energy,
-            noise_std=checked_noise(noise_std),
+            noise_std=checked_size("noise_std", noise_std),
+            max_residual=checked_size("max_residual", max_residual),
             amplitudes=checked_amplitudes(amplitudes),
             intercept=None if intercept is None else bool(intercept),
             normalize=bool(normalize),
@@ -204,6 +209,15 @@ class Problem:
             target_levels=levels,
             family=checked_family(family),
         )
+        if max_residual is not None and coordinates is not None:
+            raise InvalidProblem(
+                "max_residual counts columns, and coordinates (or from_atoms) count sources. "
+                "Declare noise_std, or pass the grid's columns alone."
+            )
+        if max_residual is not None and not self.is_least_squares:
+            raise InvalidProblem(
+                "max_residual bounds a least-squares fit, so it needs Gaussian noise."
+            )
         if not self.is_linear:
             self.__dict__.update(outcome_fields(self))
         if not normalize:
@@ -295,6 +309,10 @@ class Problem:
             raise InvalidProblem(f"noise_model={self.noise_model!r} needs the rows of X and y.")
         if self.is_covariance and self.intercept:
             raise InvalidProblem("An intercept cannot be fitted from a covariance.")
+        if self.is_covariance and self.max_residual is not None:
+            raise InvalidProblem(
+                "max_residual needs the vectors, which a covariance does not hold."
+            )
         for setting, is_given in (by_row | {"keep": len(self.keep) > 0}).items():
             if is_given and self.n_bands > 1:
                 raise InvalidProblem(f"{setting} cannot be used with bands. Whiten each band.")

@@ -1,14 +1,17 @@
 """Many right-hand sides, each with its own support, sharing the work on X."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, check_size
+from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.forms import prepare
+from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import BatchResult
@@ -21,9 +24,18 @@ from sparsekit.core.solving.solve import (
     solve_with,
     standardized_for,
 )
-from sparsekit.core.solving.solver import BatchEstimate, Solver
-from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
+
+
+class _Block(NamedTuple):
+    """The answers for some vectors, end to end, in the user's columns and units."""
+
+    counts: Indices
+    columns: Indices
+    values: Array
+    intercept: Array
+    statuses: Sequence[Status]
 
 
 def first_vector(problem: Problem) -> Problem:
@@ -39,43 +51,33 @@ def solve_each_with(
     solver: Solver, problem: Problem, seed: Any, refit: bool, progress: Callable[[int], Any] | None
 ) -> BatchResult:
     """Solve for each column of y with a solver that is known to accept one of them."""
+    from scipy.sparse import csc_array
+
     started = perf_counter()
     problem = problem.derive(y=problem.snapshots)
     problem, progress = without_repeats(solver.assume(problem))[0], progress or _ignore
     problem = problem.derive(design=prepare(problem.design))
-    check_size("coef", (problem.n_features, problem.n_snapshots))
-    standard = standardized_for(solver, problem, like=first_vector(problem))
-    work = standard.problem
-    # One row per vector keeps each answer together in memory; `coef` is its transpose.
-    rows = np.zeros((problem.n_snapshots, problem.n_features), work.y.dtype)
-    statuses: list[Status] = []
-    takes_groups = work.groups is None or solver.capabilities.groups
-    if not has_nothing_to_fit(work) and takes_groups and problem.is_least_squares:
-        for block in solver.run_each(work, make_rng(seed), refit):
-            _write_block(standard, block, rows[len(statuses) :])
-            statuses += block.statuses
-            progress(len(block.statuses))
-    intercept = np.zeros(len(rows), rows.dtype)
-    if done := len(statuses):
-        intercept[:done], kept_values = standard.covariates(None, rows[:done].T)
-        rows[:done, problem.keep] = kept_values.T
-    for index in range(done, len(rows)):
-        single = problem.derive(y=problem.y[:, index], n_snapshots=1)
-        if single.is_linear:
-            found = find(solver, single, seed, perf_counter())
-            columns, values, intercept[index] = coefficients(found, refit)
-            rows[index, columns] = values
-            statuses.append(final_status(found.standard.problem, found.answer))
-        else:
-            result = solve_with(solver, single, seed, refit)
-            rows[index], intercept[index] = result.coef, result.intercept
-            statuses.append(result.status)
+    blocks: list[_Block] = []
+    for block in _solved_together(solver, problem, seed, refit):
+        blocks.append(block)
+        progress(len(block.statuses))
+    left = range(sum(len(block.statuses) for block in blocks), problem.n_snapshots)
+    for block in in_processes(partial(_solved_alone, solver, problem, seed, refit), left):
+        blocks.append(block)
         progress(1)
+    counts, columns, values, intercept = (
+        np.concatenate(each) for each in list(zip(*blocks, strict=True))[:-1]
+    )
+    shape = problem.n_features, problem.n_snapshots
+    values = values.astype(complex if problem.is_complex else float, copy=False)
+    coef = csc_array((values, columns, np.append(0, counts.cumsum())), shape)
+    coef.eliminate_zeros()
+    coef.sort_indices()
     return BatchResult(
-        coef=rows.T,
+        sparse_coef=coef,
         intercept=intercept if intercept.imag.any() else intercept.real,
         kept=problem.keep,
-        statuses=statuses,
+        statuses=list(chain.from_iterable(block.statuses for block in blocks)),
         solver=solver.label,
         feature_names=problem.names,
         seconds=perf_counter() - started,
@@ -86,9 +88,38 @@ def _ignore(count: int) -> None:
     pass
 
 
-def _write_block(standard: Standardized, block: BatchEstimate, rows: Array) -> None:
-    """Write a block's coefficients into the first of `rows`, in the user's columns and units."""
-    used = block.columns >= 0
-    starts = rows.shape[1] * np.arange(len(used))
-    places = standard.columns[block.columns] + starts[:, None]
-    rows.ravel()[places[used]] = (block.values * standard.coef_units[block.columns])[used]
+def _solved_together(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Iterator[_Block]:
+    """Yield the blocks of the solver's own `run_each`, which covers the first vectors or none."""
+    takes_groups = problem.groups is None or solver.capabilities.groups
+    if type(solver).run_each is Solver.run_each or not (takes_groups and problem.is_least_squares):
+        return
+    standard, done = standardized_for(solver, problem, like=first_vector(problem)), 0
+    if has_nothing_to_fit(standard.problem):
+        return
+    for block in solver.run_each(standard.problem, make_rng(seed), refit):
+        count, used = len(block.statuses), block.columns >= 0
+        columns = standard.columns[block.columns]
+        values, intercept = block.values * standard.coef_units[block.columns], np.zeros(count)
+        if problem.intercept or len(problem.keep):
+            coef = np.zeros((problem.n_features, count), values.dtype)
+            coef[columns[used], used.nonzero()[0]] = values[used]
+            offsets, kept_values = standard.covariates(None, coef, slice(done, done + count))
+            intercept, kept = intercept + offsets, np.tile(problem.keep, (count, 1))
+            columns, values = np.hstack([columns, kept]), np.hstack([values, kept_values.T])
+            used = np.hstack([used, kept >= 0])
+        done += count
+        yield _Block(used.sum(axis=1), columns[used], values[used], intercept, block.statuses)
+
+
+def _solved_alone(solver: Solver, problem: Problem, seed: Any, refit: bool, index: int) -> _Block:
+    """Return one vector's answer, as `solve` would find it."""
+    single = problem.derive(y=problem.y[:, index], n_snapshots=1)
+    if single.is_linear:
+        found = find(solver, single, seed, perf_counter())
+        columns, values, intercept = coefficients(found, refit)
+        status = final_status(found.standard.problem, found.answer)
+    else:
+        result = solve_with(solver, single, seed, refit)
+        columns = result.coef.nonzero()[0]
+        values, intercept, status = result.coef[columns], result.intercept, result.status
+    return _Block(np.array([len(columns)]), columns, values, np.array([intercept]), [status])

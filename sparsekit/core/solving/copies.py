@@ -23,6 +23,8 @@ def with_copies_counted(standard: Standardized, problem: Problem, answer: Answer
         return answer
     if not len(answer.fit.support):  # There is no copy to count, and y may be zero.
         return answer
+    if problem.max_residual is not None:  # The target sets the size, and the cost does not.
+        return answer
     families = [standard.columns.searchsorted([j, *later]) for j, later in standard.twins.items()]
     fit = answer.fit
     while True:

@@ -121,6 +121,8 @@ def on_status(solver: Solver, declared: Problem, status: Status) -> Iterator[str
         limits = ["seconds"] * (status is Status.TIME_LIMIT and "seconds" in options)
         limits += [name for name in options if name == "effort" or name.startswith("max_iter")]
         advice = f" Raise {', then '.join(f'`{name}`' for name in limits)}." if limits else ""
+    elif status is Status.TARGET_MISSED:
+        advice = " Raise k." if declared.k is not None else ""
     else:
         return
     yield f"{status.capitalize()}. {status.message}{advice}"

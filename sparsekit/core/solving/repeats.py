@@ -14,7 +14,11 @@ def without_repeats(problem: Problem) -> tuple[Problem, list[str]]:
     With k given there is no size to choose, so the RSS stays that of all rows: the first listing
     takes the weight of its copies.
     """
-    if not (problem.has_own_rows and problem.is_linear) or problem.noise_cov is not None:
+    if (
+        not (problem.has_own_rows and problem.is_linear)
+        or problem.noise_cov is not None
+        or problem.max_residual is not None
+    ):
         return problem, []
     if (first := first_listings(problem.matrix, problem.y)) is None:
         return problem, []

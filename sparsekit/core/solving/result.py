@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, row_sizes
+from sparsekit.core.arrays import Array, Indices, check_size, row_sizes
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.outcomes.families import expected
 from sparsekit.core.solving.prediction import predicted
@@ -18,6 +19,8 @@ from sparsekit.core.solving.status import Status
 from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
 
 if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
     from sparsekit.core.tables.coding import Coding
 
 _MOST_ROWS = 20  # In a repr.
@@ -206,8 +209,8 @@ class Result:
 class BatchResult:
     """One support for each column of y."""
 
-    coef: Array
-    """Shape (d, L)."""
+    sparse_coef: "csc_array"
+    """Shape (d, L): the coefficients as a SciPy sparse array, with sorted indices."""
     intercept: Array
     """Shape (L,)."""
     statuses: Sequence[Status]
@@ -218,29 +221,38 @@ class BatchResult:
     """The columns that were always fitted. They are in `coef`, but not in `supports`."""
 
     @cached_property
+    def coef(self) -> Array:
+        """`sparse_coef` as a dense array, which is made when it is first read."""
+        check_size("coef", self.sparse_coef.shape)
+        return np.asarray(self.sparse_coef.toarray())
+
+    @cached_property
     def supports(self) -> list[Indices]:
         """The sorted, 0-based support of each vector."""
-        is_candidate = np.ones(len(self.coef), bool)
-        is_candidate[self.kept] = False
-        return [np.flatnonzero((coef != 0) & is_candidate) for coef in self.coef.T]
+        columns = self.sparse_coef.indices.astype(np.intp)
+        is_chosen = ~np.isin(columns, self.kept)
+        edges = np.append(0, is_chosen.cumsum())[self.sparse_coef.indptr].tolist()
+        columns = columns[is_chosen]
+        return [columns[start:stop] for start, stop in pairwise(edges)]
 
     def __len__(self) -> int:
         return len(self.statuses)
 
     def entries(self) -> dict[str, Any]:
         """Return the vector, index, name and value of every coefficient that is not zero."""
-        vectors, columns = self.coef.T.nonzero()
-        names = [column_name(self.feature_names, j) for j in range(len(self.coef))]
+        coef = self.sparse_coef
+        vectors, columns = np.arange(len(self)).repeat(np.diff(coef.indptr)), coef.indices
+        names = [column_name(self.feature_names, j) for j in range(coef.shape[0])]
         return {
             "vector": vectors,
             "index": columns,
             "name": [names[j] for j in columns.tolist()],
-            "coef": self.coef[columns, vectors],
+            "coef": coef.data,
         }
 
     def usage(self) -> list[tuple[int, str, int]]:
         """Return the index, name and count of vectors of each column in use, most used first."""
-        counts = np.count_nonzero(self.coef, axis=1)
+        counts = np.bincount(self.sparse_coef.indices)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
         return [(j, column_name(self.feature_names, j), int(counts[j])) for j in order]
 

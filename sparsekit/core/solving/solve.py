@@ -13,7 +13,7 @@ from sparsekit.core.model.choice import name_of_noise
 from sparsekit.core.model.criterion import RULE, count_chosen, noise_level
 from sparsekit.core.model.misfit import UNLIKELY, chance_of_misfit
 from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
-from sparsekit.core.solving import remarks
+from sparsekit.core.solving import remarks, target
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import first_copies, unused_copies, with_copies_counted
 from sparsekit.core.solving.off_grid import off_the_grid, reported_locations
@@ -75,6 +75,8 @@ def find_answer(solver: Solver, problem: StandardProblem, rng: np.random.Generat
     """Return a solver's fitted answer to a standardised problem."""
     if has_nothing_to_fit(problem) or _points_away(problem):
         return Answer(Estimate(status=Status.NOTHING_TO_FIT), fit_support(problem, NO_COLUMNS))
+    if problem.max_residual is not None:
+        return target.solve_to_target(solver, problem, rng)
     if problem.k is None:
         return solve_for_unknown_k(solver, problem, rng)
     return select(problem, run_checked(solver, problem, rng))
@@ -120,6 +122,8 @@ def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
 
 def final_status(problem: Problem, answer: Answer) -> Status:
     """Return the solver's status, unless the fit shows something that matters more."""
+    if problem.max_residual is not None:
+        return target.target_status(problem, answer)
     status, fit = answer.estimate.status, answer.fit
     if status is Status.NOTHING_TO_FIT:
         return status
@@ -208,6 +212,8 @@ def _rivals(answer: Answer) -> ArrayLike | None:
 
 
 def _k_rule(original: Problem, estimate: Estimate) -> str:
+    if original.max_residual is not None:
+        return target.RULE
     if original.k is not None:
         return "given"
     return RULE if estimate.sizes else str(estimate.stats.get("k_rule", "the solver's own rule"))

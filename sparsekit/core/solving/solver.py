@@ -32,6 +32,9 @@ class Capabilities:
     """It reads `problem.groups`. Otherwise `solve()` builds groups from its columns."""
     unknown_k: bool = False
     """It runs with `problem.k` None. Otherwise `solve()` runs it at several sizes."""
+    max_residual: bool = False
+    """It reads `problem.max_residual`, beside which k is a limit or None. Otherwise `solve()`
+    runs it at several sizes."""
     randomized: bool = False
     """It draws from `rng`, so reordering the data may change its answer."""
     raw_columns: bool = False

@@ -93,6 +93,7 @@ class Standardized:
             y_energy=y_energy,
             n_measurements=original.n_measurements - len(original.y) + len(y),
             noise_std=noise,
+            max_residual=original.max_residual and original.max_residual / self.y_unit,
             intercept=False,
             weights=None,
             noise_cov=None,
@@ -144,17 +145,20 @@ class Standardized:
         spread[self.columns] = values
         return spread
 
-    def covariates(self, support: Indices | None, coef: Array) -> tuple[Any, Array]:
+    def covariates(
+        self, support: Indices | None, coef: Array, vectors: slice = slice(None)
+    ) -> tuple[Any, Array]:
         """Return the intercept and the kept columns' coefficients that go with a fit.
 
         `coef` is in the user's units, with a row for each of `support`, or else for every column.
+        It has a column for each of the `vectors` of y, if there are several.
         """
         given, covariates = self.original, self._form.covariates
         if covariates is None:
             return 0.0, coef[:0]
         matrix = given.matrix
         fitted = matrix.times(coef) if support is None else matrix.combine(support, coef)
-        y = given.y[:, : fitted.shape[1]] if fitted.ndim == 2 else given.y
+        y = given.y[:, vectors] if fitted.ndim == 2 else given.y
         values = least_squares(covariates, self._whitened(y - fitted))
         if not given.intercept:
             return 0.0, values

@@ -15,6 +15,7 @@ class Status(StrEnum):
     ITERATION_LIMIT = "iteration limit"
     TIME_LIMIT = "time limit"
     MISFIT = "model does not fit"
+    TARGET_MISSED = "residual above target"
 
     @property
     def message(self) -> str:
@@ -27,10 +28,11 @@ _MESSAGES = {
     Status.CONVERGED: "The method met its stopping rule.",
     Status.EXACT_FIT: "The chosen columns explain y to rounding error.",
     Status.OPTIMAL: "No other support of this size fits better.",
-    Status.NOTHING_TO_FIT: "k is 0, y is 0, or no column can improve the fit.",
+    Status.NOTHING_TO_FIT: "No column is needed, or none can improve the fit.",
     Status.STALLED: "The solver found fewer than k columns that improve the fit.",
     Status.ITERATION_LIMIT: "This is the best answer so far. More work may improve it.",
     Status.TIME_LIMIT: "This is the best answer so far. More time may improve it.",
+    Status.TARGET_MISSED: "No support was found that meets max_residual. This is the best fit.",
     Status.MISFIT: (
         "These columns fit far better without the constraint on the amplitudes, so either that or "
         "the support is wrong."

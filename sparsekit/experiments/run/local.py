@@ -2,15 +2,14 @@
 
 import atexit
 import logging
-import math
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Self
 
 from sparsekit.core.errors import InvalidOption
+from sparsekit.core.parallel import usable_cores
 from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.run.pool import Pool
 from sparsekit.experiments.run.sandbox import Outcome, Sandbox, Shipment
@@ -63,15 +62,6 @@ def _close_spare() -> None:
 
 if hasattr(os, "register_at_fork"):  # Two processes must not talk to one worker.
     os.register_at_fork(after_in_child=_spare.clear)
-
-
-def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """Return the cores that this process may run on, or a container's quota if that is less."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):  # No such file, or "max" for no quota.
-        allowed, period = map(int, quota.read_text().split())
-        return min(cores or 1, math.ceil(allowed / period))
-    return cores or 1
 
 
 class LocalPool(Pool):

@@ -14,16 +14,13 @@ from pathlib import Path
 from typing import NamedTuple, Self, cast
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
+from sparsekit.core.parallel import start_python
 from sparsekit.experiments.plan.metrics import FunctionMetric
 from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.run.trials import Job
 from sparsekit.experiments.run.watchdog import TIMEOUT_MARK
 from sparsekit.experiments.store.records import Record, Task
 from sparsekit.registry import default_registry
-
-_ONE_THREAD = {
-    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
-} | {"VECLIB_MAXIMUM_THREADS": "1"}
 
 
 class Shipment(NamedTuple):
@@ -113,14 +110,7 @@ class _Child:
         self._stop()
         if self.closed:
             raise SparsekitError("The run was stopped.")
-        path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sparsekit.experiments.run.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the runner to handle.
-        )
+        self._process = start_python("-m", "sparsekit.experiments.run.worker")
         if self.closed:  # By another thread, meanwhile.
             self._process.kill()
 

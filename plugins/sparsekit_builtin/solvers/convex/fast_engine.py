@@ -8,8 +8,8 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import ROUNDING, descend, step_limit
 from sparsekit_builtin._kernels.cholesky import solve_factored
 from sparsekit_builtin._kernels.coordinate_descent import relax
-from sparsekit_builtin.solvers.convex.engine import FAINTEST, NO_RESIDUAL, Engine
-from sparsekit_builtin.solvers.convex.working_set import WorkingSet, enlarged, most_urgent
+from sparsekit_builtin.solvers.convex.engine import FAINTEST, NO_RESIDUAL, Blocks, Engine
+from sparsekit_builtin.solvers.convex.working_set import CAUTION, WorkingSet, enlarged, most_urgent
 
 _CHEAP_GRAM = 4e6  # Up to this n·d², choosing among the columns costs more than taking them all.
 _NEAR = 0.05  # A slope within this share of its bound is likely to cross it next.
@@ -17,7 +17,6 @@ _PATH_BLOCK = 10  # Penalties whose optimality one matrix product checks.
 _FADING = np.geomspace(1e-4, FAINTEST, 4)  # The penalties on the way to Aθ = y.
 
 _GUESSES, _SWEEPS = 8, 5
-_CAUTION = 0.3  # Of the largest violation left outside the working set.
 
 
 class FastEngine(Engine):
@@ -30,8 +29,8 @@ class FastEngine(Engine):
 
     name = "fast"
 
-    def __init__(self, A: tk.Matrix, y: tk.Array, nonnegative: bool, limit: int | None) -> None:
-        super().__init__(A, y, nonnegative, limit)
+    def __init__(self, A: tk.Matrix, y: tk.Array, blocks: Blocks, limit: int | None) -> None:
+        super().__init__(A, y, blocks, limit)
         self._slopes = self.correlations  # Aᵀ(y − Aθ) at the last check.
         self._set = WorkingSet(A)
         self._factor = np.empty((0, 0))
@@ -127,7 +126,7 @@ class FastEngine(Engine):
                 return
             chosen.add(new)
             # While violators wait outside, a raised penalty keeps the set from overfitting.
-            slack, columns = _CAUTION * left_out, chosen.columns
+            slack, columns = CAUTION * left_out, chosen.columns
             bounds = lower[columns] - slack, upper[columns] + slack
             relax(chosen.atoms, *bounds, chosen.coef, residual, _SWEEPS)
             chosen.keep(chosen.coef.nonzero()[0])

@@ -80,7 +80,8 @@ class NNLS(ConvexSolver):
         self, problem: sk.StandardProblem, rng: np.random.Generator, refit: bool
     ) -> Iterator[sk.BatchEstimate]:
         worth_a_gram = problem.n_features <= min(_LARGEST_SHARED_GRAM, 50 * problem.n_snapshots)
-        if self.engine == "cvxpy" or problem.is_complex or not worth_a_gram:
+        is_plain = not problem.is_complex and problem.max_residual is None
+        if self.engine == "cvxpy" or not is_plain or not worth_a_gram:
             return
         from sparsekit_builtin.solvers.convex.shared_gram import SharedGram
 

@@ -18,9 +18,9 @@ class LassoPath:
     penalties: tk.Array
     """Shape (m,): fractions of the smallest penalty that gives θ = 0."""
     coef: tk.Array
-    """Shape (m, d): one row per penalty."""
+    """Shape (m, d): one row per penalty. For snapshots, (m, d, L)."""
     intercept: tk.Array
-    """Shape (m,): 0 unless the problem has one."""
+    """Shape (m,), or (m, L): 0 unless the problem has one."""
     status: sk.Status
     engine: str | None
     """The engine that ran; None when there was nothing to fit."""
@@ -28,7 +28,7 @@ class LassoPath:
     @property
     def supports(self) -> list[tk.Indices]:
         """The sorted, 0-based support at each penalty."""
-        return [np.flatnonzero(row) for row in self.coef]
+        return [np.flatnonzero(row.reshape(len(row), -1).any(axis=1)) for row in self.coef]
 
 
 def lasso_path(
@@ -39,8 +39,8 @@ def lasso_path(
     Row i is what `solve(problem, Lasso(penalty=penalties[i]), refit=False)` gives with k unknown.
 
     Args:
-        problem: One vector. Its weights, intercept, `normalize` and non-negativity apply; its k,
-            noise level and groups play no part.
+        problem: One vector or snapshots. Its weights, intercept, groups, `normalize` and
+            non-negativity apply; its k and noise level play no part.
         penalties: Fractions in (0, 1] of the smallest penalty that gives θ = 0, in any order. By
             default 100 of them, from 1 to 0.01 in equal ratios.
         engine: As for the `lasso` solver.
@@ -50,27 +50,25 @@ def lasso_path(
         raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
     if objection := lasso.objection(problem):
         raise sk.IncompatibleSolver(f"The LASSO path {objection}.")
-    standard = tk.Standardized(
-        problem
-        if problem.groups is None
-        else problem.replace(groups=None, k=None, coordinates=None)
-    )
+    if problem.is_covariance or problem.max_residual is not None:
+        raise sk.IncompatibleSolver("The LASSO path needs the vectors, and takes no max_residual.")
+    standard = tk.Standardized(problem)
     work = standard.problem
-    coef = np.zeros((len(fractions), problem.n_features), work.y.dtype)
+    coef = np.zeros((len(fractions), problem.n_features, *work.y.shape[1:]), work.y.dtype)
     status, ran = sk.Status.NOTHING_TO_FIT, None
     program = lasso.subproblem(work) if 0 not in work.matrix.shape and work.y.any() else None
     if program is not None and program.largest_penalty > tk.EXACT:
         falling = np.argsort(-fractions, kind="stable")[np.count_nonzero(fractions == 1) :]
         if len(falling):
             rows = program.path(fractions[falling] * program.largest_penalty)
-            points, columns = rows.nonzero()
+            points, columns, *vectors = entries = rows.nonzero()
             units = (program.units * standard.coef_units)[columns]
-            coef[falling[points], standard.columns[columns]] = rows[points, columns] * units
+            coef[falling[points], standard.columns[columns], *vectors] = rows[entries] * units
         status, ran = program.status, program.stats["engine"]
     offsets = []
     for row in coef:
         offset, row[problem.keep] = standard.covariates(None, row)
-        offsets.append(offset)
+        offsets.append(offset + np.zeros(work.y.shape[1:]))
     return LassoPath(
         penalties=fractions, coef=coef, intercept=np.array(offsets), status=status, engine=ran
     )

@@ -48,13 +48,14 @@ class PenalisedSolver(ConvexSolver):
             best = self._tuned(problem, program)
             fraction, coef, fit = best.setting, best.coef, best.decisive
         else:
-            _, coef = self._fit(program, fraction, problem.k)
+            _, coef = self._fit(problem, program, fraction)
         stats = program.stats | {"penalty": fraction}
         support = None
         if fit:
             support = fit.support
         elif self.penalty is not None and problem.k is None:
-            support, stats["k_rule"] = coef.nonzero()[0], "the non-zero entries at that penalty"
+            support = program.blocks.sizes(coef).nonzero()[0]
+            stats["k_rule"] = "the non-zero entries at that penalty"
         return sk.Estimate(
             support=support,
             coef=coef,
@@ -65,27 +66,31 @@ class PenalisedSolver(ConvexSolver):
             stats=stats,
         )
 
-    def _fit(self, program: Subproblem, fraction: float, k: int | None) -> tuple[int, tk.Array]:
-        """Return the size of the LASSO's support, and the method's coefficients."""
+    def _fit(
+        self, problem: sk.StandardProblem, program: Subproblem, fraction: float
+    ) -> tuple[tk.Indices, tk.Array]:
+        """Return the LASSO's support, and the method's coefficients."""
         if fraction == 1:
-            return 0, np.zeros(len(program.units))
+            return tk.NO_COLUMNS, np.zeros((problem.n_features, *problem.y.shape[1:]))
         penalty = fraction * program.largest_penalty
         coef = program.solve(penalty)
-        size = int(np.count_nonzero(coef))
-        if size:
-            coef = self.refine(program, penalty, coef, k)
-        return size, coef * program.units
+        support = program.blocks.sizes(coef).nonzero()[0]
+        if len(support):
+            coef = self.refine(program, penalty, coef, problem.k)
+        return support, (coef.T * program.units).T
 
     def _tuned(self, problem: sk.StandardProblem, program: Subproblem) -> BestCandidate:
         """Walk down the penalties until the LASSO is saturated, or far past the best support."""
         best = BestCandidate(problem)
         saturated = min(0.95 * problem.n_measurements, problem.n_features)
         for fraction in self._fractions(program):
-            size, coef = self._fit(program, fraction, problem.k)
+            support, coef = self._fit(problem, program, fraction)
+            size = tk.count_chosen(problem, support)
             best.enter(coef, fraction)
             ample = 2 * problem.k if problem.k else max(tk.ALWAYS_TRIED, 2 * best.size)
             is_past_best = best.idle >= _PATIENCE and size >= ample
-            if best.settled or size >= saturated or is_past_best:
+            is_saturated = len(support) >= saturated and size >= (problem.k or 0)
+            if best.settled or is_saturated or is_past_best:
                 break
         return best
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.convex.engine import FAINTEST, Engine
+from sparsekit_builtin.solvers.convex.engine import FAINTEST, Blocks, Engine
 from sparsekit_builtin.solvers.convex.working_set import most_urgent
 
 _TOLERANCE = 1e-4  # Of the penalty.
@@ -21,28 +21,28 @@ class ProductEngine(Engine):
 
     name = "products"
 
-    def __init__(self, A: tk.Matrix, y: tk.Array, nonnegative: bool, limit: int | None) -> None:
-        super().__init__(A, y, nonnegative, limit)
+    def __init__(self, A: tk.Matrix, y: tk.Array, blocks: Blocks, limit: int | None) -> None:
+        super().__init__(A, y, blocks, limit)
         self._coef, self._slopes = np.zeros_like(self.correlations), self.correlations
         self._largest = float(np.abs(self.correlations).max())
 
     def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         A, coef, bounds = self.A, self._coef, penalty * weights
-        pull = np.broadcast_to(penalty * tilt, bounds.shape)
+        pull = np.broadcast_to(penalty * tilt, coef.shape)
         tolerance = max(_TOLERANCE * penalty, _LEAST_TOLERANCE * self._largest)
         self._steps_left, is_first = self.limit or _MOST_STEPS, True
         while self._steps_left > 0:
-            active = (coef != 0).nonzero()[0]
-            excess = self._sizes(self._slopes + pull) - bounds - tolerance
+            active = self.blocks.sizes(coef).nonzero()[0]
+            excess = self.blocks.strengths(self._slopes + pull) - bounds - tolerance
             excess[active] = 0
             new, _ = most_urgent(excess, max(_FIRST_SET, len(active)))
             if not len(new) and not (is_first and len(active)):
                 return coef.copy()
-            pool, is_first = np.union1d(active, new), False
+            pool, is_first = np.union1d(active, self.blocks.whole(new)), False
             if 2 * (part := A.select(pool)).cost() > A.cost():
                 pool, part = np.arange(len(coef)), A
             coef[pool], residual = self._descend(
-                part, coef[pool], bounds[pool], pull[pool], tolerance
+                part, pool, coef[pool], bounds[pool], pull[pool], tolerance
             )
             self._slopes = A.correlate(residual)
             if part is A and self._steps_left > 0:
@@ -54,7 +54,7 @@ class ProductEngine(Engine):
         for share in _FADING:
             coef = self.solve(max(share * self._largest / weights.max(), FAINTEST), weights, tilt)
             # If the same columns fit exactly with the same signs, no fainter penalty changes them.
-            if len(support := coef.nonzero()[0]) < len(self.y) * 0.75:
+            if len(support := self.blocks.sizes(coef).nonzero()[0]) < len(self.y) * 0.75:
                 limit = tk.least_squares_on(self.A, support, self.y, coef[support])
                 limit[np.abs(limit) <= tk.EXACT] = 0
                 is_exact = tk.energy(self.y - self.A.combine(support, limit)) <= tk.EXACT**2
@@ -63,22 +63,20 @@ class ProductEngine(Engine):
                     break
         return coef
 
-    def _sizes(self, values: tk.Array) -> tk.Array:
-        return values if self.nonnegative else np.abs(values)
-
     def _descend(
-        self, A: tk.Matrix, coef: tk.Array, bounds: tk.Array, pull: tk.Array, tolerance: float
+        self, A: tk.Matrix, pool: tk.Indices, coef: tk.Array, bounds: tk.Array, pull: tk.Array, tolerance: float
     ) -> tuple[tk.Array, tk.Array]:
-        """Return the minimiser over the columns of A, and its residual."""
+        """Return the minimiser over the columns of A, which are `pool`, and its residual."""
         residual = self.y - A.times(coef)
         ahead, its_residual, speed, curvature = coef, residual, 1.0, 1.0
         while self._steps_left > 0:
             self._steps_left -= 1
             slopes, curvature = A.correlate(its_residual) + pull, 0.95 * curvature
             while True:
-                target = ahead + slopes / curvature
-                sizes = np.maximum(self._sizes(target) - bounds / curvature, 0)
-                found = sizes if self.nonnegative else np.sign(target) * sizes
+                target = self.blocks.admissible(ahead + slopes / curvature)
+                sizes = self.blocks.sizes(target, pool)
+                kept = np.maximum(sizes - bounds / curvature, 0) / np.where(sizes > 0, sizes, 1)
+                found = (target.T * kept).T
                 step = found - ahead
                 image = A.times(step)
                 if tk.energy(image) <= curvature * tk.energy(step):

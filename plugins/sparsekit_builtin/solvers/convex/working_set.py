@@ -5,6 +5,9 @@ import numpy as np
 from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.atoms import compact, gather
 
+CAUTION = 0.3
+"""While violators wait outside the set, the penalty is raised by this share of the largest."""
+
 
 class WorkingSet:
     """Unit columns of X with their coefficients, and a Gram matrix that is filled on demand.
@@ -13,11 +16,11 @@ class WorkingSet:
         batch: How many columns are worth taking in for the price of one pass over X.
     """
 
-    def __init__(self, X: tk.Matrix) -> None:
+    def __init__(self, X: tk.Matrix, each: tuple[int, ...] = ()) -> None:
         self._X, self._stored, (self._n_rows, self._width) = X, X.stored, X.shape
         self.batch = 32 + int(self._width**0.5 / 2)
         self.columns: tk.Indices = np.empty(0, np.intp)
-        self.coef: tk.Array = np.empty(0, X.dtype)
+        self.coef: tk.Array = np.empty((0, *each), X.dtype)
         self._atoms = np.empty((0, self._n_rows), X.dtype)
         self._gram, self._n_known = np.empty((0, 0), X.dtype), 0
 
@@ -59,7 +62,7 @@ class WorkingSet:
         else:
             gather(self._stored[0], columns, self._stored[1], self._atoms[old:count])
         self.columns = np.concatenate([self.columns, columns])
-        self.coef = np.concatenate([self.coef, np.zeros(len(columns))])
+        self.coef = np.concatenate([self.coef, np.zeros((len(columns), *self.coef.shape[1:]))])
 
     def keep(self, places: tk.Indices) -> None:
         """Drop all columns but those at the rising `places`."""
@@ -69,11 +72,11 @@ class WorkingSet:
 
     def residual(self, y: tk.Array) -> tk.Array:
         """Return y − Aθ."""
-        return np.asarray(y - self.coef @ self.atoms)
+        return np.asarray(y - self.atoms.T @ self.coef)
 
     def spread(self) -> tk.Array:
         """Return one coefficient for each column of X."""
-        coef = np.zeros(self._width, self.coef.dtype)
+        coef = np.zeros((self._width, *self.coef.shape[1:]), self.coef.dtype)
         coef[self.columns] = self.coef
         return coef
 

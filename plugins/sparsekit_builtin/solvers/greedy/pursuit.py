@@ -1,6 +1,7 @@
 """What OMP and OLS share: they differ only in how the next column is scored."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -22,10 +23,15 @@ class Pursuit(sk.Solver):
     capabilities = sk.Capabilities(complex=True, unknown_k=True, any_matrix=True)
     least_squares_rule: ClassVar[bool]
 
+    def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
+        # The residual that a pursuit follows is that of free amplitudes on single columns.
+        is_free = problem.amplitudes == "any" and problem.groups is None
+        return _WITH_TARGET if is_free else self.capabilities
+
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
-        if problem.k is None:
+        if problem.k is None and problem.max_residual is None:
             return sk.Estimate(steps=self._growing_supports(problem))
-        order, slopes, overlaps = self._pursue(problem, problem.k)
+        order, slopes, overlaps = self._pursue(problem, problem.k or problem.n_features)
         fit = sk.fit_support(problem, np.sort(order))
         # The refit may drop a column, and the slopes are then those of another residual.
         is_whole = len(fit.support) == len(order)
@@ -64,7 +70,7 @@ class Pursuit(sk.Solver):
                 np.empty(X.shape[1]),
             )
             size = screened.pursue_screened(
-                X, scales, coarse, y, rule, sign, columns[0], slopes, overlaps
+                X, scales, coarse, y, _enough(problem), rule, sign, columns[0], slopes, overlaps
             )
             if size != screened.TOO_COHERENT:
                 return columns[0, :size], slopes, overlaps
@@ -72,8 +78,10 @@ class Pursuit(sk.Solver):
         from sparsekit_builtin._kernels.pursuit import pursue
 
         slopes, values = unit.correlate(y)[None], np.empty(columns.shape, X.dtype)
-        gram, y_norms = _by_rows(unit.known_gram, X), np.array([problem.y_energy**0.5])
-        size = pursue(X, scales, gram, slopes, y_norms, rule, sign, columns, values, overlaps)
+        gram, rss = _by_rows(unit.known_gram, X), np.array([problem.y_energy])
+        size = pursue(
+            X, scales, gram, slopes, rss, _enough(problem), rule, sign, columns, values, overlaps
+        )
         return columns[0, :size], np.abs(slopes[0]), overlaps
 
     def run_each(
@@ -82,27 +90,46 @@ class Pursuit(sk.Solver):
         from sparsekit_builtin._kernels.pursuit import pursue
 
         unit, Y, d = problem.matrix.unit(), problem.y, problem.n_features
-        if problem.k is None or problem.amplitudes != "any" or unit.stored is None:
+        has_end = problem.k is not None or problem.max_residual is not None
+        if not has_end or problem.amplitudes != "any" or unit.stored is None:
             return
-        X, scales = unit.stored
+        (X, scales), k = unit.stored, min(problem.k or d, *unit.shape)
         # All of the Gram matrix, at BLAS speed, costs as much as d/16 of its rows one by one, or
         # d/3 screened steps.
         is_large = X.size >= _LOOP_FROM
         share = 3 if is_large and not problem.is_complex else 16
-        shares_gram = d * d <= _LARGEST_GRAM and share * problem.k * Y.shape[1] >= d
+        shares_gram = (
+            d * d <= _LARGEST_GRAM and share * (problem.k or _FIRST_STEPS) * Y.shape[1] >= d
+        )
         if is_large and not shares_gram:
             return
-        gram, overlaps = _by_rows(unit.gram() if shares_gram else None, X), np.empty(d)
-        conjugates = unit.dense().conj()
-        columns = np.full((Y.shape[1], min(problem.k, len(X))), -1)
-        values, y_norms = np.zeros(columns.shape, X.dtype), tk.column_norms(Y)
-        rule, step = self.least_squares_rule, max(64, _CHUNK // d)
-        for start in range(0, len(columns), step):
-            part = slice(start, start + step)
-            slopes, found = Y[:, part].T @ conjugates, (columns[part], values[part])
-            pursue(X, scales, gram, slopes, y_norms[part], rule, 0.0, *found, overlaps)
-            values[part] /= (scales * problem.column_norms)[columns[part]]
-            yield _without_padding(problem.replace(y=Y[:, part]), *found, y_norms[part])
+        gram = _by_rows(unit.gram() if shares_gram else None, X)
+        conjugates, rule = unit.dense().conj(), self.least_squares_rule
+        units, step = 1 / (scales * problem.column_norms), max(64, _CHUNK // d)
+
+        def solve_block(start: int) -> sk.BatchEstimate:
+            vectors = Y[:, start : start + step]
+            totals, columns = tk.column_norms(vectors) ** 2, np.full((vectors.shape[1], k), -1)
+            slopes, rss, values = (
+                vectors.T @ conjugates,
+                totals.copy(),
+                np.zeros(columns.shape, X.dtype),
+            )
+            found = columns, values, np.empty(d)
+            width = pursue(X, scales, gram, slopes, rss, _enough(problem), rule, 0.0, *found)
+            columns = columns[:, :width].copy()
+            values = values[:, :width] * units[columns]
+            return _finished(problem, vectors, columns, values, totals, rss)
+
+        yield from tk.in_threads(solve_block, range(0, Y.shape[1], step))
+
+
+_WITH_TARGET = replace(Pursuit.capabilities, max_residual=True)
+
+
+def _enough(problem: sk.StandardProblem) -> float:
+    """Return the RSS at which a pursuit stops."""
+    return -np.inf if problem.max_residual is None else min(problem.max_residual, 1e150) ** 2
 
 
 def _by_rows(gram: tk.Array | None, X: tk.Array) -> tk.Array:
@@ -117,15 +144,19 @@ def _pursue_by_products(
 ) -> tuple[tk.Indices, tk.Array, tk.Array]:
     """Do what `pursue` does, on a matrix that compiled code cannot read: one product a step."""
     unit, order = problem.matrix.unit(), []
-    tk.check_size("The basis of the chosen columns", (k, unit.shape[0]))
-    basis = np.empty((min(k, *unit.shape), unit.shape[0]), unit.dtype)
+    shape = min(k if problem.max_residual is None else _FIRST_STEPS, *unit.shape), unit.shape[0]
+    tk.check_size("The basis of the chosen columns", shape)
+    basis, residual = np.empty(shape, unit.dtype), problem.y.copy()
     correlations, outside = unit.correlate(problem.y), np.ones(problem.n_features)
-    for size in range(len(basis)):
+    for size in range(min(k, *unit.shape)):
         strengths = problem.sign * correlations.real if problem.sign else np.abs(correlations)
         strengths[(outside <= tk.DEPENDENT) | (strengths <= tk.EXACT * problem.y_energy**0.5)] = 0
-        if not strengths.any():
+        if not strengths.any() or tk.energy(residual) <= _enough(problem):
             break
-        if least_squares_rule:
+        if size == len(basis):
+            tk.check_size("The basis of the chosen columns", (2 * size, unit.shape[0]))
+            basis = np.concatenate([basis, basis])
+        if least_squares_rule and size < len(residual) - 1:
             strengths /= np.sqrt(np.maximum(outside, tk.DEPENDENT))
         order.append(strengths.argmax())
         new = unit.columns(np.array(order[-1:]))[:, 0]
@@ -133,23 +164,43 @@ def _pursue_by_products(
             new -= (basis[:size] @ new.conj()).conj() @ basis[:size]
         basis[size] = new / tk.energy(new) ** 0.5
         along = unit.correlate(basis[size])
-        correlations -= along * np.vdot(basis[size], problem.y)
+        step = np.vdot(basis[size], residual)
+        residual -= step * basis[size]
+        correlations -= step * along
         outside -= np.abs(along) ** 2
         outside[order[-1]] = 0
     return np.array(order, np.intp), np.abs(correlations), np.sqrt((1 - outside).clip(0, 1))
 
 
-def _without_padding(
-    problem: sk.StandardProblem, columns: tk.Array, values: tk.Array, y_norms: tk.Array
+def _finished(
+    problem: sk.StandardProblem,
+    vectors: tk.Array,
+    columns: tk.Array,
+    values: tk.Array,
+    totals: tk.Array,
+    rss: tk.Array,
 ) -> sk.BatchEstimate:
     """Drop early picks that an exact fit does not need, and say why each vector stopped."""
-    unused = np.abs(values) * problem.column_norms[columns] <= tk.EXACT * y_norms[:, None]
+    unused = np.abs(values) * problem.column_norms[columns] <= tk.EXACT * totals[:, None] ** 0.5
     columns[unused], values[unused] = -1, 0
-    statuses = [sk.Status.FINISHED] * len(columns)
-    for vector in np.flatnonzero(unused.any(axis=1)):
-        residual = problem.y[:, vector] - problem.matrix.columns(columns[vector]) @ values[vector]
-        exact = tk.energy(residual) <= (tk.EXACT * y_norms[vector]) ** 2
-        statuses[vector] = sk.Status.EXACT_FIT if exact else sk.Status.STALLED
-        if unused[vector].all():
-            statuses[vector] = sk.Status.NOTHING_TO_FIT
+    sizes = columns.shape[1] - np.count_nonzero(unused, axis=1)
+    if problem.max_residual is None:
+        is_short = sizes < min(problem.k or 0, *problem.matrix.shape)
+        words = sk.Status.FINISHED, sk.Status.STALLED, sk.Status.EXACT_FIT, sk.Status.NOTHING_TO_FIT
+    else:
+        is_short = rss > _enough(problem)
+        words = (
+            sk.Status.CONVERGED,
+            sk.Status.TARGET_MISSED,
+            sk.Status.CONVERGED,
+            sk.Status.NOTHING_TO_FIT,
+        )
+    outcomes = is_short.astype(int)
+    if len(near := np.flatnonzero(is_short)):  # `rss` has too few digits to show an exact fit.
+        coef = np.zeros((problem.n_features + 1, len(near)), values.dtype)
+        coef[columns[near], np.arange(len(near))[:, None]] = values[near]
+        left = tk.column_norms(vectors[:, near] - problem.matrix.times(coef[:-1])) ** 2
+        outcomes[near[left <= np.maximum(tk.EXACT**2 * totals[near], _enough(problem))]] = 2
+    outcomes[(sizes == 0) & ((problem.max_residual is None) | ~is_short)] = 3
+    statuses = np.array(words, object)[outcomes].tolist()
     return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)

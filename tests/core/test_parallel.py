@@ -1,0 +1,48 @@
+import os
+import time
+
+import pytest
+
+from sparsekit.core import parallel
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_START_UP", 1e-9)
+
+
+def slow_here(flag, elsewhere):
+    """Return a function that dawdles in this process until another one has called it."""
+    home = os.getpid()
+
+    def function(item):
+        if os.getpid() != home:
+            flag.touch()
+            return elsewhere(item)
+        for _ in range(3000 * (item > 1)):
+            if not flag.exists():
+                time.sleep(0.01)
+        return item, "here"
+
+    return function
+
+
+def test_another_process_shares_the_work_and_starts_no_more(two_cores, tmp_path):
+    function = slow_here(tmp_path / "flag", lambda item: (item, parallel.cores_for_one_call()))
+    items, places = zip(*parallel.in_processes(function, range(50)), strict=True)
+    assert items == tuple(range(50))
+    assert set(places) == {"here", 1}
+
+
+def test_what_another_process_dies_on_is_done_here(two_cores, tmp_path):
+    function = slow_here(tmp_path / "flag", lambda item: os._exit(1))
+    assert list(parallel.in_processes(function, range(9))) == [(i, "here") for i in range(9)]
+    assert (tmp_path / "flag").exists()
+
+
+def test_threads_keep_the_order_and_pass_errors_on(two_cores):
+    assert list(parallel.in_threads(abs, range(0, -40, -1))) == list(range(40))
+    with pytest.raises(ZeroDivisionError):
+        list(parallel.in_threads(lambda item: 1 / item, range(-20, 20)))
