@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import random_array
 from sklearn.linear_model import MultiTaskLasso
 
 import sparsekit as sk
@@ -130,3 +131,15 @@ def test_the_tuned_penalty_finds_the_rows_and_the_groups(k, noise):
         X, y[:, 0] + X[:, columns].sum(axis=1), k=k, noise_std=noise, groups=groups
     )
     assert sk.solve(problem, "lasso").support.tolist() == list(columns)
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_a_large_sparse_matrix_is_solved_by_products(nonnegative):
+    rng = np.random.default_rng(0)
+    X, groups = random_array((3000, 9000), density=0.005, rng=rng).tocsc(), np.arange(9000) // 3
+    Y = X[:, :60] @ rng.uniform(1, 2, (60, 2)) + 0.01 * rng.standard_normal((3000, 2))
+    amplitudes = "nonnegative" if nonnegative else "any"
+    problem = sk.Problem(X, Y, groups=groups, normalize=False, amplitudes=amplitudes)
+    result = sk.solve(problem, "lasso:penalty=0.05", refit=False)
+    assert result.stats["engine"] == "products"
+    assert violation(X, Y, result.coef, groups, 0.05, nonnegative) < 1e-3

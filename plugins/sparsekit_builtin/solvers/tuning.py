@@ -28,7 +28,9 @@ def _cheapest_prefix(
     free = problem.replace(amplitudes="any")
     order = order[: min(tk.largest_k(free), len(problem.y))]
     if not problem.matrix.can_gather(len(order)):
-        fit = tk.pruned(free, sk.fit_support(free, tk.columns_of(problem, order[: len(problem.y) // 2])))
+        fit = tk.pruned(
+            free, sk.fit_support(free, tk.columns_of(problem, order[: len(problem.y) // 2]))
+        )
         return fit.support, tk.Criterion(free, trust_noise=True)(fit.support, fit.rss), fit.rss
     ends = np.arange(len(order) + 1)
     if problem.groups is not None:

@@ -64,7 +64,13 @@ class ProductEngine(Engine):
         return coef
 
     def _descend(
-        self, A: tk.Matrix, pool: tk.Indices, coef: tk.Array, bounds: tk.Array, pull: tk.Array, tolerance: float
+        self,
+        A: tk.Matrix,
+        pool: tk.Indices,
+        coef: tk.Array,
+        bounds: tk.Array,
+        pull: tk.Array,
+        tolerance: float,
     ) -> tuple[tk.Array, tk.Array]:
         """Return the minimiser over the columns of A, which are `pool`, and its residual."""
         residual = self.y - A.times(coef)
