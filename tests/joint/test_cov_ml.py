@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import nnls
 
 import sparsekit as sk
 from plain_covariance import (
@@ -259,3 +260,38 @@ def test_fewer_snapshots_than_rows_with_k_and_noise_unknown():
     shape = {"measurements": 20, "features": 60, "sparsity": 8, "snapshots": 12, "noise": 0.7}
     found = sk.compare("cov-ml", signal="gaussian", hide="k,noise", trials=10, jobs=0, **shape)
     assert found.rows[0]["exact_rate"] >= 0.8
+
+
+def test_a_shared_unit_is_learned_and_a_false_one_does_no_harm():
+    right = np.zeros(3)
+    for seed in range(150):
+        X, Y, support = planted(20, 40, 25, 25, 0.45, seed)
+        units = 1, 1 / np.linalg.norm(X, axis=0), np.logspace(-1, 1, 40)
+        found = (sk.solve(sk.Problem(X * each, Y, k=25, noise_std=0.45)).support for each in units)
+        right += [np.array_equal(each, support) for each in found]
+    assert right[0] > right[1] + 10
+    assert right[2] == right[1]
+
+
+def test_nonnegative_snapshots_fit_at_least_as_well_as_greedy_selection():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = 1.0 * (rng.random((20, 50)) < 0.3)
+        Y = np.maximum(X[:, :3] @ rng.random((3, 6)) + 0.3 * rng.standard_normal((20, 6)), 0)
+        chosen = []
+        for _ in range(5):
+            left = [sum(nnls(X[:, [*chosen, j]], y)[1] ** 2 for y in Y.T) for j in range(50)]
+            chosen.append(np.argmin(left))
+        found = sk.solve(sk.Problem(X, Y, k=5, amplitudes="nonnegative"))
+        assert found.explained >= 1 - min(left) / np.sum(Y**2) - 0.005
+
+
+@pytest.mark.parametrize("rho", [0, 0.8])
+def test_undeclared_noise_that_is_not_white_adds_no_sources(rho):
+    for seed in range(2):
+        X, Y, support = planted(20, 60, 6, 60, 0, seed)
+        rng = np.random.default_rng([seed, 1])
+        mixing = np.linalg.cholesky(rho ** np.abs(np.subtract.outer(range(20), range(20))))
+        mixing *= 1 if rho else np.exp(rng.uniform(-1, 1, 20))
+        found = sk.solve(sk.Problem(X, Y + 0.7 * mixing @ rng.standard_normal((20, 60))))
+        assert found.support.tolist() == support.tolist()

@@ -37,6 +37,20 @@ def test_an_early_stop_fits_the_support_alone(n, d, complex_data, hidden):
     assert early.noise_std == pytest.approx(0.3, rel=0.05)
 
 
+def test_a_longer_pursuit_settles_a_support_that_fills_half_of_the_rows():
+    settled = 0
+    for seed in range(5):
+        X, Y, support = planted(200, 200, 100, 5, 0.1, seed)
+        found = sk.solve(sk.Problem(X, Y, k=100))
+        settled += np.array_equal(found.powers.nonzero()[0], support)
+    assert settled >= 4
+
+
+def test_many_equal_sources_do_not_pass_for_noise():
+    X, Y, support = planted(120, 120, 60, 5, 1.5, seed=0)
+    assert len(np.setxor1d(sk.solve(sk.Problem(X, Y)).support, support)) < 15
+
+
 def test_a_near_copy_of_a_chosen_column_leaves_doubt():
     X, Y, support = planted(60, 200, 5, 30, 0.3, seed=1)
     assert decisive(X, Y, k=5) is not None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from scipy.special import chdtri
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.sources.correlated import Correlated
@@ -21,6 +22,7 @@ F = TypeVar("F", bound=SourceFit)
 
 _TOUR = "++---+"  # Adding and dropping sources. It passes the size that it starts from twice.
 _MOST_HIDDEN = 32  # So many equal sources are looked for, if no one of them would stand out.
+_BY_CHANCE = 1e-3
 _MILD = 2.0  # A misfit, as a multiple of sampling error.
 _MOST_ROWS = 128  # For uncorrelated sources, whose n×n matrices gain little beyond this.
 
@@ -63,6 +65,8 @@ def best_fit(
     """Return the best fit, and by what factor the data miss it beyond sampling error."""
     judge = Judge(k)
     fits = list(_fits(scene, judge, [scene.manifold.grid[each] for each in starts], learns_noise))
+    if fits[1:] and _is_needless(fits[0], fits[1]):
+        fits[0] = fits[1]
     # No real array matches its atoms. Correlated sources have the freedom to hide a mild misfit,
     # by adding false ones, so it is measured without them.
     misfit, excess = min(fits[1:], key=judge).misfit if fits[1:] else (1, 0)
@@ -76,6 +80,15 @@ def best_fit(
         fits = [judge.improved(judge.pruned(fit)) for fit in fits]
     best = min(fits, key=judge).refined(tolerance=1e-4)
     return best, best.misfit.ratio
+
+
+def _is_needless(flexible: SourceFit, plain: SourceFit) -> bool:
+    """Say whether a fit has more parameters, and gains no more than chance would give them.
+
+    A few correlated sources that nearly fill the rows can imitate many uncorrelated ones.
+    """
+    extra = flexible.n_params - plain.n_params
+    return extra > 0 and plain.deviance - flexible.deviance < chdtri(extra, _BY_CHANCE)
 
 
 def polished(scene: Scene, k: int | None, start: Indices) -> tuple[SourceFit, float]:

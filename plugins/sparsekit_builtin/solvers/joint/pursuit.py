@@ -14,16 +14,18 @@ _FIRST_BATCH = 48
 _CLEAR_OF_SPAN = 0.01  # With this share of its energy outside, a Gram row loses few digits.
 
 
-def pursue(problem: sk.Problem, bands: list["Residuals"], steps: int) -> Iterator[tk.Indices]:
+def pursue(
+    problem: sk.Problem, bands: list["Residuals"], steps: int, *, removes_last: bool = False
+) -> Iterator[tk.Indices]:
     """Yield the sources chosen so far, after removing each from the residuals of every band."""
-    chosen, rounding = np.empty(steps, np.intp), tk.EXACT**2 * tk.energy(problem.y)
+    chosen, rounding = np.empty(steps, np.intp), tk.EXACT**2 * problem.y_energy
     for step in range(steps):
         scores = sum((band.scores() for band in bands[1:]), bands[0].scores())
         scores[chosen[:step]] = 0
         chosen[step] = best = scores.argmax()
         if scores[best] <= rounding:
             return
-        for band in bands:
+        for band in bands if removes_last or step + 1 < steps else ():
             band.remove(int(best))
         yield chosen[: step + 1]
 

@@ -1,6 +1,6 @@
 """Choose the support from the maximum-likelihood powers."""
 
-from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -9,17 +9,17 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
-from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at, pruned
+from sparsekit_builtin.solvers.joint.covariance.pruning import Tests
 from sparsekit_builtin.solvers.joint.covariance.swaps import settled, swapped
 from sparsekit_builtin.solvers.joint.music import MUSIC
-from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 from sparsekit_builtin.solvers.joint.shared import per_column
+from sparsekit_builtin.solvers.joint.somp import SOMP
 
 
 def choose(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> Choice:
     """Take the k strongest sources or peaks; with k unknown, all the significant ones."""
     if problem.k is None:
-        best = pruned(best, hurdles_at(best, false_alarm, problem.n_candidates))
+        best = Tests(best, false_alarm, problem.n_candidates).pruned(best)
     sources = strongest(problem, best.powers)[: problem.k]
     if len(sources) == len(best.active):
         return Choice(best.active, best.powers, best.noise)
@@ -61,10 +61,10 @@ def unbeaten(
     false_alarm: float,
 ) -> Choice:
     """Return `chosen`, unless one of the other supports leads to a likelier one."""
-    hurdles = hurdles_at(point, false_alarm, problem.n_candidates)
+    tests = Tests(point, false_alarm, problem.n_candidates)
 
     def criterion(fit: Likelihood) -> float:
-        return fit.cost + (0 if problem.k else float(hurdles[: len(fit.active)].sum()))
+        return fit.cost if problem.k else tests.criterion(fit)
 
     best = None
     for sources in others:
@@ -76,7 +76,7 @@ def unbeaten(
             point.at(np.append(np.where(powers * best.powers, best.powers, powers), best.noise)),
             sources,
         )
-        rival = rival if problem.k else pruned(rival, hurdles)
+        rival = rival if problem.k else tests.pruned(rival)
         if criterion(rival) < criterion(best) - 0.1 / point.model.evidence:
             best = rival if problem.coordinates is not None else settled(rival)
             kept = sources if len(best.active) < (problem.k or 0) else best.active
@@ -85,11 +85,18 @@ def unbeaten(
     return chosen
 
 
-def rivals(problem: sk.Problem, size: int) -> Iterator[tk.Indices]:
-    """Yield the sources that the two methods choose. With k unknown, `somp` has some to spare."""
-    steps = problem.k or min(2 * size + 2, tk.largest_k(problem))
-    bands = [Residuals(problem, X, Y, steps) for X, Y in problem.bands]
-    yield np.sort(max(pursue(problem, bands, steps), key=len, default=np.empty(0, np.intp)))
-    if problem.is_joint:
-        scores, ranks = MUSIC().spectrum(problem)
-        yield np.sort(tk.ranking(problem, scores)[: problem.k or max(ranks)])
+def greedy_fits(problem: sk.StandardProblem) -> list[tk.Fit]:
+    """Return the answer of `somp` and, with k given, what is left of a longer pursuit."""
+    free, rng = problem.replace(amplitudes="any"), np.random.default_rng(0)
+    fits = [tk.find_answer(SOMP(), free, rng).fit]
+    if problem.k and (more := min(problem.k * 5 // 4 + 1, tk.largest_k(problem))) > problem.k:
+        steps = tk.eliminate(free, tk.find_answer(SOMP(), free.replace(k=more), rng).fit)
+        left = (step.support for step in steps if tk.count_chosen(free, step.support) == problem.k)
+        fits += [sk.fit_support(free, support) for support in islice(left, 1)]
+    return fits
+
+
+def subspace_support(problem: sk.Problem) -> tk.Indices:
+    """Return the sources that `music` chooses."""
+    scores, ranks = MUSIC().spectrum(problem)
+    return np.sort(tk.ranking(problem, scores)[: problem.k or max(ranks)])

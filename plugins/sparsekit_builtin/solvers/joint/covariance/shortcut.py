@@ -16,6 +16,7 @@ from sparsekit_builtin.solvers.joint.covariance.pruning import hurdle
 from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 from sparsekit_builtin.solvers.joint.shared import column_scales
 
+_MOST_ROWS_USED = 0.75
 _SAFETY = 2.0  # No swap may help, even if the residuals pulled this many times as hard.
 _ENOUGH_EVIDENCE = 20  # With fewer snapshots, weak sources can pass for white noise.
 _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviation 2, at most.
@@ -24,44 +25,70 @@ _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviatio
 def decisive_fit(
     problem: sk.Problem, false_alarm: float, deadline: float = math.inf
 ) -> tk.Fit | None:
-    """Return the least-squares fit on the greedy support, if the data leave no doubt about it.
-
-    Every chosen column must be significant, no other may come close to replacing one, and what
-    is left must look like noise.
-    """
-    limit = min(problem.n_measurements // 2, problem.n_features)
-    is_plain = problem.groups is None and problem.coordinates is None and problem.n_bands == 1
-    if not is_plain or (problem.k or 1) > limit:
+    """Return the least-squares fit on the greedy support, if the data leave no doubt about it."""
+    if not applies(problem):
         return None
-    width, floor = problem.snapshots.shape[1], tk.EXACT**2 * tk.energy(problem.y)
-    residuals = Residuals(problem, problem.X, problem.snapshots, problem.k or limit)
-
-    def is_significant(gain: float, size: int, n_left: int) -> bool:
-        """Apply the likelihood-ratio test to a column that lowers the RSS by `gain`."""
-        noise = residuals.rss / (problem.n_measurements - size)
-        ratio = gain / max(width * (problem.noise_std or 0) ** 2 or noise, floor)
-        bar = hurdle(false_alarm, n_left, problem.n_snapshots * (1 + problem.is_complex))
-        return bool(ratio > 1 and ratio - 1 - math.log(ratio) > bar)
-
-    chosen = np.empty(0, np.intp)
-    for chosen in pursue(problem, [residuals], problem.k or limit):
+    steps = problem.k or tk.largest_k(problem)
+    residuals, chosen = Residuals(problem, problem.X, problem.snapshots, steps), tk.NO_COLUMNS
+    for chosen in pursue(problem, [residuals], steps, removes_last=True):
         if perf_counter() > deadline:
             return None
-        if problem.k is None and (n_left := problem.n_features - len(chosen)):
-            gains = residuals.energies / np.maximum(1 - residuals.inside(), tk.EXACT)
-            if not is_significant(gains.max(), len(chosen), n_left):
+        if problem.k is None:
+            gain = np.max(residuals.energies / np.maximum(1 - residuals.inside(), tk.EXACT))
+            if not _is_significant(problem, gain, residuals.rss, len(chosen), false_alarm):
                 break
     fit = sk.fit_support(problem.replace(amplitudes="any"), np.sort(chosen))
+    pulls = np.sqrt(residuals.energies), np.sqrt(residuals.inside())
+    return fit if is_beyond_doubt(problem, fit, false_alarm, pulls) else None
+
+
+def applies(problem: sk.Problem) -> bool:
+    """Say whether least squares on single columns can settle this problem."""
+    is_plain = problem.groups is None and problem.coordinates is None and problem.n_bands == 1
+    return is_plain and (problem.k or 1) <= _MOST_ROWS_USED * problem.n_measurements
+
+
+def is_beyond_doubt(
+    problem: sk.Problem,
+    fit: tk.Fit,
+    false_alarm: float,
+    pulls: tuple[tk.Array, tk.Array] | None = None,
+) -> bool:
+    """Say whether each chosen column is significant, no other comes close, and noise is left.
+
+    `pulls` holds each unit column's correlation with the residual and its overlap with the support.
+    """
     size, losses = len(fit.support), fit.drop_costs
-    if losses is None or size < (problem.k or 1):
-        return None
+    if losses is None or not (problem.k or 1) <= size <= _MOST_ROWS_USED * problem.n_measurements:
+        return False
     if problem.amplitudes == "nonnegative" and fit.coef.real.reshape(size, -1).mean(1).min() < 0:
-        return None
-    slopes = _SAFETY * np.sqrt(residuals.energies + floor)
-    if len(sk.possible_rivals(problem, fit, slopes, np.sqrt(residuals.inside()), margin=0)):
-        return None
-    is_clear = is_significant(losses.min(), size, problem.n_features - size + 1)
-    return fit if is_clear and _leaves_noise(problem, fit) else None
+        return False
+    if not _is_significant(problem, losses.min(), fit.rss, size, false_alarm):
+        return False
+    near = tk.Neighbourhood(problem.replace(amplitudes="any"), fit)
+    strengths, overlaps = pulls or (near.strengths, near.overlaps)
+    strengths = _SAFETY * (strengths + tk.EXACT * problem.y_energy**0.5)
+    if len(rivals := near.rivals(0, strengths, overlaps)):
+        # Dropping column i frees one direction, and a rival has `along` of its length there.
+        assert fit.inverse
+        freed = fit.inverse.root / fit.inverse.lengths[:, None] @ near.basis.conj().T
+        along, drops = np.abs(freed @ problem.matrix.unit().columns(rivals)), losses[:, None]
+        lengths = 1 - overlaps[rivals] ** 2 + along**2
+        if ((along * drops**0.5 + strengths[rivals]) ** 2 >= drops * lengths).any():
+            return False
+    return _leaves_noise(problem, fit)
+
+
+def _is_significant(
+    problem: sk.Problem, gain: float, rss: float, size: int, false_alarm: float
+) -> bool:
+    """Apply the likelihood-ratio test to a column that lowers the RSS by `gain`."""
+    noise = problem.snapshots.shape[1] * (problem.noise_std or 0) ** 2
+    noise = noise or rss / max(problem.n_measurements - size, 1)
+    ratio = gain / max(noise, tk.EXACT**2 * problem.y_energy)
+    evidence = problem.n_snapshots * (1 + problem.is_complex)
+    bar = hurdle(false_alarm, problem.n_features - size + 1, evidence)
+    return bool(ratio > 1 and ratio - 1 - math.log(ratio) > bar)
 
 
 def _leaves_noise(problem: sk.Problem, fit: tk.Fit) -> bool:
@@ -71,7 +98,8 @@ def _leaves_noise(problem: sk.Problem, fit: tk.Fit) -> bool:
         return tk.is_noise(problem.replace(amplitudes="any"), len(fit.support), fit.rss)
     if problem.k:
         return True
-    if problem.n_snapshots < _ENOUGH_EVIDENCE:
+    # Few snapshots cannot tell many weak sources from noise, but need spare rows to find them.
+    if problem.n_snapshots < _ENOUGH_EVIDENCE and 3 * len(fit.support) < problem.n_measurements:
         return False
     residual, spare = fit.residual / fit.rss**0.5, problem.n_measurements - len(fit.support)
     unevenness = spare * tk.energy(gram(min(residual, residual.T, key=len))) - 1

@@ -20,7 +20,7 @@ from sparsekit_builtin.solvers.joint.covariance.estimate import Choice, estimate
 from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, starting_point, with_noise
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
-from sparsekit_builtin.solvers.joint.covariance.pruning import hurdles_at
+from sparsekit_builtin.solvers.joint.covariance.pruning import Tests
 from sparsekit_builtin.solvers.joint.shared import per_column
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 class State:
     """What the stages have found so far."""
 
-    problem: sk.Problem
+    problem: sk.StandardProblem
     options: "CovML"
     deadline: float
     chosen: Choice | None = None
@@ -57,10 +57,24 @@ class State:
         return choice.choose(problem, self.point, self.options.swaps, self.options.false_alarm)
 
     @cached_property
+    def greedy_fits(self) -> list[tk.Fit]:
+        """The answers of greedy pursuit."""
+        return choice.greedy_fits(self.problem)
+
+    @cached_property
     def rivals(self) -> list[tk.Indices]:
-        """The supports of `somp` and `music`."""
-        assert self.chosen
-        return list(choice.rivals(self.problem, len(self.chosen.sources)))
+        """The sources that `somp` and `music` choose."""
+        problem, groups = self.problem, self.problem.groups
+        supports = [fit.support for fit in self.greedy_fits]
+        supports = supports if groups is None else [np.unique(groups[each]) for each in supports]
+        supports += [choice.subspace_support(problem)] if problem.is_joint else []
+        return list({each.tobytes(): each for each in supports}.values())
+
+    def settle_on(self, fit: tk.Fit) -> None:
+        """Take a least-squares fit that leaves no doubt."""
+        limits = self.options.tolerance, self.options.max_iter
+        self.chosen, self.descent = shortcut.powers_on(self.problem, fit, *limits)
+        self.is_settled = True
 
     def adopt(self, located: tk.Sources) -> None:
         """Take the columns nearest to these sources."""
@@ -77,20 +91,29 @@ class State:
         return not (self.is_settled and self.options.early_stop)
 
     @property
+    def is_open(self) -> bool:
+        """Whether a better support may be looked for."""
+        return self.options.swaps and not self.is_settled and perf_counter() < self.deadline
+
+    @property
     def has_room(self) -> bool:
-        """Whether the support leaves rows to spare, as least squares needs, and there is time."""
+        """Whether the support leaves rows to spare, as least squares needs."""
         assert self.chosen
         fits = self.model.sizes[self.chosen.sources].sum() < self.model.n_measurements
-        return self.options.swaps and bool(fits) and not self.model.is_late
+        return bool(fits)
 
 
 def pursuit(state: State) -> None:
     """Take the greedy support, if the data leave no doubt about it."""
-    problem, options = state.problem, state.options
-    if fit := shortcut.decisive_fit(problem, options.false_alarm, state.deadline):
-        limits = options.tolerance, options.max_iter
-        state.chosen, state.descent = shortcut.powers_on(problem, fit, *limits)
-        state.is_settled = True
+    if fit := shortcut.decisive_fit(state.problem, state.options.false_alarm, state.deadline):
+        state.settle_on(fit)
+
+
+def longer_pursuit(state: State) -> None:
+    """Pursue more columns than are needed, drop the weakest, and see if that leaves no doubt."""
+    fit = state.greedy_fits[-1]
+    if shortcut.is_beyond_doubt(state.problem, fit, state.options.false_alarm):
+        state.settle_on(fit)
 
 
 def off_grid(state: State) -> None:
@@ -103,7 +126,7 @@ def off_grid(state: State) -> None:
         problem.is_joint
     ):  # Greedy selection finds all but the sources that only the covariance shows.
         peaks = choice.strongest(problem, state.point.powers)[: problem.k and problem.k + 2]
-        starts = [peaks, *choice.rivals(problem, 0)]
+        starts = [peaks, choice.subspace_support(problem)]
     limits = options.false_alarm, state.deadline
     located = state.located = tk.locate(problem, manifold, starts, *limits)
     state.is_settled = state.is_off_grid = True
@@ -119,7 +142,7 @@ def noise_level(state: State) -> None:
     """
     problem, counts = state.problem, {state.problem.k}
     if problem.k is None or problem.coordinates is not None:
-        margin = hurdles_at(state.point, state.options.false_alarm, problem.n_candidates)[0]
+        margin = Tests(state.point, state.options.false_alarm, problem.n_candidates).hurdles[0]
         state.point = noisiest(state.point, margin)
         counts.add(None)  # One broad peak can hide several mimics, which only the tests show.
     noise = np.max([state.choose(problem.replace(k=k)).noise for k in counts], axis=0)
@@ -184,15 +207,16 @@ class Stage(NamedTuple):
 
 STAGES = (
     Stage(pursuit, when=lambda s: s.options.swaps),
+    Stage(longer_pursuit, when=lambda s: s.is_open and shortcut.applies(s.problem)),
     Stage(off_grid, when=lambda s: s.options.swaps),
     Stage(noise_level, when=lambda s: not s.is_settled and s.problem.noise_std is None),
     Stage(all_powers, when=lambda s: s.wants_all_powers),
     Stage(support, when=lambda s: not s.is_settled),
-    Stage(rivals, when=lambda s: not s.is_settled and s.has_room),
-    Stage(other_models, when=lambda s: not s.is_settled and s.options.swaps),
+    Stage(rivals, when=lambda s: s.is_open and s.has_room),
+    Stage(other_models, when=lambda s: s.is_open),
     Stage(
         signs,
-        when=lambda s: s.problem.amplitudes == "nonnegative" and not s.is_settled and s.has_room,
+        when=lambda s: s.problem.amplitudes == "nonnegative" and s.is_open and s.has_room,
     ),
 )
 
