@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from sparsekit.analysis.columns import ROUNDING, balanced, checked_design, unit_columns
-from sparsekit.core.arrays import Array, column_norms
+from sparsekit.core.arrays import Array, column_norms, has_text
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.twins import find_twins
 from sparsekit.core.solving.result import column_name
+from sparsekit.core.tables.design import code_whole_frame
 from sparsekit.core.text import counted, listed
 
 WORK = 2e11
@@ -139,6 +140,9 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
         X: The (n, d) design, real or complex.
         names: One name per column. Taken from a DataFrame when not given.
     """
+    if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
+        coded = code_whole_frame(X if names is None else X.set_axis(names, axis=1))
+        X, names = coded.matrix, coded.coding.names
     names = getattr(X, "columns", None) if names is None else names
     X = checked_design(X)
     if names is not None and len(names) != X.shape[1]:

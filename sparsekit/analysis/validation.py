@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.outcomes.families import FAMILIES, expected
+from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
+from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import Solver
 from sparsekit.facade import solve
+from sparsekit.registry import default_registry
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,6 +30,10 @@ class HeldOut:
     """The root mean squared error of `predictions`."""
     r2: float
     """1 − their squared error over that of the training rows' mean. Below 0, the mean is better."""
+    deviance: float | None
+    """For a binomial or Poisson outcome, the mean deviance of a row."""
+    accuracy: float | None
+    """For a binomial outcome, the share of rows that have the value that was likelier."""
     counts: Indices
     """Shape (d,): in how many folds each column was chosen."""
 
@@ -46,7 +55,7 @@ def cross_validate(
     """Predict each fold of rows from a solve on the others.
 
     The columns, and k if it is not given, are chosen again in every fold. Choosing them once on all
-    the rows would make noise look predictable.
+    the rows would make noise look predictable. Long runs use all cores.
 
     Args:
         problem, solver, seed, refit: As in `solve`.
@@ -54,28 +63,39 @@ def cross_validate(
         progress: Called with 1 as each fold ends.
     """
     fold_of = assign_folds(problem, folds, seed)
+    problem = default_registry().solvers.create(solver).assume(problem)
+    problem = problem.derive(family=problem.family or "gaussian")  # The same in every fold.
     y = problem.y
     weights = np.ones(len(y)) if problem.weights is None else problem.weights
-    predictions = np.empty(y.shape, complex if problem.is_complex else float)
-    means, counts = np.empty_like(predictions), np.zeros(problem.n_features, np.intp)
-    for fold in range(fold_of.max() + 1):
-        held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-        result = solve(_on_rows(problem, rest), solver, seed=seed, refit=refit)
-        predictions[held] = result.predict(problem.X[held])
-        means[held] = np.average(y[rest], axis=0, weights=weights[rest])
-        counts[result.support] += 1
+    linear = np.empty(y.shape, complex if problem.is_complex else float)
+    means, counts = np.empty_like(linear), np.zeros(problem.n_features, np.intp)
+    masks = [fold_of == fold for fold in range(fold_of.max() + 1)]
+    fits = in_processes(partial(_without, problem, solver, seed, refit), masks)
+    for held, (support, values) in zip(masks, fits, strict=True):
+        linear[held] = values
+        means[held] = np.average(y[~held], axis=0, weights=weights[~held])
+        counts[support] += 1
         if progress:
             progress(1)
+    predictions = expected(str(problem.family), linear)
 
-    def squared_error(guess: Array) -> float:
-        return float(np.average(np.abs(y - guess) ** 2, axis=0, weights=weights).mean())
+    def mean(values: Array) -> float:
+        return float(np.average(values, axis=0, weights=weights).mean())
 
-    error, spread = squared_error(predictions), squared_error(means)
+    error, spread = (mean(np.abs(y - guess) ** 2) for guess in (predictions, means))
+    deviance = accuracy = None
+    if not problem.is_linear:
+        family = FAMILIES[str(problem.family)]()
+        deviance = mean(family.deviances(y, linear) - family.least_deviances(y))
+    if problem.family == "binomial":
+        accuracy = mean(np.where(predictions > 0.5, y, 1 - y))
     return HeldOut(
         predictions=predictions,
         folds=fold_of,
         rmse=error**0.5,
         r2=1 - error / spread if spread else float("nan"),
+        deviance=deviance,
+        accuracy=accuracy,
         counts=counts,
     )
 
@@ -96,8 +116,20 @@ def assign_folds(problem: Problem, folds: int, seed: Any) -> Indices:
     return np.argsort(order) % folds
 
 
+def _without(
+    problem: Problem, solver: str | Solver, seed: Any, refit: bool, held: Array
+) -> tuple[Indices, Array]:
+    """Return the support that the other rows give, and its linear predictor on those `held`."""
+    result = solve(_on_rows(problem, np.flatnonzero(~held)), solver, seed=seed, refit=refit)
+    X = problem.X[np.flatnonzero(held)]
+    return result.support, predicted(X, result.coef, result.intercept, None)
+
+
 def _on_rows(problem: Problem, rows: Indices) -> Problem:
+    bound = problem.max_residual
     return problem.replace(
+        max_residual=bound
+        and bound * (len(rows) / len(problem.y)) ** 0.5,  # The same for each row.
         X=problem.X[rows],
         y=problem.y[rows],
         weights=None if problem.weights is None else problem.weights[rows],

@@ -78,6 +78,10 @@ def solve(
         float | None,
         _model("The noise's standard deviation. Estimated if omitted."),
     ] = None,
+    family: Annotated[
+        str | None,
+        _model("gaussian, binomial or poisson. auto takes two values as binomial.", metavar="NAME"),
+    ] = None,
     noise_model: Annotated[
         str | None,
         _model("gaussian, robust or autocorrelated. auto finds it if omitted.", metavar="NAME"),
@@ -187,6 +191,7 @@ def solve(
         "intercept": True if intercept is None and target else intercept,
         "normalize": normalize,
         "noise_model": noise_model,
+        "family": family,
     }
     job = Job(
         solver=solver,

@@ -119,7 +119,8 @@ def _problem(data: Dataset, job: Job) -> sk.Problem:
         return sk.Problem.from_covariance(data.X, data.y, job.snapshots, **known)
     if data.X.ndim == 3:
         return sk.Problem.from_bands(data.X, data.y, **known)
-    return sk.Problem(data.X, data.y, **known)
+    problem = sk.Problem(data.X, data.y, **known)
+    return problem.derive(target_levels=data.target_levels or problem.target_levels)
 
 
 def _solve_with_each(

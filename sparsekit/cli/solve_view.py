@@ -36,6 +36,9 @@ def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
         kind = "separate vectors (--each)" if each else "snapshots that share one support"
         size.append(f"{problem.n_snapshots:,} {kind}")
     assumed = [f"{problem.amplitudes} amplitudes"] * (problem.amplitudes != "any")
+    assumed += [f"a residual of at most {problem.max_residual}"] * (
+        problem.max_residual is not None
+    )
     assumed += ["weighted rows"] * (problem.weights is not None)
     assumed += ["correlated noise"] * (problem.noise_cov is not None)
     assumed += ["columns in one unit"] * (not problem.normalize)
@@ -113,26 +116,35 @@ def _result_facts(result: Result, data: Dataset, problem: Problem, held_out: Any
         if note.startswith(status[0].upper() + status[1:]):  # It says the same, and what to try.
             status += note[len(status) :]
             notes.remove(note)
+    measure = _measure(problem, result.intercept, result.family)
+    is_linear = result.family == "gaussian"
     outliers = [data.rows.describe(row) for row in result.outliers]
     return [
         f"Solver: {result.solver}, {_duration(result.seconds)}",
         f"Status: {status}",
         f"k: {k}{'' if problem.groups is None else ' (groups)'}, {rule}",
         _intercept(problem, result.intercept, listed(offsets, most=6)),
-        f"Fit: explains {result.explained:.1%} of the {_measure(problem, result.intercept)}",
+        f"Fit: explains {result.explained:.1%} of the {measure}",
         *([_held_out(held_out)] if held_out else []),
-        f"Noise level: {noise}",
-        *[f"Noise model: {result.noise_model}"] * (result.noise_model != "gaussian"),
+        f"Noise level: {noise}" if is_linear else _family(result.family),
+        *[f"Noise model: {result.noise_model}"] * (is_linear and result.noise_model != "gaussian"),
         *[f"Outliers: {listed(outliers, most=20)}"] * bool(outliers),
         *(f"Note: {note}" for note in notes),
     ]
 
 
 def _held_out(held_out: Any) -> str:
-    return (
-        f"Held out ({held_out.n_folds} folds, chosen anew in each): root mean squared error "
-        f"{held_out.rmse:.4g}, R² {held_out.r2:.3f}"
-    )
+    errors = f"root mean squared error {held_out.rmse:.4g}, R² {held_out.r2:.3f}"
+    if held_out.deviance is not None:
+        errors = f"mean deviance {held_out.deviance:.4g}, {errors}"
+    if held_out.accuracy is not None:
+        errors = f"accuracy {held_out.accuracy:.1%}, {errors}"
+    return f"Held out ({held_out.n_folds} folds, chosen anew in each): {errors}"
+
+
+def _family(name: str) -> str:
+    scale = "log odds" if name == "binomial" else "log of the mean"
+    return f"Family: {name}; coefficients add to the {scale}"
 
 
 def _duration(seconds: float) -> str:
@@ -146,9 +158,10 @@ def _intercept(problem: Problem, intercept: Any, value: str) -> str:
     return "Intercept: none" + " (--intercept fits one)" * may_have_one
 
 
-def _measure(problem: Problem, intercept: Any) -> str:
+def _measure(problem: Problem, intercept: Any, family: str = "gaussian") -> str:
     weighted = problem.weights is not None or problem.noise_cov is not None
     measure = "variance" if has_intercept(problem, intercept) else "sum of squares"
+    measure = measure if family == "gaussian" else "deviance"
     rest = " that the kept columns leave" * bool(len(problem.keep))
     return f"{'weighted ' * weighted}{measure} of y{rest}"
 
@@ -186,21 +199,18 @@ def separate_table(answers: SeparateAnswers) -> Table | None:
 
 def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
     """Return how the vectors ended, as ranges over all of them."""
-    batch, y = answers.batch, problem.snapshots
-    whiten = Standardized(problem, raw_columns=True).in_standard_rows
-    residual = whiten(y - problem.X @ batch.sparse_coef)
-    left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
+    batch = answers.batch
     sizes = np.array([count_chosen(problem, support) for support in batch.supports])
-    spare = len(residual) - np.diff(batch.sparse_coef.indptr)
-    noise = f"{_spread(np.sqrt(left[spare > 0] / spare[spare > 0]), '.4g')}, estimated"
-    explained = 1 - left[totals > 0] / totals[totals > 0]
     lines = [
         f"Solver: {batch.solver}, {_duration(batch.seconds)}",
         f"Status: {batch.status_counts}",
         f"k: {_spread(sizes, 'g')}, {'chosen for each vector' if problem.k is None else 'given'}",
         _intercept(problem, batch.intercept, _spread(batch.intercept.real, ".7g")),
-        f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem, batch.intercept)}",
-        f"Noise level: {noise if problem.noise_std is None else f'{problem.noise_std:.4g}, given'}",
+        *(
+            _separate_fits(answers, problem)
+            if problem.is_linear
+            else [_family(str(problem.family))]
+        ),
     ]
     for status in (Status.MISFIT, Status.TARGET_MISSED, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
         if count := batch.statuses.count(status):
@@ -209,6 +219,20 @@ def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
         in_use = counted(len(batch.usage()), "column")
         lines.append(f"In use: {in_use}. For every coefficient, add --out FILE or --format csv.")
     return lines
+
+
+def _separate_fits(answers: SeparateAnswers, problem: Problem) -> list[str]:
+    batch, y = answers.batch, problem.snapshots
+    whiten = Standardized(problem, raw_columns=True).in_standard_rows
+    residual = whiten(y - problem.X @ batch.sparse_coef)
+    left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
+    spare = len(residual) - np.diff(batch.sparse_coef.indptr)
+    noise = f"{_spread(np.sqrt(left[spare > 0] / spare[spare > 0]), '.4g')}, estimated"
+    explained = 1 - left[totals > 0] / totals[totals > 0]
+    return [
+        f"Fit: explains {_spread(explained, '.1%')} of the {_measure(problem, batch.intercept)}",
+        f"Noise level: {noise if problem.noise_std is None else f'{problem.noise_std:.4g}, given'}",
+    ]
 
 
 def _spread(values: Any, style: str) -> str:

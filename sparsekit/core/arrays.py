@@ -1,6 +1,7 @@
 """Turn what users pass into checked arrays of one layout."""
 
 import math
+from datetime import date
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +52,19 @@ def as_numbers(what: str, value: Any) -> Array:
     for start in range(0, array.shape[1], _STRIP):
         copy[:, start : start + _STRIP] = array[:, start : start + _STRIP]
     return frozen(copy)
+
+
+def has_text(values: Any) -> bool:
+    """Say whether a DataFrame, a Series, an array or a list holds words, dates or categories."""
+    if hasattr(values, "iloc") and values.ndim == 2:
+        others = (j for j, dtype in enumerate(values.dtypes) if dtype.kind not in "biufc")
+        return any(has_text(values.iloc[:, j]) for j in others)
+    if isinstance(values, list | tuple):
+        return any(isinstance(entry, str) for entry in values)
+    dtype = getattr(values, "dtype", None)
+    if (kind := getattr(dtype, "kind", "f")) != "O" or getattr(dtype, "name", "") == "category":
+        return kind in "OUSTM"
+    return any(isinstance(entry, str | date) for entry in np.asarray(values).flat)
 
 
 def _from_objects(what: str, array: Array) -> Array:

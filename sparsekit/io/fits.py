@@ -107,7 +107,7 @@ class SavedFit:
         if not self.knows_coding:
             return f"{target}, after any --transform (sparsekit 0.1 did not save that)"
         if self.family == "binomial":
-            level = self.target_levels[1] if self.target_levels and not self.transform else "1"
+            level = self.target_levels[1] if self.target_levels else "1"
             return f"the probability of {level} in {target}"
         return target + "".join(f", with {level} as 1" for level in self.target_levels[1:])
 

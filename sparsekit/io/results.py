@@ -17,6 +17,7 @@ from sparsekit.io.output import atomic_write, real_columns, to_csv, to_json, wri
 
 SUFFIXES = (".json", ".csv", ".npz")
 INTERCEPT = "(intercept)"
+_ERRORS = ("rmse", "r2", "deviance", "accuracy")
 LIKELY = 0.1
 """Columns outside the support are listed and drawn from this probability on."""
 
@@ -51,7 +52,8 @@ class Answers:
         """Return one object, or a list of them when solvers were compared."""
         records = [self._record(result) for result in self.results]
         for record, held_out in zip(records, self.held_out, strict=False):
-            record["cv"] = {"folds": held_out.n_folds, "rmse": held_out.rmse, "r2": held_out.r2}
+            errors = {name: getattr(held_out, name) for name in _ERRORS}
+            record["cv"] = {"folds": held_out.n_folds, **errors}
             record["cv"]["chosen_in"] = held_out.counts[record["support"]]
         return to_json(records if self.compared else records[0]) + "\n"
 
@@ -155,6 +157,7 @@ class SeparateAnswers:
             "index_base": 0,
             "targets": list(self.labels),
             "intercept_fitted": self.has_intercept,
+            "family": self.problem.family or "gaussian",
             **_to_apply(batch, np.concatenate(batch.supports), self.data),
         }
         return to_json(record, indent=None) + "\n"
@@ -193,12 +196,11 @@ def has_intercept(problem: Problem, intercept: Any) -> bool:
 
 def _to_apply(result: Result | BatchResult, chosen: Array, data: Dataset) -> dict[str, Any]:
     """Return what `sparsekit predict` needs beside the chosen columns' coefficients."""
-    targets = data.target_coding.columns if data.target_coding else ()
     return {
         "kept": result.kept,
         "kept_names": [column_name(result.feature_names, j) for j in result.kept],
         "kept_coef": result.coef[result.kept],
-        "target_levels": (targets[0].levels or None) if len(targets) == 1 else None,
+        "target_levels": getattr(result, "target_levels", ()) or None,
         "transform": data.transform,
         **Inputs.of(data, np.union1d(chosen, result.kept)).to_record(),
     }

@@ -35,6 +35,15 @@ def test_python_and_the_command_agree(frame, solved, caplog, dtype):
     assert result.predict(new) == pytest.approx(frame.y[[8, 0]], abs=0.05)
 
 
+def test_a_frame_can_be_prepared_and_diagnosed(frame):
+    with pytest.raises(sk.InvalidProblem, match="dropna"):
+        sk.prepare(frame)
+    X, y = frame.dropna().drop(columns="y"), frame.dropna().y
+    result = sk.solve(sk.Problem(sk.prepare(X), y, intercept=True), "omp")
+    assert result.predict(X) == pytest.approx(y, abs=0.05)
+    assert sk.diagnose(X).rank == 10
+
+
 def test_a_factor_is_kept_or_grouped_whole(frame):
     X = frame.drop(columns="y")
     problem = sk.Problem(X, frame.y, keep="site", groups=X.columns)

@@ -1,7 +1,13 @@
 """The model's options in `sparsekit solve`, and how the command words what was found."""
 
+import json
+
 import numpy as np
 import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 
 def test_outliers_are_named_as_the_file_numbers_them(arrays, solved):
@@ -41,3 +47,34 @@ def test_a_generated_problem_keeps_its_model(cli, solved):
     del held["intercept"], held["noise_model"]  # As the first release wrote it.
     np.savez("old.npz", **held)
     assert solved("old.npz", "--solver", "auto")["support"] == held["true_support"].tolist()
+
+
+@pytest.mark.parametrize("levels", [("no", "yes"), (1, 2)])
+def test_a_target_of_two_values_is_predicted_as_a_probability(solved, cli, levels):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((300, 4)), columns=list("abcd"))
+    is_one = rng.random(300) < expit(2 * frame.b - 0.5)
+    frame.assign(y=np.where(is_one, levels[1], levels[0])).to_csv("t.csv", index=False)
+    answer = solved("t.csv", "--target", "y", "--solver", "auto", "--folds", 3, "--out", "f.json")
+    assert (answer["family"], answer["names"]) == ("binomial", ["b"])
+    assert f"the probability of {levels[1]}" in answer["err"]
+    peer = LogisticRegression(C=1e9).fit(frame[["b"]], is_one)
+    chances = json.loads(cli("predict", "f.json", "t.csv", "--format", "json").out)
+    assert chances == pytest.approx(peer.predict_proba(frame[["b"]])[:, 1], abs=0.02)
+    assert answer["cv"]["accuracy"] == pytest.approx(peer.score(frame[["b"]], is_one), abs=0.03)
+    assert answer["cv"]["deviance"] == pytest.approx(2 * log_loss(is_one, chances), rel=0.05)
+
+
+@pytest.mark.parametrize("options", [["--target", "y"], ["--target", "y,z", "--each"]])
+def test_counts_are_predicted_as_their_mean(solved, cli, options):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((300, 4)), columns=list("abcd"))
+    means = np.exp(3 + 0.5 * frame[["c", "a"]].to_numpy())
+    frame[["y", "z"]] = rng.poisson(means)
+    frame.to_csv("t.csv", index=False)
+    answer = solved("t.csv", *options, "--family", "poisson", "--out", "f.json")
+    assert "Noise level" not in answer["err"]
+    expected = np.reshape(
+        json.loads(cli("predict", "f.json", "t.csv", "--format", "json").out), (300, -1)
+    )
+    np.testing.assert_allclose(expected, means[:, : expected.shape[1]], rtol=0.1)

@@ -65,6 +65,7 @@ def test_a_missing_library_names_the_command_that_installs_it(genotypes, refused
 @pytest.mark.parametrize("first", [0, 1])
 def test_libsvm_is_known_by_its_content(arrays, solved, first):
     X = np.where(abs(arrays[0]) > 0.5, arrays[0], 0)
+    X[:22] = 0
     pairs = [" ".join(f"{j + first}:{row[j]}" for j in row.nonzero()[0]) for row in X]
     Path("t.txt").write_text("".join(f"{t} {p}\n" for t, p in zip(3 * X[:, 2], pairs, strict=True)))
     np.testing.assert_array_equal(load_dataset(Request(file="t.txt")).X.toarray(), X)

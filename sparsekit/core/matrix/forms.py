@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import LARGEST, as_numbers, check_range, check_size, refuse_entry
+from sparsekit.core.arrays import (
+    LARGEST,
+    as_numbers,
+    check_range,
+    check_size,
+    has_text,
+    refuse_entry,
+)
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.base import SMALL, Matrix
 from sparsekit.core.matrix.compact import Compact
@@ -22,6 +29,7 @@ class Prepared:
     Attributes:
         matrix: X in one of the forms.
         names, labels: A DataFrame's column names and row labels, or None.
+        coding: How X was built, if from a DataFrame with text.
         forms: The standard forms met so far, with their caches. None if nothing is kept.
     """
 
@@ -29,6 +37,7 @@ class Prepared:
         self, matrix: Matrix, names: Any = None, labels: Any = None, *, keeps: bool = False
     ) -> None:
         self.matrix, self.names, self.labels = matrix, names, labels
+        self.coding: Any = None
         self.forms: dict[Any, Any] | None = {} if keeps else None
 
     @property
@@ -49,6 +58,13 @@ def prepare(X: Any) -> Prepared:
     The result is accepted wherever X is. It keeps what solves work out from X alone, such as its
     centred form and its Gram matrix, so later solves are quicker. The answers are the same.
     """
+    if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
+        from sparsekit.core.tables.design import code_whole_frame
+
+        coded = code_whole_frame(X)
+        prepared = checked_matrix(coded.matrix, keeps=True)
+        prepared.names, prepared.labels, prepared.coding = coded.coding.names, X.index, coded.coding
+        return prepared
     return X if isinstance(X, Prepared) and X.forms is not None else checked_matrix(X, keeps=True)
 
 

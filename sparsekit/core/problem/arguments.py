@@ -1,7 +1,6 @@
 """Check the arguments of a `Problem`, one at a time."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
 from numbers import Real
 from typing import Any, Literal, TypeAlias, cast, get_args
 
@@ -11,19 +10,6 @@ from sparsekit.core.arrays import LARGEST, Array, Indices, as_numbers, check_fin
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 
 NoiseModel: TypeAlias = Literal["gaussian", "robust", "autocorrelated"]
-
-
-def has_text(values: Any) -> bool:
-    """Say whether a DataFrame, a Series, an array or a list holds words, dates or categories."""
-    if hasattr(values, "iloc") and values.ndim == 2:
-        others = (j for j, dtype in enumerate(values.dtypes) if dtype.kind not in "biufc")
-        return any(has_text(values.iloc[:, j]) for j in others)
-    if isinstance(values, list | tuple):
-        return any(isinstance(entry, str) for entry in values)
-    dtype = getattr(values, "dtype", None)
-    if (kind := getattr(dtype, "kind", "f")) != "O" or getattr(dtype, "name", "") == "category":
-        return kind in "OUSTM"
-    return any(isinstance(entry, str | date) for entry in np.asarray(values).flat)
 
 
 def check_same_rows(labels: Any, **others: Any) -> None:

@@ -16,6 +16,7 @@ from sparsekit.core.arrays import (
     column_norms,
     energy,
     frozen,
+    has_text,
 )
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.matrix.base import Matrix
@@ -38,7 +39,6 @@ from sparsekit.core.problem.arguments import (
     checked_names,
     checked_noise_model,
     checked_size,
-    has_text,
     numbered_groups,
 )
 from sparsekit.core.problem.atoms import Atoms, checked_atoms
@@ -206,6 +206,7 @@ class Problem:
             n_snapshots=1 if y.ndim == 1 else y.shape[1],
             is_covariance=False,
             n_bands=1,
+            coding=design.coding,
             target_levels=levels,
             family=checked_family(family),
         )

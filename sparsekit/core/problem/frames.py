@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, as_numbers
-from sparsekit.core.problem.arguments import check_same_rows, check_shapes, checked_names, has_text
+from sparsekit.core.arrays import Array, as_numbers, has_text
+from sparsekit.core.problem.arguments import check_same_rows, check_shapes, checked_names
 from sparsekit.core.tables.design import code_frame, code_targets, rows_with
 from sparsekit.core.tables.table import DATAFRAME, TARGET, Table
 
@@ -18,7 +18,7 @@ def coded_target(y: Any) -> tuple[Array, tuple[str, ...]]:
     frame = y if isinstance(y, pd.DataFrame) else pd.DataFrame(y).rename(columns={0: "y"})
     table = Table.of_frame(frame.reset_index(drop=True), TARGET)
     coded = code_targets(table, range(len(table.names)))
-    return coded.matrix, coded.coding.columns[0].levels if len(table.names) == 1 else ()
+    return coded.matrix, coded.levels
 
 
 def coded_arguments(X: Any, y: Any, known: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

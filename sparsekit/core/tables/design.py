@@ -29,6 +29,11 @@ class Coded:
     places: list[int]
     """Where each of the coding's columns is in the table."""
 
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """Those of its only column, if that is a factor."""
+        return self.coding.columns[0].levels if len(self.places) == 1 else ()
+
 
 def code_frame(frame: Any, rows: Array, keep: Collection[str] = ()) -> tuple[Coded, Array]:
     """Code the rows of a DataFrame that a mask marks. Return a mask of those that are complete.
@@ -41,6 +46,14 @@ def code_frame(frame: Any, rows: Array, keep: Collection[str] = ()) -> tuple[Cod
     columns = informative(table, range(len(table.names)), keep=wanted)
     coded, complete = complete_cases(table, code_features(table, columns))
     return described(table, coded), complete
+
+
+def code_whole_frame(frame: Any) -> Coded:
+    """Code a DataFrame that has no y beside it, and so can spare no row."""
+    coded, complete = code_frame(frame, np.ones(len(frame), bool))
+    if not complete.all():
+        raise InvalidProblem(f"{DATAFRAME} has missing values. Drop those rows first: X.dropna().")
+    return coded
 
 
 def code_features(

@@ -24,7 +24,7 @@ from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, locate, open_source
 from sparsekit.io.tables.rows import Rows
 
-DECLARED = ("k", "noise_std", "amplitudes", "intercept", "normalize", "noise_model")
+DECLARED = ("k", "noise_std", "amplitudes", "intercept", "normalize", "noise_model", "family")
 """The settings of a problem that a file from `sparsekit generate` holds."""
 
 
@@ -46,8 +46,8 @@ class Dataset:
     """Its 0-based place among the file's rows of data, those left out included."""
     coding: Coding | None
     """How X was built from a table. None for an array, whose columns keep their numbers."""
-    target_coding: Coding | None
-    """How y was, if from columns of a table. Of two levels, the second is 1."""
+    target_levels: tuple[str, ...]
+    """If y is one column of two words, the one that is 0 and the one that is 1."""
     about_columns: Mapping[str, Array]
     """What else the files say about each column of X, such as its chromosome."""
     width: int | None
@@ -107,7 +107,7 @@ def load_dataset(request: Request) -> Dataset:
         width=None if x.has_names else x.shape[-1],
         transform=request.transform,
         coding=design.coding,
-        target_coding=y.coding,
+        target_levels=() if request.transform else y.levels,
         about_columns={} if isinstance(x, TableMatrix) else x.about_columns,
     )
 

@@ -8,7 +8,6 @@ import numpy as np
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.notices import note
-from sparsekit.core.tables.coding import Coding
 from sparsekit.core.tables.design import code_targets
 from sparsekit.core.tables.table import Table, match_columns
 from sparsekit.core.text import listed
@@ -25,7 +24,8 @@ class Targets:
     values: Array
     names: list[str]
     """One per column, or else one for the whole array."""
-    coding: Coding | None = None
+    levels: tuple[str, ...] = ()
+    """If it is one column of two words, the one that is 0 and the one that is 1."""
 
 
 def find_targets(
@@ -122,7 +122,7 @@ def _from_own_table(table: Table, wanted: Sequence[str], lookup: Lookup) -> Targ
     columns = table.find(wanted or ["y"])
     lookup.taken.update(columns)
     coded = code_targets(table, columns)
-    return Targets(coded.matrix, [table.names[j] for j in columns], coded.coding)
+    return Targets(coded.matrix, [table.names[j] for j in columns], coded.levels)
 
 
 def _from_other_table(table: Table, wanted: Sequence[str], lookup: Lookup) -> Targets:
@@ -132,7 +132,7 @@ def _from_other_table(table: Table, wanted: Sequence[str], lookup: Lookup) -> Ta
         note(f"{table.source}: each of its {len(table):,} rows was taken as one vector.")
     if is_sideways or not table.has_header:
         return Targets(values, ["y"])
-    return Targets(values, [table.names[j] for j in coded.places], coded.coding)
+    return Targets(values, [table.names[j] for j in coded.places], coded.levels)
 
 
 def _oriented(values: Array, n_rows: int, name: str) -> Array:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,12 @@ def is_libsvm(text: Path) -> bool:
     """Say whether the first lines of a UTF-8 file are in this format, which has no usual ending."""
     with text.open("rb") as stream:
         lines = (line.removeprefix(codecs.BOM_UTF8).partition(b"#")[0].strip() for line in stream)
-        head = list(islice(filter(None, lines), 20))
-    return any(b":" in line for line in head) and all(map(_LINE.fullmatch, head))
+        head = list(islice(filled := filter(None, lines), 20))
+        if not all(map(_LINE.fullmatch, head)):
+            return False
+        # A row of zeros is a target alone, and a sparse file may start with many.
+        first = next((line for line in chain(head, islice(filled, 10_000)) if b":" in line), b"")
+    return _LINE.fullmatch(first) is not None
 
 
 def open_libsvm(text: Path, path: Path) -> Archive:
