@@ -4,7 +4,7 @@ They run in order, and each is skipped once its question is settled: the noise l
 the support. When the time is up, each that remains takes only the step that it needs for an answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from sparsekit_builtin.solvers.joint.cov_ml import CovML
 
 
+_MOST_FREE = 48  # Sources whose correlations are fitted.
+
+
 @dataclass
 class State:
     """What the stages have found so far."""
@@ -38,6 +41,7 @@ class State:
     descent: "descent.Descent[Likelihood] | None" = None
     """The latest maximisation of the likelihood."""
     located: tk.Sources | None = None
+    notes: Sequence[str] = ()
     is_off_grid: bool = False
     is_settled: bool = False
     """Whether the support is beyond doubt."""
@@ -129,6 +133,7 @@ def off_grid(state: State) -> None:
         starts = [peaks, choice.subspace_support(problem)]
     limits = options.false_alarm, state.deadline
     located = state.located = tk.locate(problem, manifold, starts, *limits)
+    state.notes = located.notes
     state.is_settled = state.is_off_grid = True
     # Given the atoms, or one vector, the powers of the grid's points have nothing to add.
     if problem.atoms is None and (problem.is_joint or not options.early_stop):
@@ -180,13 +185,16 @@ def other_models(state: State) -> None:
     problem, (sources, powers, noise) = state.problem, state.chosen
     if Likelihood(state.model, np.append(powers, noise)).dispersion == 1:
         return
-    limits = state.options.false_alarm, state.deadline
-    found = tk.locate(problem, None, [sources, *state.rivals], *limits)
-    are_peaks = len(
-        choice.strongest(problem, np.bincount(found.points, minlength=len(powers)))
-    ) == len(found.points)
-    if are_peaks and not (found.is_textbook and problem.k):
+    # These models give every source many parameters, which a dense support cannot pay for.
+    size = min(len(each) for each in (sources, state.rivals[0]))
+    if size > min(max(problem.n_snapshots, problem.n_measurements / 4), _MOST_FREE):
+        return
+    starts = [each for each in (sources, *state.rivals) if len(each) <= 2 * _MOST_FREE]
+    found = tk.locate(problem, None, starts, state.options.false_alarm, state.deadline)
+    peaks = choice.strongest(problem, np.bincount(found.points, minlength=len(powers)))
+    if len(peaks) == len(found.points) and not (found.is_textbook and problem.k):
         state.adopt(found)
+    state.notes = found.notes
 
 
 def signs(state: State) -> None:
@@ -231,10 +239,10 @@ def run_stages(problem: sk.StandardProblem, options: "CovML") -> sk.Estimate:
     stats: dict[str, Any] = {
         "k_rule": f"likelihood-ratio tests, false-alarm rate {options.false_alarm:g}"
     }
-    fields: dict[str, Any] = {"stats": stats, "status": sk.Status.CONVERGED}
+    fields: dict[str, Any] = {"stats": stats, "status": sk.Status.CONVERGED, "notes": state.notes}
     if located:
         stats["sources"] = located.model
-        fields |= {"notes": located.notes, "sources": located if state.is_off_grid else None}
+        fields["sources"] = located if state.is_off_grid else None
     if found:
         stats |= {"iterations": len(found.costs) - 1, "costs": found.costs}
         fields["status"] = found.status
