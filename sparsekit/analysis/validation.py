@@ -128,8 +128,7 @@ def _without(
 def _on_rows(problem: Problem, rows: Indices) -> Problem:
     bound = problem.max_residual
     return problem.replace(
-        max_residual=bound
-        and bound * (len(rows) / len(problem.y)) ** 0.5,  # The same for each row.
+        max_residual=bound and bound * (len(rows) / len(problem.y)) ** 0.5,  # As much for each row.
         X=problem.X[rows],
         y=problem.y[rows],
         weights=None if problem.weights is None else problem.weights[rows],

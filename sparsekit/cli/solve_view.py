@@ -1,5 +1,6 @@
 """An answer in words and tables, for people."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -110,12 +111,14 @@ def _result_facts(result: Result, data: Dataset, problem: Problem, held_out: Any
     if result.noise_std is not None:
         noise = f"{result.noise_std:.4g}, {'estimated' if problem.noise_std is None else 'given'}"
     offsets = [shown(offset) for offset in np.atleast_1d(result.intercept).tolist()]
-    status = f"{result.status}. {result.status.message}"
+    status = as_options(f"{result.status}. {result.status.message}")
     notes = [as_options(note) if note in result.remarks else note for note in result.notes]
     for note in notes[:]:
         if note.startswith(status[0].upper() + status[1:]):  # It says the same, and what to try.
             status += note[len(status) :]
             notes.remove(note)
+    spec = result.solver.partition(":")[0]
+    status = re.sub(r"`(\w+)`", rf"--solver {spec}:\1=N", status)  # The solver's own options.
     measure = _measure(problem, result.intercept, result.family)
     is_linear = result.family == "gaussian"
     outliers = [data.rows.describe(row) for row in result.outliers]
@@ -214,7 +217,8 @@ def separate_facts(answers: SeparateAnswers, problem: Problem) -> list[str]:
     ]
     for status in (Status.MISFIT, Status.TARGET_MISSED, Status.ITERATION_LIMIT, Status.TIME_LIMIT):
         if count := batch.statuses.count(status):
-            lines.append(f"Note: {status} for {counted(count, 'vector')}. {status.message}")
+            message = as_options(status.message)
+            lines.append(f"Note: {status} for {counted(count, 'vector')}. {message}")
     if len(batch) > _MOST_VECTORS:
         in_use = counted(len(batch.usage()), "column")
         lines.append(f"In use: {in_use}. For every coefficient, add --out FILE or --format csv.")

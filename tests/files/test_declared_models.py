@@ -37,6 +37,10 @@ def test_a_status_is_explained_once(arrays, solved):
     said = solved("d.npz", "-k", 2, "--amplitudes", "ternary", "--solver", "auto")["err"]
     assert said.count("fit far better without") == 1
     assert "Try --amplitudes any." in said
+    said = solved("d.npz", "-k", 1, "--max-residual", 0.1)["err"]
+    assert said.count("No support was found") == 1
+    said = solved("d.npz", "-k", 4, "--solver", "auto:effort=1e-9")["err"]
+    assert "Raise --solver auto:effort=N." in said
 
 
 def test_a_generated_problem_keeps_its_model(cli, solved):
