@@ -58,8 +58,9 @@ _LAZY = {
     "threshold": "sparsekit.experiments.thresholds",
     "compare": "sparsekit.comparing",
     "read_array": "sparsekit.io.sources",
-    # The one name that a built-in plugin lends to the top level.
+    # The names that built-in plugins lend to the top level.
     "lasso_path": "sparsekit_builtin.solvers.convex.path",
+    "reconstruct": "sparsekit_builtin.solvers.large.reconstruction",
 }
 
 __all__ = [
@@ -107,6 +108,7 @@ __all__ = [
     "possible_rivals",
     "prepare",
     "read_array",
+    "reconstruct",
     "sign_condition",
     "solve",
     "solve_each",

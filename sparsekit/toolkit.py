@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sparsekit.core.arrays import Array, Indices, check_size, column_norms, correlate, energy
 from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
+from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
 from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
@@ -52,6 +53,7 @@ __all__ = [
     "UNRESOLVED",
     "Array",
     "Criterion",
+    "Dense",
     "Fit",
     "Incumbent",
     "Indices",

@@ -8,7 +8,7 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, energy, frozen
 from sparsekit.core.matrix.base import BLOCK, Matrix
 from sparsekit.core.matrix.operator import Operator
-from sparsekit.core.matrix.sparse import Sparse, gram_of, weighted_adjoint
+from sparsekit.core.matrix.sparse import Sparse, gram_of
 
 _LONGEST = 4096  # Taps.
 
@@ -49,20 +49,16 @@ class Convolution(Operator):
         from scipy.sparse import csc_array
 
         n, length = self.shape[0], len(self._kernel)
-        rows = indices[:, None] + (self._offset + np.arange(length))
-        values = self._kernel * (self._wraps | ((rows >= 0) & (rows < n)))
-        starts = length * np.arange(len(indices) + 1)
-        return csc_array((values.ravel(), rows.ravel() % n, starts), (n, len(indices)))
+        places, starts = indices[:, None] + np.arange(length), length * np.arange(len(indices) + 1)
+        values, rows = self._kernel * self._counted(places), (places + self._offset) % n
+        return csc_array((values.ravel(), rows.ravel(), starts), (n, len(indices)))
 
     def columns(self, indices: Indices) -> Array:
         return np.asarray(self.sparse_columns(indices).toarray(order="C"))
 
     def energies(self, weights: Array | None = None) -> Array:
-        (n, d), squares = self.shape, np.abs(self._kernel) ** 2
-        rows = np.arange(d + len(squares) - 1) + self._offset
-        counted = (self._wraps | ((rows >= 0) & (rows < n))).astype(float)
-        counted *= 1 if weights is None else weights[rows % n]
-        return np.correlate(counted, squares, "valid")
+        places = np.arange(self.shape[1] + len(self._kernel) - 1)
+        return np.correlate(self._counted(places, weights), np.abs(self._kernel) ** 2, "valid")
 
     @cached_property
     def _by_lag(self) -> Array:
@@ -77,23 +73,24 @@ class Convolution(Operator):
         return self._by_lag.take((indices + length)[:, None] - indices, mode="clip")
 
     def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
-        from scipy.sparse import csr_array, vstack
+        from scipy.sparse import csr_array
 
-        (n, d), length = self.shape, len(self._kernel)
-        lags, tops = np.arange(1 - length, length), indices + self._offset
-        is_plain = (np.minimum(indices, tops) >= length) & (weights is None)
-        is_plain &= (indices + length <= d) & (tops + 2 * length <= n)
-        others = indices[is_plain, None] + lags
-        values = np.tile(self._by_lag[length - lags], len(others))
-        starts = len(lags) * np.arange(len(others) + 1)
-        plain = csr_array((values, others.ravel(), starts), (len(others), d))
-        if len(others) == len(indices):
-            return plain
-        near = np.unique((indices[~is_plain, None] + lags) % d)
-        adjoint = weighted_adjoint(self.sparse_columns(indices[~is_plain]), weights)
-        rest = adjoint @ self.sparse_columns(near)
-        rest = csr_array((rest.data, near[rest.indices], rest.indptr), (rest.shape[0], d))
-        return vstack([plain, rest], "csr")[np.argsort(~is_plain, kind="stable").argsort()]
+        d, length = self.shape[1], len(self._kernel)
+        lags = np.arange(1 - length, length)
+        values = np.tile(self._by_lag[length - lags], (len(indices), 1))
+        counted = self._counted(indices[:, None] + np.arange(length), weights)
+        for place in (counted != 1).any(axis=1).nonzero()[0]:
+            values[place] = np.correlate(counted[place] * self._kernel, self._kernel, "full").conj()
+        others = indices[:, None] + lags
+        exists = self._wraps | ((others >= 0) & (others < d))
+        starts = np.append(0, exists.sum(axis=1).cumsum())
+        return csr_array((values[exists], others[exists] % d, starts), (len(indices), d))
+
+    def _counted(self, places: Indices, weights: Array | None = None) -> Array:
+        """Return the weight of the row at each place of the full convolution: 0 if it is cut off."""
+        n, rows = self.shape[0], places + self._offset
+        exists = self._wraps | ((rows >= 0) & (rows < n))
+        return np.asarray(exists * (1.0 if weights is None else weights[rows % n]))
 
     def select(self, indices: Indices) -> Matrix:
         if len(indices) * len(self._kernel) > min(BLOCK, self.n_entries / 4):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, check_size, frozen
-from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.matrix.base import BLOCK, Matrix
 
 _INDIRECTION = 3  # A stored entry takes this many times as long as one of a dense matrix.
+_BLAS_GAIN = 8  # Dense rows are quicker while at least one entry in so many is stored.
 _IN_CACHE = 2**16  # Entries.
 
 
@@ -50,7 +51,7 @@ class Sparse(Matrix):
         return gram_of(self.source if indices is None else self.source[:, indices])
 
     def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
-        return weighted_adjoint(self.source[:, indices], weights) @ self._by_row
+        return _weighted_adjoint(self.source[:, indices], weights) @ self._by_row
 
     @cached_property
     def _by_row(self) -> Any:
@@ -64,7 +65,7 @@ class Sparse(Matrix):
         return chosen
 
 
-def weighted_adjoint(A: Any, weights: Array | None) -> Any:
+def _weighted_adjoint(A: Any, weights: Array | None) -> Any:
     """Return Aᴴ·diag(weights) as compressed rows, for compressed columns A."""
     adjoint = A.conj().T
     if weights is not None:
@@ -75,4 +76,10 @@ def weighted_adjoint(A: Any, weights: Array | None) -> Any:
 def gram_of(A: Any, weights: Array | None = None) -> Array:
     """Return Aᴴ·diag(weights)·A as a dense array, for compressed columns A."""
     check_size("The Gram matrix", (A.shape[1], A.shape[1]))
-    return np.asarray((weighted_adjoint(A, weights) @ A).toarray(order="C"))
+    is_touched = np.zeros(A.shape[0], bool)
+    is_touched[A.indices] = True
+    if np.count_nonzero(is_touched) * A.shape[1] <= min(BLOCK, _BLAS_GAIN * A.nnz):
+        places = is_touched.cumsum() - 1
+        B = type(A)((A.data, places[A.indices], A.indptr), (places[-1] + 1, A.shape[1])).toarray()
+        return np.asarray(B.conj().T @ (B if weights is None else weights[is_touched, None] * B))
+    return np.asarray((_weighted_adjoint(A, weights) @ A).toarray(order="C"))

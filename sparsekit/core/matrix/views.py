@@ -80,6 +80,7 @@ class Scaled(Matrix):
 
     def _scaled(self, gram: Array, indices: Indices | slice) -> Array:
         if self._factors is not None:
+            gram = gram if gram.flags.writeable else gram.copy()  # The base may be such a view.
             gram *= self._factors[indices]
             gram *= self._factors[indices, None]
         return gram

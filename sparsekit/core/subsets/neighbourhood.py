@@ -13,6 +13,8 @@ from sparsekit.core.subsets.factors import DEPENDENT, UNRESOLVED, cholesky, tria
 from sparsekit.core.subsets.fit import EXACT, Fit
 from sparsekit.core.subsets.least_squares import least_squares
 
+_MOST_RIVALS = 256
+
 
 class Neighbourhood:
     """The neighbours of a fit. Each figure is worked out when it is first asked for.
@@ -97,19 +99,23 @@ class Neighbourhood:
 
         Let dropping the weakest chosen column cost f² in RSS. A column with correlation s and
         overlap c wins back at most (f·c + s)². For a clear answer that rules out every column.
-        Upper bounds on s and c may be given, which saves a product with all of X.
+        Upper bounds on s and c may be given, which saves a product with all of X. Of a
+        large sparse matrix or operator, only those with the highest bounds are returned.
         """
         fit, drop_costs = self.fit, self.fit.drop_costs
         weakest = 0.0 if drop_costs is None else min(drop_costs.tolist())
         needed = weakest - margin - (fit.rss - self._free.rss)
-        if needed <= 0:
-            possible = np.ones(self.problem.n_features, bool)
-        else:
-            if correlations is None or overlaps is None:
-                correlations, overlaps = np.abs(self.correlations), self.overlaps
-            possible = weakest**0.5 * overlaps + correlations >= needed**0.5 * (1 - UNRESOLVED**0.5)
-        possible[fit.support] = False
-        return possible.nonzero()[0]
+        is_costly = self._unit.is_large and not self._unit.holds_columns
+        if needed <= 0 and not is_costly:
+            return np.delete(np.arange(self.problem.n_features), fit.support)
+        if correlations is None or overlaps is None:
+            correlations, overlaps = np.abs(self.correlations), self.overlaps
+        bounds = weakest**0.5 * overlaps + correlations
+        bounds[fit.support] = -1
+        possible = (bounds >= max(needed, 0) ** 0.5 * (1 - UNRESOLVED**0.5)).nonzero()[0]
+        if is_costly and len(possible) > _MOST_RIVALS:
+            return np.sort(possible[bounds[possible].argpartition(-_MOST_RIVALS)[-_MOST_RIVALS:]])
+        return possible
 
     def best_swaps(self, margin: float) -> tuple[Indices, Array, Indices]:
         """Return `rivals(margin)`, each one's least rise in RSS, and whose place it then takes."""

@@ -39,26 +39,31 @@ class Residuals:
         rss: The energy of the residuals.
     """
 
-    def __init__(self, problem: sk.Problem, X: tk.Array, Y: tk.Array, steps: int) -> None:
+    def __init__(self, problem: sk.Problem, X: tk.Array | None, Y: tk.Array, steps: int) -> None:
+        """X is a band's dense array, or None for `problem.matrix` in whatever form."""
         self._owners = None
-        if problem.groups is None:
-            self._atoms, self._scales = X, unit_scales(problem, X)
+        if X is None:
+            self._atoms, self._scales = problem.matrix, 1 / problem.column_norms
+        elif problem.groups is None:
+            self._atoms, self._scales = tk.Dense(X), unit_scales(problem, X)
         else:
             batches = group_bases(problem, X)
             self._owners = np.concatenate([own.repeat(each.shape[1]) for own, each in batches])
-            self._atoms = np.concatenate([each.reshape(-1, len(X)) for _, each in batches]).T
+            bases = np.concatenate([each.reshape(-1, len(X)) for _, each in batches])
+            self._atoms = tk.Dense(bases.T)
             self._scales = np.ones(len(self._owners))
             steps *= batches[-1][1].shape[1]
         n, count = self._atoms.shape
         self._data = condensed(Y).conj().T
-        self._correlations = self._data @ self._atoms
-        self._correlations *= self._scales
+        self._correlations = self._products(self._data.conj().T)
         self.energies, self.rss = _column_energies(self._correlations), tk.energy(Y)
 
         room = min(steps, n, count)
         self._removed: list[int] = []
-        self._overlaps = np.empty((room, count), X.dtype)  # Of the span's directions and the atoms.
-        self._span, self._spanned = np.empty((room, n), X.dtype), 0
+        self._overlaps = np.empty(
+            (room, count), self._atoms.dtype
+        )  # Of the span's directions and the atoms.
+        self._span, self._spanned = np.empty((room, n), self._atoms.dtype), 0
         self._gram_rows: dict[int, tk.Array] = {}
         self._batch = _FIRST_BATCH
 
@@ -82,7 +87,7 @@ class Residuals:
                 along *= outside**-0.5
                 taken = self._correlations[:, atom] * outside**-0.5
             elif (direction := self._new_direction(atom)) is not None:
-                along = direction.conj().dot(self._atoms) * self._scales
+                along = self._products(direction)
                 taken = self._data.dot(direction)
             else:
                 continue
@@ -100,21 +105,27 @@ class Residuals:
         follow. The next batch is twice as large as the part of this one that gets used.
         """
         atoms, scales = self._atoms, self._scales
-        if atoms.size <= _IN_CACHE:
-            return np.asarray((atoms[:, atom].conj() * scales[atom]).dot(atoms) * scales)
+        if atoms.n_entries <= _IN_CACHE or not atoms.holds_columns:
+            return self._products(self._unit(atom))
         if atom not in self._gram_rows:
             count = min(self._batch, len(self._overlaps) - len(self._removed))
             batch = list({atom, *self.energies.argpartition(-count)[-count:].tolist()})
-            rows = (atoms.take(batch, axis=1) * scales[batch]).conj().T @ atoms
-            rows *= scales
+            rows = self._products(atoms.columns(np.array(batch)) * scales[batch])
             self._gram_rows, self._batch = dict(zip(batch, rows, strict=True)), 0
         self._batch += 2
         return self._gram_rows[atom]
 
+    def _unit(self, atom: int) -> tk.Array:
+        return np.asarray(self._atoms.columns(np.array([atom]))[:, 0] * self._scales[atom])
+
+    def _products(self, vectors: tk.Array) -> tk.Array:
+        """Return vectorsᴴ·atoms, with a row for each vector."""
+        return np.multiply(self._atoms.correlate(vectors).T.conj(), self._scales, order="C")
+
     def _new_direction(self, atom: int) -> tk.Array | None:
         """Return the atom's direction outside the span, if any, by Gram–Schmidt."""
         for each in [*self._removed[self._spanned :], atom]:
-            span, direction = self._span[: self._spanned], self._atoms[:, each] * self._scales[each]
+            span, direction = self._span[: self._spanned], self._unit(each)
             for _ in range(2):  # A second pass keeps it orthogonal.
                 direction -= span.dot(direction.conj()).conj().dot(span)
             length = tk.energy(direction) ** 0.5

@@ -1,10 +1,14 @@
 """Simultaneous orthogonal matching pursuit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
+
+_MOST_OVERLAPS = 2**28
 
 
 class SOMP(sk.Solver):
@@ -20,6 +24,9 @@ class SOMP(sk.Solver):
     name = "somp"
     capabilities = EVERY_KIND
 
+    def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
+        return replace(EVERY_KIND, any_matrix=True) if _by_products(problem) else EVERY_KIND
+
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 
@@ -28,7 +35,18 @@ class SOMP(sk.Solver):
             return sources if groups is None else np.isin(groups, sources).nonzero()[0]
 
         k = problem.k or tk.largest_k(problem)
-        steps = pursue(problem, [Residuals(problem, X, Y, k) for X, Y in problem.bands], k)
+        if _by_products(problem):
+            k = problem.k or min(k, _MOST_OVERLAPS // problem.n_features)
+            tk.check_size("The overlaps of the chosen columns", (k, problem.n_features))
+            bands = [Residuals(problem, None, problem.snapshots, k)]
+        else:
+            bands = [Residuals(problem, X, Y, k) for X, Y in problem.bands]
+        steps = pursue(problem, bands, k)
         if problem.k is None:
             return sk.Estimate(steps=map(columns, steps))
         return sk.Estimate(support=columns(max(steps, key=len, default=np.empty(0, np.intp))))
+
+
+def _by_products(problem: sk.Problem) -> bool:
+    """Say whether X is read in its own form. The bases of groups take a dense copy."""
+    return problem.matrix.is_large and problem.groups is None

@@ -21,12 +21,14 @@ class LinearStep:
     Attributes:
         n_products: How many have been taken.
         trace: That of XXᴴ.
+        has_orthonormal_rows: Up to a common factor.
     """
 
     def __init__(self, X: tk.Matrix, y: tk.Array, rng: np.random.Generator) -> None:
         self._X, self._y, self.n_products = X, y, 0
         self._nodes, self._counts = self._quadrature(rng)
         self.trace = float(self._counts @ self._nodes)
+        self.has_orthonormal_rows = len(self._nodes) == 1
 
     def _quadrature(self, rng: np.random.Generator) -> tuple[tk.Array, tk.Array]:
         """Return eigenvalues of XXᴴ and how many each stands for, by Lanczos from one probe."""
@@ -55,7 +57,7 @@ class LinearStep:
         scale = total / (variance * self.trace + noise * len(rest))
         variance, noise = variance * scale, noise * scale
         levels = variance * nodes + noise
-        if len(nodes) == 1 or not total:
+        if self.has_orthonormal_rows or not total:
             change, filtered = X.correlate(rest), np.ones(len(nodes))
         else:
             change, filtered, rest = self._conjugate_gradients(rest, variance, noise)

@@ -29,6 +29,7 @@ class Round(NamedTuple):
     means: tk.Array
     """The posterior mean of θ."""
     n_products: int
+    has_orthonormal_rows: bool
 
 
 def rounds(
@@ -46,7 +47,7 @@ def rounds(
         means, doubt = prior.denoise(problem, seen, error)
         idle = 0 if best is None or error < _PROGRESS * best.error else idle + 1
         if best is None or error < best.error:
-            best = Round(seen, error, means, linear.n_products)
+            best = Round(seen, error, means, 0, linear.has_orthonormal_rows)
         elif error > best.error / _PROGRESS:  # The columns are not well mixed: take shorter steps.
             stride *= 0.7
         yield best._replace(n_products=linear.n_products)

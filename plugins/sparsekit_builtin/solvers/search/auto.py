@@ -11,6 +11,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.greedy.ols import OLS
 from sparsekit_builtin.solvers.greedy.omp import OMP
 from sparsekit_builtin.solvers.joint.cov_ml import CovML
+from sparsekit_builtin.solvers.joint.somp import SOMP
 from sparsekit_builtin.solvers.large import stages as large
 from sparsekit_builtin.solvers.outcomes import FAMILIES
 from sparsekit_builtin.solvers.outcomes.search import search_outcome
@@ -20,6 +21,7 @@ from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.schedule import Stage
 
 _GLANCE = 0.02  # The effort that goes into looking for an exact linear fit.
+_LARGEST_COPY = 2**24  # Entries.
 _PROOF = partial(proof.branch_and_bound, share=0.3)
 _SHAKEN = Stage("ep", stages.shaken_propagation, stages.can_propagate, confirms=False, repeats=True)
 
@@ -78,6 +80,8 @@ class Auto(Search):
     )
 
     def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
+        if _is_beyond_covariances(problem):
+            return SOMP().capabilities_for(problem)
         return CovML.capabilities if problem.is_joint or problem.atoms else self.capabilities
 
     def assume(self, problem: sk.Problem) -> sk.Problem:
@@ -95,6 +99,8 @@ class Auto(Search):
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.outcome:
             return search_outcome(problem.outcome, Budget(problem, self.effort, self.seconds), rng)
+        if _is_beyond_covariances(problem):
+            return replace(SOMP().run(problem, rng), stats={"ran": ["somp"], "found_by": "somp"})
         if problem.is_joint or _may_be_off_grid(problem):
             return self._by_covariance(problem, rng, [])
         is_continuous = problem.alphabet is None or problem.groups is not None
@@ -113,6 +119,12 @@ class Auto(Search):
         estimate = solver.run(problem, rng)
         stats = {**estimate.stats, "ran": [*ran, solver.name], "found_by": solver.name}
         return replace(estimate, stats=stats)
+
+
+def _is_beyond_covariances(problem: sk.Problem) -> bool:
+    """Say whether there are snapshots, and `cov-ml`'s dense copy of X would be too large."""
+    size = math.prod(problem.matrix.shape)
+    return problem.is_joint and problem.matrix.is_large and size > _LARGEST_COPY
 
 
 def _may_be_off_grid(problem: sk.StandardProblem) -> bool:
