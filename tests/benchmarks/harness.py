@@ -11,6 +11,9 @@ sys.path.append(str(Path(__file__).parents[1]))  # For the plain transcriptions.
 for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{variable}_NUM_THREADS"] = "1"
 
+clock = time.process_time if os.environ.get("CLOCK") == "cpu" else time.perf_counter
+"""On a busy machine, `CLOCK=cpu` counts only this process's own time."""
+
 
 def race(contenders, *, rounds=7, seconds=10.0):
     """Return the median seconds of each callable, and what it returned.
@@ -21,19 +24,19 @@ def race(contenders, *, rounds=7, seconds=10.0):
     answers, repeats = {}, {}
     for name, run in contenders.items():
         run()
-        started = time.perf_counter()
+        started = clock()
         answers[name] = run()
-        repeats[name] = max(1, int(0.02 / (time.perf_counter() - started)))
+        repeats[name] = max(1, int(0.02 / (clock() - started)))
     times = {name: [] for name in contenders}
-    deadline = time.perf_counter() + seconds
+    deadline = clock() + seconds
     for turn in range(rounds):
-        if turn >= 3 and time.perf_counter() > deadline:
+        if turn >= 3 and clock() > deadline:
             break
         for name, run in contenders.items():
-            started = time.perf_counter()
+            started = clock()
             for _ in range(repeats[name]):
                 run()
-            times[name].append((time.perf_counter() - started) / repeats[name])
+            times[name].append((clock() - started) / repeats[name])
     return {name: statistics.median(each) for name, each in times.items()}, answers
 
 
