@@ -79,7 +79,9 @@ def beside(job, X, Y, fraction, peers, width=1):
 
     def ours():
         groups = np.arange(X.shape[1]) // width if width > 1 else None
-        return sk.solve(sk.Problem(X, Y, groups=groups), f"lasso:penalty={fraction}", refit=False).coef
+        return sk.solve(
+            sk.Problem(X, Y, groups=groups), f"lasso:penalty={fraction}", refit=False
+        ).coef
 
     def fitted(model, tol):
         if model is mtl_path:  # celer's estimator for this does not run with today's scikit-learn.
@@ -88,7 +90,9 @@ def beside(job, X, Y, fraction, peers, width=1):
 
     by_column, contenders = np.asfortranarray(X), {"sparsekit": ours}
     for name, model in peers.items():
-        tolerances = (tol for tol in 10.0 ** -np.arange(2, 12, 0.5) if gap(fitted(model, tol)) < 1e-6)
+        tolerances = (
+            tol for tol in 10.0 ** -np.arange(2, 12, 0.5) if gap(fitted(model, tol)) < 1e-6
+        )
         contenders[name] = partial(fitted, model, next(tolerances))
     times, found = race(contenders, rounds=5, seconds=3)
     used = np.count_nonzero(block_norms(found["sparsekit"], width))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import orthogonal_mp
 
 import sparsekit as sk
-from planted import planted
+from planted import planted, unscaled
 from sparsekit_builtin.solvers.greedy import pursuit
 
 
@@ -97,7 +97,7 @@ def test_the_shortlist_keeps_a_near_copy(n, d):
 def test_with_k_unknown_the_steps_are_those_of_each_size(solver, k):
     X, y, theta = planted(150, 200, k, 0.05, seed=4)
     problem = sk.Problem(X, y)
-    steps = sk.default_registry().solvers.create(solver).run(problem, None).steps
+    steps = sk.default_registry().solvers.create(solver).run(unscaled(X, y), None).steps
     found = [sorted(step) for step in islice(steps, 40)]
     assert [len(step) for step in found] == list(range(1, 41))
     assert found[k - 1] == plain_pursuit(X, y, k, solver)

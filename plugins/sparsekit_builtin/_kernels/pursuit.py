@@ -21,22 +21,22 @@ def pursue(
     sign: float,
     columns: Array,
     values: Array,
+    sizes: Array,
     overlaps: Array,
-) -> int:
-    """Fill the start of a row of `columns` and of `values` for each vector.
+) -> None:
+    """For each vector, fill the first `sizes` of a row of `columns`, and of their `values`.
 
-    `scales` holds 1/‖x_j‖; `slopes` (the correlations, one row per vector) and `gram` are those
-    of the unit columns. An empty `gram` has its rows computed as they are needed. A `sign` of ±1
-    admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to date, on
-    the safe side of rounding; a pursuit stops when it is `enough`. The largest number of columns
-    is returned. With one vector, `slopes` ends up as the residual's, and
-    `overlaps` as each column's length within the support.
+    `scales` holds 1/‖x_j‖. `slopes` (the correlations, one row per vector), `gram` and `values`
+    are those of the unit columns. An empty `gram` has its rows computed as they are needed. A
+    `sign` of ±1 admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to
+    date, on the safe side of rounding; a pursuit stops when it is `enough`. With one vector,
+    `slopes` ends up as the residual's, and `overlaps` as each column's length within the support.
     """
     k, d = columns.shape[1], len(scales)
     along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
     column, fetched = np.empty(len(X), X.dtype), np.empty((1, d), X.dtype)
     new, gains, positions = np.empty(d, X.dtype), np.empty(d, np.float32), np.empty(d, np.int32)
-    keys, outside, longest = gains.view(np.int32), np.empty(d), 0
+    keys, outside = gains.view(np.int32), np.empty(d)
     for j in range(d):
         positions[j], along[0, j] = j, 0
     rows = gram if len(gram) else fetched
@@ -98,12 +98,14 @@ def pursue(
             for later in range(i + 1, size):
                 values[v, i] -= np.conj(along[i, columns[v, later]]) * values[v, later]
             values[v, i] /= along[i, columns[v, i]].real
-        for i in range(size):
-            values[v, i] *= scales[columns[v, i]]
-        longest = max(longest, size)
+        kept = 0
+        for i in range(size):  # An exact fit may not need an early pick.
+            if _square(values[v, i]) * unit > EXACT**2:
+                columns[v, kept], values[v, kept] = columns[v, i], values[v, i]
+                kept += 1
+        sizes[v] = kept
     for j in range(d):
         overlaps[j] = np.sqrt(1 - outside[j])
-    return longest
 
 
 @kernel
@@ -129,11 +131,16 @@ def _near_top(keys: Array, positions: Array) -> tuple[np.int64, np.int64]:
 @kernel
 def _project(rows: Array, row: int, along: Array, size: int, best: int, new: Array) -> None:
     """Set `new` to the correlations with what column `best` has outside the basis."""
-    odd = size % 2
-    a = np.conj(along[0, best]) * odd
-    for j in range(len(new)):
-        new[j] = rows[row, j] - a * along[0, j]
-    for earlier in range(odd, size, 2):
-        a, b = np.conj(along[earlier, best]), np.conj(along[earlier + 1, best])
-        for j in range(len(new)):
-            new[j] -= a * along[earlier, j] + b * along[earlier + 1, j]
+    for first in range(0, max(size, 1), 4):  # Four rows a pass: the loop is bound by its stores.
+        # Rows past the end stand in for the first, at a weight of 0.
+        p, q = (first + 1) * (first + 1 < size), (first + 2) * (first + 2 < size)
+        r = (first + 3) * (first + 3 < size)
+        a, b = np.conj(along[first, best]) * (size > 0), np.conj(along[p, best]) * (p > 0)
+        c, e = np.conj(along[q, best]) * (q > 0), np.conj(along[r, best]) * (r > 0)
+        if first:
+            for j in range(len(new)):
+                new[j] -= a * along[first, j] + b * along[p, j] + c * along[q, j] + e * along[r, j]
+        else:
+            for j in range(len(new)):
+                inside = a * along[0, j] + b * along[p, j] + c * along[q, j] + e * along[r, j]
+                new[j] = rows[row, j] - inside

@@ -98,17 +98,19 @@ def _solved_together(solver: Solver, problem: Problem, seed: Any, refit: bool) -
         return
     for block in solver.run_each(standard.problem, make_rng(seed), refit):
         count, used = len(block.statuses), block.columns >= 0
-        columns = standard.columns[block.columns]
-        values, intercept = block.values * standard.coef_units[block.columns], np.zeros(count)
+        counts, chosen = np.count_nonzero(used, axis=1), block.columns[used]
+        columns, values = standard.columns[chosen], block.values[used] * standard.coef_units[chosen]
+        intercept = np.zeros(count)
         if problem.intercept or len(problem.keep):
-            coef = np.zeros((problem.n_features, count), values.dtype)
-            coef[columns[used], used.nonzero()[0]] = values[used]
+            coef, n_kept = np.zeros((problem.n_features, count), values.dtype), len(problem.keep)
+            coef[columns, used.nonzero()[0]] = values
             offsets, kept_values = standard.covariates(None, coef, slice(done, done + count))
-            intercept, kept = intercept + offsets, np.tile(problem.keep, (count, 1))
-            columns, values = np.hstack([columns, kept]), np.hstack([values, kept_values.T])
-            used = np.hstack([used, kept >= 0])
+            ends = counts.cumsum().repeat(n_kept)
+            columns = np.insert(columns, ends, np.tile(problem.keep, count))
+            values = np.insert(values, ends, kept_values.T.ravel())
+            counts, intercept = counts + n_kept, intercept + offsets
         done += count
-        yield _Block(used.sum(axis=1), columns[used], values[used], intercept, block.statuses)
+        yield _Block(counts, columns, values, intercept, block.statuses)
 
 
 def _solved_alone(solver: Solver, problem: Problem, seed: Any, refit: bool, index: int) -> _Block:

@@ -33,8 +33,8 @@ class Pursuit(sk.Solver):
             return sk.Estimate(steps=self._growing_supports(problem))
         order, slopes, overlaps = self._pursue(problem, problem.k or problem.n_features)
         fit = sk.fit_support(problem, np.sort(order))
-        # The refit may drop a column, and the slopes are then those of another residual.
-        is_whole = len(fit.support) == len(order)
+        # Once a column has been dropped, the slopes are those of another support.
+        is_whole = len(fit.support) == len(order) and not fit.exact
         rivals = sk.possible_rivals(problem, fit, slopes, overlaps) if is_whole else None
         return sk.Estimate(support=fit.support, fit=fit, rivals=rivals)
 
@@ -79,10 +79,9 @@ class Pursuit(sk.Solver):
 
         slopes, values = unit.correlate(y)[None], np.empty(columns.shape, X.dtype)
         gram, rss = _by_rows(unit.known_gram, X), np.array([problem.y_energy])
-        size = pursue(
-            X, scales, gram, slopes, rss, _enough(problem), rule, sign, columns, values, overlaps
-        )
-        return columns[0, :size], np.abs(slopes[0]), overlaps
+        found = columns, values, sizes = columns, values, np.empty(1, np.intp)
+        pursue(X, scales, gram, slopes, rss, _enough(problem), rule, sign, *found, overlaps)
+        return columns[0, : sizes[0]], np.abs(slopes[0]), overlaps
 
     def run_each(
         self, problem: sk.StandardProblem, rng: np.random.Generator, refit: bool
@@ -105,25 +104,36 @@ class Pursuit(sk.Solver):
             return
         gram = _by_rows(unit.gram() if shares_gram else None, X)
         conjugates, rule = unit.dense().conj(), self.least_squares_rule
-        units, step = 1 / (scales * problem.column_norms), max(64, _CHUNK // d)
+        enough, step = _enough(problem), max(64, _CHUNK // d)
 
         def solve_block(start: int) -> sk.BatchEstimate:
             vectors = Y[:, start : start + step]
-            totals, columns = tk.column_norms(vectors) ** 2, np.full((vectors.shape[1], k), -1)
-            slopes, rss, values = (
-                vectors.T @ conjugates,
-                totals.copy(),
-                np.zeros(columns.shape, X.dtype),
-            )
-            found = columns, values, np.empty(d)
-            width = pursue(X, scales, gram, slopes, rss, _enough(problem), rule, 0.0, *found)
-            columns = columns[:, :width].copy()
-            values = values[:, :width] * units[columns]
-            return _finished(problem, vectors, columns, values, totals, rss)
+            rss = tk.column_norms(vectors) ** 2
+            busy, sizes = np.flatnonzero(rss > max(enough, 0)), np.zeros(len(rss), np.intp)
+            slopes, left, counts = vectors.T[busy] @ conjugates, rss[busy], sizes[busy]
+            chosen, fitted = np.empty((len(busy), k), np.intp), np.empty((len(busy), k), X.dtype)
+            found = chosen, fitted, counts, np.empty(d)
+            pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
+
+            width, sizes[busy], rss[busy] = counts.max(initial=0), counts, left
+            is_used, is_found = (np.arange(width) < each[:, None] for each in (sizes, counts))
+            columns, values = np.full(is_used.shape, -1), np.zeros(is_used.shape, X.dtype)
+            columns[is_used] = flat = chosen[:, :width][is_found]
+            values[is_used] = fitted[:, :width][is_found] / problem.column_norms[flat]
+            statuses = _statuses(problem, vectors, columns, values, sizes, rss)
+            return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
 
         yield from tk.in_threads(solve_block, range(0, Y.shape[1], step))
 
 
+# At its goal, short of it, short of it with an exact fit, and with nothing to do.
+_ENDS_WITH_K = np.array(
+    [sk.Status.FINISHED, sk.Status.STALLED, sk.Status.EXACT_FIT, sk.Status.NOTHING_TO_FIT], object
+)
+_ENDS_WITH_TARGET = np.array(
+    [sk.Status.CONVERGED, sk.Status.TARGET_MISSED, sk.Status.CONVERGED, sk.Status.NOTHING_TO_FIT],
+    object,
+)
 _WITH_TARGET = replace(Pursuit.capabilities, max_residual=True)
 
 
@@ -172,35 +182,27 @@ def _pursue_by_products(
     return np.array(order, np.intp), np.abs(correlations), np.sqrt((1 - outside).clip(0, 1))
 
 
-def _finished(
+def _statuses(
     problem: sk.StandardProblem,
     vectors: tk.Array,
     columns: tk.Array,
     values: tk.Array,
-    totals: tk.Array,
+    sizes: tk.Array,
     rss: tk.Array,
-) -> sk.BatchEstimate:
-    """Drop early picks that an exact fit does not need, and say why each vector stopped."""
-    unused = np.abs(values) * problem.column_norms[columns] <= tk.EXACT * totals[:, None] ** 0.5
-    columns[unused], values[unused] = -1, 0
-    sizes = columns.shape[1] - np.count_nonzero(unused, axis=1)
+) -> list[sk.Status]:
+    """Say why each vector stopped."""
     if problem.max_residual is None:
         is_short = sizes < min(problem.k or 0, *problem.matrix.shape)
-        words = sk.Status.FINISHED, sk.Status.STALLED, sk.Status.EXACT_FIT, sk.Status.NOTHING_TO_FIT
+        is_idle, words = sizes == 0, _ENDS_WITH_K
     else:
         is_short = rss > _enough(problem)
-        words = (
-            sk.Status.CONVERGED,
-            sk.Status.TARGET_MISSED,
-            sk.Status.CONVERGED,
-            sk.Status.NOTHING_TO_FIT,
-        )
-    outcomes = is_short.astype(int)
-    if len(near := np.flatnonzero(is_short)):  # `rss` has too few digits to show an exact fit.
-        coef = np.zeros((problem.n_features + 1, len(near)), values.dtype)
-        coef[columns[near], np.arange(len(near))[:, None]] = values[near]
-        left = tk.column_norms(vectors[:, near] - problem.matrix.times(coef[:-1])) ** 2
-        outcomes[near[left <= np.maximum(tk.EXACT**2 * totals[near], _enough(problem))]] = 2
-    outcomes[(sizes == 0) & ((problem.max_residual is None) | ~is_short)] = 3
-    statuses = np.array(words, object)[outcomes].tolist()
-    return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
+        is_idle, words = (sizes == 0) & ~is_short, _ENDS_WITH_TARGET
+    ends = is_short.astype(int)
+    if len(short := np.flatnonzero(is_short)):  # `rss` has too few digits to show an exact fit.
+        coef, Y = np.zeros((problem.n_features + 1, len(short)), values.dtype), vectors[:, short]
+        coef[columns[short], np.arange(len(short))[:, None]] = values[short]
+        left = tk.column_norms(Y - problem.matrix.times(coef[:-1]))
+        ends[short] += left <= np.maximum(tk.EXACT * tk.column_norms(Y), problem.max_residual or 0)
+    ends[is_idle] = 3
+    statuses: list[sk.Status] = words[ends].tolist()
+    return statuses
