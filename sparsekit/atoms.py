@@ -15,6 +15,7 @@ from sparsekit.core.errors import InvalidProblem
 __all__ = ["Delays", "SensorArray", "Tones"]
 
 _OVERSAMPLING = 4  # Grid points in the width of one peak.
+_LARGE = 2**18  # Samples times bins. Past this, half as many points save time and memory.
 _COARSEST_ANGLE = 10.0  # Degrees.
 
 
@@ -33,7 +34,7 @@ class Tones:
 
     def __call__(self, frequencies: Any) -> Array:
         """Return the columns of these frequencies."""
-        tones = np.exp(2j * np.pi * np.outer(self.times, frequencies))
+        tones = _phasors(np.outer(self.times, frequencies))
         return np.asarray(tones.view(float) if self.real else tones)
 
     @property
@@ -58,7 +59,7 @@ class Delays:
 
     def __call__(self, delays: Any) -> Array:
         """Return the columns of these delays."""
-        return np.asarray(np.exp(-2j * np.pi * np.outer(self.frequencies, delays)))
+        return _phasors(np.outer(-self.frequencies, delays))
 
     @property
     def grid(self) -> Array:
@@ -105,7 +106,7 @@ class SensorArray:
                 [np.cos(azimuth) * level, np.sin(azimuth) * level, np.sin(elevation)][:dims]
             )
         paths = self.positions @ directions
-        return np.asarray(np.exp(2j * np.pi * paths / self.wavelength[..., None, None]))
+        return _phasors(paths / self.wavelength[..., None, None])
 
     @property
     def grid(self) -> Array:
@@ -121,6 +122,11 @@ class SensorArray:
             return elevations if len(extent) == 1 else azimuths
         mesh = np.meshgrid(azimuths, elevations if extent[2] else elevations[count:])
         return np.column_stack([each.ravel() for each in mesh])
+
+
+def _phasors(cycles: Array) -> Array:
+    phasors = 2j * np.pi * cycles
+    return np.asarray(np.exp(phasors, out=phasors))
 
 
 def _real(name: str, values: Any) -> Array:
@@ -149,6 +155,7 @@ def _one_period(samples: Array) -> Array:
     multiples = gaps / gaps.min()
     is_lattice = np.abs(multiples - multiples.round()).max() < 0.01
     spacing = gaps.sum() / multiples.round().sum() if is_lattice else np.median(gaps)
-    count = _OVERSAMPLING * (round(gaps.sum() / spacing) + 1)
+    bins = round(gaps.sum() / spacing) + 1
+    count = bins * (_OVERSAMPLING if bins * len(samples) <= _LARGE else _OVERSAMPLING // 2)
     check_size("The grid", (len(samples), count))
     return np.asarray(np.arange(count) / (count * spacing))

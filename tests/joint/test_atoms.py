@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
+from scipy.signal import lfilter
 
 import sparsekit as sk
 from plain_covariance import circular
@@ -179,6 +180,7 @@ def test_the_atoms_survive_replace_and_pickling():
         (lambda at: LINE(at) * np.nan, np.arange(5), {}, r"atoms\(grid\)"),
         (lambda at: LINE(np.arange(-90, 90, 4)), np.arange(45), {}, "returned shape"),
         (LINE, None, {"groups": [0]}, "sets groups itself"),
+        (LINE, None, {"noise_model": "robust"}, "takes no"),
         (Tones(9), None, {}, "same number of rows"),
     ],
 )
@@ -201,3 +203,15 @@ def test_bad_atoms_are_refused(atoms, grid, known, words):
 def test_bad_geometry_is_refused(build):
     with pytest.raises(sk.InvalidProblem):
         build()
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_autocorrelated_noise_in_one_vector_adds_no_tones(real):
+    atoms, truth, right = Tones(128, real=real), [0.11, 0.3], 0
+    for seed in range(5):
+        noise = lfilter([0.1], [1, -0.9], circular(np.random.default_rng(seed), 128))
+        y = atoms(truth).sum(axis=1) + (noise.real if real else noise)
+        found = located(atoms, y)
+        right += len(found.locations) == 2 and found.noise_model == "autocorrelated"
+    assert right >= 4
+    assert len(located(atoms, y, noise_model="gaussian").locations) > 2

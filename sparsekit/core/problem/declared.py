@@ -295,10 +295,12 @@ class Problem:
         if checked.width > 1:
             known["groups"] = np.arange(X.shape[-1]) // checked.width
         if n_snapshots is not None:
-            return cls.from_covariance(X, y, n_snapshots, **known).derive(atoms=checked)
-        if X.ndim == 2:
-            return cls(X, y, **known).derive(atoms=checked)
-        return cls.from_bands(X, np.atleast_3d(as_numbers("y", y)), **known).derive(atoms=checked)
+            problem = cls.from_covariance(X, y, n_snapshots, **known)
+        elif X.ndim == 3:
+            problem = cls.from_bands(X, np.atleast_3d(as_numbers("y", y)), **known)
+        else:
+            problem = cls(X, y, **known)
+        return problem.derive(atoms=checked)._with_form_checked(problem.k)
 
     def _with_form_checked(self, k: Any) -> Self:
         """Refuse what needs rows that this form of the data does not have, and set k."""
@@ -308,6 +310,8 @@ class Problem:
             raise InvalidProblem(f"family={self.family!r} needs the rows of X and y.")
         if not self.has_own_rows and not self.is_least_squares:
             raise InvalidProblem(f"noise_model={self.noise_model!r} needs the rows of X and y.")
+        if self.atoms and self.noise_model == "robust":
+            raise InvalidProblem("from_atoms takes no robust noise. Give bad rows a weight of 0.")
         if self.is_covariance and self.intercept:
             raise InvalidProblem("An intercept cannot be fitted from a covariance.")
         if self.is_covariance and self.max_residual is not None:

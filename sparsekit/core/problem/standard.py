@@ -10,6 +10,7 @@ from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.gram import GramOnly
 from sparsekit.core.matrix.rows import RealRows
 from sparsekit.core.matrix.views import Scaled
+from sparsekit.core.problem.arguments import NoiseModel
 from sparsekit.core.problem.declared import Problem, check_setting_names
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ class StandardProblem(Problem):
     solver can hand it on to `solve()`.
     """
 
+    declared_noise: NoiseModel | None
+    """The user's `noise_model`. A declared level or covariance of the noise makes it "gaussian"."""
     started: float
     """When the call of `solve()` began, by `time.perf_counter`. Time limits count from then."""
     outcome: "Outcome | None" = None

@@ -181,6 +181,7 @@ class _Rounds:
             noise_std=None,
             fit=None,
             rivals=None,
+            sources=None,
             sizes=[sizes[k] for k in sorted(sizes)],
             # A proof holds only for the approximation that was searched.
             status=Status.CONVERGED if estimate.status is Status.OPTIMAL else estimate.status,

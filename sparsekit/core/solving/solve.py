@@ -58,6 +58,8 @@ def find(solver: Solver, problem: Problem, seed: Any, started: float) -> Found:
             standard, answer = off_the_grid(standard, answer)
         return Found(standard, answer)
 
+    if problem.atoms:  # The search for sources fits its own model of the noise.
+        return search(problem)
     return under_model(search, problem, solver.capabilities.learns_model)
 
 
@@ -177,7 +179,7 @@ def result_of(
         status=status,
         family="gaussian",
         target_levels=declared.target_levels,
-        noise_model="gaussian" if regression is None else name_of_noise(regression.model),
+        noise_model=_noise_model(found),
         outliers=outliers if original.rows is None else original.rows[outliers],
         solver=solver.label,
         k_rule=_k_rule(original, estimate),
@@ -202,6 +204,13 @@ def result_of(
         stats=dict(estimate.stats),
         seconds=perf_counter() - problem.started,
     )
+
+
+def _noise_model(found: Found) -> str:
+    if found.regression is not None:
+        return name_of_noise(found.regression.model)
+    sources = found.answer.estimate.sources
+    return "autocorrelated" if sources and sources.is_autocorrelated else "gaussian"
 
 
 def _rivals(answer: Answer) -> ArrayLike | None:

@@ -84,6 +84,7 @@ class Standardized:
         if noise:  # Beyond this, all levels say the same, and their squares might overflow.
             noise = min(noise / self.y_unit, (y_energy or 1.0) ** 0.5 / EXACT)
 
+        is_open = noise is None and original.noise_cov is None
         self.problem = object.__new__(StandardProblem)
         self.problem.__dict__.update(
             original.__dict__,
@@ -98,6 +99,7 @@ class Standardized:
             weights=None,
             noise_cov=None,
             noise_model="gaussian",
+            declared_noise=original.noise_model or (None if is_open else "gaussian"),
             family="gaussian",
             row_filter=None,
             names=None,

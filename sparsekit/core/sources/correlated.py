@@ -27,14 +27,14 @@ class Correlated(SourceFit):
         self._span = span * (lengths > _DEPENDENT)[..., None]
         self._unmix = left.conj().mT / np.where(lengths > _DEPENDENT, lengths, np.inf)[..., None]
         self._inside = scene.factor @ self._span.conj().mT
-        self._residual = scene.factor - self._inside @ self._span
+        self.residual = scene.factor - self._inside @ self._span
         self._mixes, sizes, self._axes = np.linalg.svd(self._inside, full_matrices=False)
 
         # One column for each rank of P. With no sources the only rank is 0.
         (bands, _, width, n), strengths = self.atoms.shape, sizes[:, None] ** 2
         ranks = np.arange(min(self.k, 1), sizes.shape[1] + 1)
         kept = np.arange(sizes.shape[1]) < ranks[:, None]
-        rest = energies(self._residual).sum(axis=1)[:, None] + np.sum(strengths * ~kept, axis=2)
+        rest = energies(self.residual).sum(axis=1)[:, None] + np.sum(strengths * ~kept, axis=2)
         noise = np.maximum(rest / np.maximum(n - ranks, 1), scene.least_noise[:, None])
         fitted = np.maximum(strengths, noise[..., None])
         costs = np.sum(kept * (np.log(fitted) + strengths / fitted), axis=2)
@@ -49,7 +49,7 @@ class Correlated(SourceFit):
 
     @property
     def description(self) -> str:
-        return "correlated sources, white noise"
+        return f"correlated sources, {self.scene.noise_description}"
 
     @property
     def whitened(self) -> Array:
@@ -85,7 +85,7 @@ class Correlated(SourceFit):
         amplitudes = (mixes @ self._inside @ self._unmix).reshape(bands, -1, k, 1, width)
         return amplitudes.repeat(dims, 3).reshape(
             bands, -1, k * dims * width
-        ), mixes @ self._residual
+        ), mixes @ self.residual
 
     def _curvature(self, amplitudes: Array) -> Array:
         products = (self._outside.conj() @ self._outside.mT) * (amplitudes.conj().mT @ amplitudes)
@@ -110,7 +110,7 @@ class Correlated(SourceFit):
         if self.k >= len(scene.manifold.grid) or (self.k + 1) * width >= n:
             return None
         bases = rows(scene.manifold.bases)
-        along = bases @ self._residual.conj().mT
+        along = bases @ self.residual.conj().mT
         inside = energies(bases @ self._span.conj().mT).reshape(bands, -1, width).mean(axis=2)
         gains = energies(along).reshape(bands, -1, width).sum(axis=2) / np.maximum(1 - inside, 1e-9)
         gains = np.sum(gains / self.noise[:, None], axis=0)

@@ -10,6 +10,9 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.sources.misfit import Misfit, misfit
 from sparsekit.core.sources.scene import Scene
 
+DECISIVE = 1e-6
+"""The chance at which the noise is taken not to be white."""
+
 _LONGEST_TURN = 0.5  # No step turns an atom by more than about this angle, in radians.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.model.prior import CHANCE
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.sources.interpolation import Interpolated
 from sparsekit.core.sources.manifold import Fixed, Manifold
 
@@ -35,7 +35,7 @@ class Sources:
     is_textbook: bool
     """Whether that was uncorrelated sources in white noise."""
     notes: list[str]
-    is_late: bool
+    is_autocorrelated: bool
 
     def only(self, points: Indices) -> Self:
         """Return the sources at these points."""
@@ -66,7 +66,9 @@ def manifold_of(problem: Problem) -> Manifold | None:
 def _on_grid(problem: Problem, X: Array) -> Array:
     """Return the columns as a manifold holds them. Smaller groups are filled up with zeros."""
     width = 1
-    if (groups := problem.groups) is not None:
+    if problem.atoms and problem.n_features == problem.atoms.width * problem.n_candidates:
+        width = problem.atoms.width
+    elif (groups := problem.groups) is not None:
         sizes, order = np.bincount(groups), groups.argsort(kind="stable")
         width = problem.atoms.width if problem.atoms else int(sizes.max())
         padded = np.zeros((len(X), len(sizes), width), X.dtype)
@@ -76,12 +78,13 @@ def _on_grid(problem: Problem, X: Array) -> Array:
 
 
 def _by_source(columns: Array, heard: Array, width: int) -> Array:
-    banded = columns.reshape(len(heard), -1, columns.shape[1])[heard]
+    banded = columns.reshape(len(heard), -1, columns.shape[1])
+    banded = banded if heard.all() else banded[heard]
     return np.ascontiguousarray(banded.mT).reshape(len(banded), -1, width, banded.shape[1])
 
 
 def locate(
-    problem: Problem,
+    problem: StandardProblem,
     manifold: Manifold | None,
     starts: list[Indices],
     false_alarm: float = CHANCE,
@@ -94,9 +97,11 @@ def locate(
     With no manifold they stay on the columns. Without `search`, the first start is only refined,
     and with k unknown thinned out.
     """
-    from sparsekit.core.sources.noise import WHITE
+    from sparsekit.core.sources.correlated import Correlated
+    from sparsekit.core.sources.noise import WHITE, Autoregressive
     from sparsekit.core.sources.scene import Scene
     from sparsekit.core.sources.search import best_fit, polished
+    from sparsekit.core.sources.whitening import in_autocorrelated_noise
 
     manifold = manifold or Fixed(_on_grid(problem, problem.X))
     data = problem.snapshots.reshape(problem.n_bands, -1, problem.snapshots.shape[1])
@@ -109,24 +114,29 @@ def locate(
         false_alarm=false_alarm,
         deadline=deadline,
     )
+    is_declared = problem.declared_noise == "autocorrelated"
+    learns_noise = is_declared or (search and problem.declared_noise is None)
     if search:
-        fit, dispersion = best_fit(scene, problem.k, starts, problem.noise_std is None)
+        fit, dispersion = best_fit(scene, problem.k, starts, learns_noise)
     else:
         fit, dispersion = polished(scene, problem.k, starts[0])
-    errors = fit.standard_errors() * math.sqrt(dispersion)
+    best = fit
+    if learns_noise and (other := in_autocorrelated_noise(fit, problem.k, is_declared)):
+        best = other.refined(tolerance=1e-4)
+        fit, dispersion = Correlated(scene, best.locations), best.misfit.ratio
+    errors = best.standard_errors() * math.sqrt(dispersion)
     locations = manifold.wrapped(fit.locations, slack=np.minimum(3 * errors, 0.5))
     points = manifold.nearest(locations)
     order, notes = points.argsort(), []
     if dispersion > 1.25:
+        doubtful = "the count and on " * (problem.k is None) + "where the sources lie"
         notes.append(
             f"The data miss the model by {dispersion:.2g} times their sampling error, as echoes or "
-            "inexact atoms would cause. "
-            + (
-                "The number of sources and their places are"
-                if problem.k is None
-                else "The places are"
-            )
-            + " less certain for that."
+            f"inexact atoms would cause. That casts doubt on {doubtful}."
+        )
+    if problem.declared_noise is None and "white noise" not in best.description:
+        notes.append(
+            f"The noise is not white, so the fit allowed for {best.description.split(', ', 1)[1]}."
         )
     powers, noise = np.zeros((problem.n_bands, fit.k)), np.zeros(problem.n_bands)
     powers[heard], noise[heard] = fit.powers * scene.levels[:, None], fit.noise * scene.levels
@@ -137,10 +147,10 @@ def locate(
         powers[:, order],
         noise,
         math.sqrt(noise[heard].mean()),
-        fit.description,
+        best.description,
         getattr(fit, "shape", None) is WHITE,
         notes,
-        scene.is_late,
+        Autoregressive.description in best.description,
     )
 
 

@@ -6,8 +6,9 @@ where a source has `width` columns: one, or as many as a dipole has orientations
 
 import math
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Manifold:
     ) -> None:
         self.steps, self.freedom = _grid_steps(points), points.shape[1]
         self.grid, self.on_grid, self._function = points / self.steps, on_grid, function
+        self._rows: Callable[[Array], Array] = np.asarray
 
     @cached_property
     def tree(self) -> Any:
@@ -45,7 +47,14 @@ class Manifold:
     @cached_property
     def bases(self) -> Array:
         """For each grid point, orthonormal rows that span its atoms."""
-        return _bases(self.on_grid)
+        return _bases(self._rows(self.on_grid))
+
+    def filtered(self, rows: Callable[[Array], Array]) -> Self:
+        """Return the manifold whose `bases` and `atoms_and_slopes` have passed a linear filter."""
+        other = copy(self)
+        other._rows = rows
+        vars(other).pop("bases", None)
+        return other
 
     def around(self, locations: Array, offsets: Array) -> Array:
         """Return the atoms at each location plus each offset: (bands, sources, offsets, ...)."""
@@ -69,7 +78,7 @@ class Manifold:
         nudges = _NUDGE * np.eye(dims)
         atoms = self.around(locations, np.vstack([np.zeros(dims), nudges, -nudges]))
         defined = _are_defined(atoms)[..., None, None]
-        atoms = unit(np.where(defined, atoms, atoms[:, :, :1]))
+        atoms = unit(self._rows(np.where(defined, atoms, atoms[:, :, :1])))
         # An atom's size and phase say nothing of its place, and can turn far faster than it does.
         # So can the mixture of a source's several columns.
         overlaps = atoms[:, :, :1] @ atoms.conj().mT

@@ -1,7 +1,10 @@
 """The data that the likelihood depends on, and what a source must gain in it to count."""
 
 import math
+from collections.abc import Callable
+from copy import copy
 from time import perf_counter
+from typing import Self
 
 import numpy as np
 from scipy.special import chdtri
@@ -9,6 +12,7 @@ from scipy.special import chdtri
 from sparsekit.core.arrays import Array
 from sparsekit.core.model.prior import size_cost
 from sparsekit.core.sources.manifold import Manifold
+from sparsekit.core.sources.noise import Autoregressive, White
 
 _ROUNDING = 1e-13  # The least noise variance, as a share of a band's energy.
 
@@ -24,6 +28,8 @@ class Scene:
         parts: The real numbers in one measurement.
         evidence: log|Σ| + tr(Σ⁻¹R) times this is −2 log-likelihood.
     """
+
+    noise_description = White.description
 
     def __init__(
         self,
@@ -54,6 +60,13 @@ class Scene:
     def is_late(self) -> bool:
         """Whether the time is up."""
         return perf_counter() > self._deadline
+
+    def filtered(self, rows: Callable[[Array], Array]) -> Self:
+        """Return the scene after a filter that whitens autocorrelated noise."""
+        other = copy(self)
+        other.factor, other.manifold = rows(self.factor), self.manifold.filtered(rows)
+        other.noise_description = Autoregressive.description
+        return other
 
     def charges(self, k: int) -> Array:
         """Return what k sources must gain: at rank 1, 2, ... and, last, if uncorrelated."""

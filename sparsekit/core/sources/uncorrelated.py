@@ -12,12 +12,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.sources.fit import SourceFit, rows
+from sparsekit.core.sources.fit import DECISIVE, SourceFit, rows
 from sparsekit.core.sources.noise import White
 from sparsekit.core.sources.scene import Scene, energies
 
 _MOST_SHRINKING = 0.03  # One step leaves at least this share of a variance.
-_DECISIVE = 1e-6  # The chance at which the noise is taken not to be white.
 
 
 class Uncorrelated(SourceFit):
@@ -46,7 +45,7 @@ class Uncorrelated(SourceFit):
         self.n_params = self.params.size + self.k * scene.manifold.freedom
         self.charge = float(scene.charges(k)[-1])
         if extra := self.params.size - bands * (k + 1):
-            self.charge += float(chdtri(extra, _DECISIVE))
+            self.charge += float(chdtri(extra, DECISIVE))
 
     @classmethod
     def start(
