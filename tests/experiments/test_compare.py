@@ -162,7 +162,10 @@ def test_axes_include_both_ends(text, values):
 )  # fmt: skip
 def test_bad_settings_are_refused_up_front(cli, arguments, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run = cli("compare", *SMALL, *arguments)
+    others = (
+        pair for pair in zip(SMALL[::2], SMALL[1::2], strict=True) if pair[0] not in arguments
+    )
+    run = cli("compare", *(word for pair in others for word in pair), *arguments)
     assert (run.code, run.out) == (2, "")
     assert words in run.err
 
