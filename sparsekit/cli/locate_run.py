@@ -73,7 +73,9 @@ def _columns(problem: sk.Problem, result: sk.Result) -> dict[str, Array]:
     axes = atoms.label.split(", "), places.reshape(-1, dims).T, errors.reshape(-1, dims).T
     for name, place, error in zip(*axes, strict=False):
         columns |= {name: place, f"{name}_error": error}
-    columns["amplitude"] = np.linalg.norm(result.rms.reshape(-1, atoms.width), axis=1)
+    # With more sources than rows, the waveforms are shrunk and the powers are not.
+    sizes = result.rms if result.powers is None else np.sqrt(result.powers[result.support])
+    columns["amplitude"] = np.linalg.norm(sizes.reshape(-1, atoms.width), axis=1)
     if not problem.is_joint and not problem.is_covariance:
         # A real tone a·cos + b·sin is the real part of one with the amplitude a − ib.
         phasors = result.values.reshape(-1, atoms.width) @ np.array([1, -1j])[: atoms.width]
@@ -86,11 +88,12 @@ def _facts(problem: sk.Problem, result: sk.Result, count: int) -> list[str]:
     size += [counted(problem.n_bands, "band")] * (problem.n_bands > 1)
     size += [counted(problem.n_snapshots, "snapshot")] * problem.is_joint
     model = result.stats.get("sources") if problem.is_joint else None
+    has_spare_rows = len(result.support) * problem.n_bands < problem.n_measurements
     how = "estimated" if problem.noise_std is None else "given"
     return [
         f"Found {counted(count, 'source')} in {', '.join(size)}. Errors are standard errors.",
         *[f"Model: {model}"] * bool(model),
-        f"Fit: explains {result.explained:.2%}",
+        *[f"Fit: explains {result.explained:.2%}"] * has_spare_rows,
         *[f"Noise level: {result.noise_std or 0:.4g}, {how}"] * (result.noise_std is not None),
         *(f"Note: {each}" for each in result.notes),
     ]

@@ -30,7 +30,7 @@ PIECES = {
     COVARIANCE + "choice._user_units": lambda problem: None,
     COVARIANCE + "swaps._best_swap": lambda point, prior: None,
     COVARIANCE + "swaps._shrunk": lambda fit, prior, information: fit,
-    COVARIANCE + "swaps._TIED_UNLESS": 0,
+    COVARIANCE + "swaps.CLEAR_GAIN": 0,
     COVARIANCE + "swaps._ROUGHLY": 0.2,
     COVARIANCE + "swaps._MOST_LEAVING": math.inf,
     COVARIANCE + "descent._SPREAD": 0,

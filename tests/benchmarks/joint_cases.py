@@ -62,6 +62,14 @@ def array(sensors, d, k, L, noise, seed, on_grid=False, gain_error=0):
     return problem, lambda found: len(found) == k and np.abs(grid[found] - truth).max() < within
 
 
+def dominated(seed):
+    """Two strong sources and nine weak ones, in two snapshots."""
+    rng = np.random.default_rng(seed)
+    X, sources = rng.standard_normal((30, 80)), rng.standard_normal((11, 2))
+    Y = X[:, :11] @ (sources * np.c_[[30] * 2 + [1] * 9]) + 0.1 * rng.standard_normal((30, 2))
+    return sk.Problem(X, Y), _exactly(np.arange(11))
+
+
 def coarse(seed):
     """A grid too coarse to interpolate, with the sources a little off its points."""
     rng, grid = np.random.default_rng(seed), np.linspace(-1, 1, 13, endpoint=False)
@@ -84,9 +92,10 @@ CASES = {
     "30 of 60, square, untold": partial(gaussian, 60, 60, 30, 5, 0.4, []),
     "noise alone": partial(gaussian, 20, 60, 0, 8, 1, []),
     "60 of 600, complex": partial(gaussian, 30, 600, 60, 120, 2.0, BOTH, complex_data=True),
-    "250 of 2000, complex": partial(gaussian, 80, 2000, 250, 250, 3, BOTH, complex_data=True),
+    "250 of 2000, complex": partial(gaussian, 80, 2000, 250, 600, 3, BOTH, complex_data=True),
     "60 of 120, square": partial(gaussian, 120, 120, 60, 5, 0.3, ["k"]),
     "2 strong and 10 weak, untold": partial(unusual, "dominated", False),
+    "2 strong and 9 weak, L=2, untold": dominated,
     "unequal powers": partial(unusual, "unequal", True),
     "unequal powers, untold": partial(unusual, "unequal", False),
     "correlated sources, untold": partial(unusual, "correlated", False),

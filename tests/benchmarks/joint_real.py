@@ -1,8 +1,8 @@
-"""cov-ml beside music on real recordings.
+"""The default solver beside music and somp on real recordings, told neither k nor the noise level.
 
 python tests/benchmarks/joint_real.py DATA
 
-DATA holds respeaker/respeaker.npz and meg_auditory/meg_auditory.npz; docs/benchmarks/joint.md
+DATA holds respeaker/respeaker.npz and meg_auditory/meg_auditory.npz; docs/benchmarks/sources.md
 lists their contents.
 """
 
@@ -12,61 +12,49 @@ from pathlib import Path
 import harness  # noqa: F401  # isort: skip
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 import sparsekit as sk
 
-SOLVERS = ("cov-ml", "music")
+SOUND = 343.0  # Metres a second.
+
+
+def doubt(result):
+    return ", with a note of doubt" * any("doubt" in note for note in result.notes)
 
 
 def microphones(data):
-    azimuth, elevation = np.radians(data["grid_az_deg"]), np.radians(data["grid_el_deg"])
-    across = np.cos(elevation)
-    sphere = np.column_stack(
-        [np.cos(azimuth) * across, np.sin(azimuth) * across, np.sin(elevation)]
-    )
-    for k in (1, 2, 3):
-        for grid in (sphere, None):
-            problem = sk.Problem.from_bands(data["X_all"], data[f"Y_{k}src"], k=k, coordinates=grid)
-            for solver in SOLVERS:
-                found = np.sort(data["grid_az_deg"][sk.solve(problem, solver).support])
-                misses = np.abs((found[:, None] - data["true_az_deg"][:k] + 180) % 360 - 180)
-                worst = misses[linear_sum_assignment(misses)].max()
+    azimuths = data["grid_az_deg"]
+    grid = np.column_stack([azimuths, data["grid_el_deg"]])
+    array = sk.atoms.SensorArray(data["mic_pos_m"], SOUND / data["freqs_hz"])
+    for count in (1, 2, 3):
+        Y = data[f"Y_{count}src"]
+        for k in (None, count):
+            found = sk.solve(sk.Problem.from_atoms(array, None, Y, k=k))
+            print(
+                f"{count} speakers, {k=}, from_atoms: {found.locations[:, 0].round()}{doubt(found)}"
+            )
+            problem = sk.Problem.from_bands(data["X_all"], Y, k=k, coordinates=grid)
+            for solver in ("auto", "music"):
+                found = sk.solve(problem, solver)
                 print(
-                    f"respeaker k={k} coordinates={grid is not None!s:<5} {solver:<7} "
-                    f"azimuths {found.tolist()}, worst miss {worst} degrees"
+                    f"    coordinates, {solver}: {np.sort(azimuths[found.support])}{doubt(found)}"
                 )
 
 
 def meg(data):
     places, groups = data["source_pos_mm"], data["groups"]
     distances = np.linalg.norm(places - data["xfit_dipole_left_ear_mm"], axis=1)
-    known = {"k": 3, "groups": groups, "noise_cov": data["noise_cov_single_trial"]}
-    for noise in (float(data["nave_left_ear"]) ** -0.5, None):
-        for normalize in (False, True):
-            for grid in (places, None):
-                settings = {"noise_std": noise, "normalize": normalize, "coordinates": grid}
-                problem = sk.Problem(data["X"], data["Y_left_ear"], **known, **settings)
-                nearest = {
-                    solver: distances[groups[sk.solve(problem, solver).support]]
-                    .min()
-                    .round(1)
-                    .item()
-                    for solver in (*SOLVERS, "music:rank=3")
-                }
+    known = {"groups": groups, "noise_cov": data["noise_cov_single_trial"]}
+    for k in (None, 3):
+        for grid in (places, None):
+            problem = sk.Problem(data["X"], data["Y_left_ear"], k=k, coordinates=grid, **known)
+            for solver in ("auto", "somp", "music"):
+                found = sk.solve(problem, solver)
+                chosen = distances[np.unique(groups[found.support])]
                 print(
-                    f"meg noise={'declared' if noise else 'estimated':<9} {normalize=!s:<5} "
-                    f"coordinates={grid is not None!s:<5} nearest of three, in mm: {nearest}"
+                    f"MEG, {k=}, coordinates={grid is not None}, {solver}: {len(chosen)} sources, "
+                    f"nearest {chosen.min(initial=np.inf):.1f} mm{doubt(found)}"
                 )
-    for name, trials in (("Y_left_ear", data["nave_left_ear"]), ("Y", data["nave"])):
-        for k in (3, 4, 5):
-            problem = sk.Problem(data["X"], data[name], **known | {"k": k}, normalize=False)
-            found = sk.solve(problem, "cov-ml")
-            print(
-                f"meg {name}, {trials} trials, {k=}: estimated noise times √trials "
-                f"{found.noise_std * trials**0.5:.2f}, "
-                f"nearest {distances[groups[found.support]].min():.1f} mm"
-            )
 
 
 if __name__ == "__main__":

@@ -130,8 +130,10 @@ def test_coherent_sources_and_coloured_noise():
     rng = np.random.default_rng(6)
     echoes = LINE(ANGLES) @ [[1], [0.7j], [-0.5]] * circular(rng, 200) + 0.1 * circular(rng, 8, 200)
     uneven = recording(noise=0, L=200) + np.logspace(-1, 0, 8)[:, None] * circular(rng, 8, 200)
-    for Y in (echoes, uneven):
-        np.testing.assert_allclose(located(LINE, Y).locations, ANGLES, atol=0.5)
+    for Y, words in ((echoes, "echoes"), (uneven, "not white")):
+        np.testing.assert_allclose((found := located(LINE, Y)).locations, ANGLES, atol=0.5)
+        assert words in found.notes[0]
+    assert located(LINE, recording()).notes == []
 
 
 def test_more_sources_than_sensors_have_their_powers():

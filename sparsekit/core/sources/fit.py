@@ -25,6 +25,7 @@ class SourceFit(ABC):
         n_params: How many real parameters it has.
         noise: The mean noise variance of each band.
         powers: Shape (bands, k): the energy that each source brings to a snapshot.
+        has_echoes: Whether it beat uncorrelated sources by the correlations between its own.
         parent: The fit that this one adds a source to, if it was grown.
     """
 
@@ -35,6 +36,7 @@ class SourceFit(ABC):
     powers: Array
     parent: "Self | None" = None
     least_noise = 0.0
+    has_echoes = False
 
     def __init__(self, scene: Scene, locations: Array) -> None:
         self.scene, self.locations, self.k = scene, locations, len(locations)

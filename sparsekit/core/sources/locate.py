@@ -1,8 +1,9 @@
 """Locate the sources of a standardised problem. SciPy is loaded only when that is done."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.sources.interpolation import Interpolated
 from sparsekit.core.sources.manifold import Fixed, Manifold
 
+if TYPE_CHECKING:
+    from sparsekit.core.sources.fit import SourceFit
+
+_NOTABLE = 1.25  # A misfit, as a multiple of sampling error.
 _SMOOTH = 0.02  # A grid is interpolated if that misses less than this share of an atom's energy.
 
 
@@ -127,17 +132,7 @@ def locate(
     errors = best.standard_errors() * math.sqrt(dispersion)
     locations = manifold.wrapped(fit.locations, slack=np.minimum(3 * errors, 0.5))
     points = manifold.nearest(locations)
-    order, notes = points.argsort(), []
-    if dispersion > 1.25:
-        doubtful = "the count and on " * (problem.k is None) + "where the sources lie"
-        notes.append(
-            f"The data miss the model by {dispersion:.2g} times their sampling error, as echoes or "
-            f"inexact atoms would cause. That casts doubt on {doubtful}."
-        )
-    if problem.declared_noise is None and "white noise" not in best.description:
-        notes.append(
-            f"The noise is not white, so the fit allowed for {best.description.split(', ', 1)[1]}."
-        )
+    order = points.argsort()
     powers, noise = np.zeros((problem.n_bands, fit.k)), np.zeros(problem.n_bands)
     powers[heard], noise[heard] = fit.powers * scene.levels[:, None], fit.noise * scene.levels
     return Sources(
@@ -149,9 +144,27 @@ def locate(
         math.sqrt(noise[heard].mean()),
         best.description,
         getattr(fit, "shape", None) is WHITE,
-        notes,
+        list(_doubts(problem, best)),
         Autoregressive.description in best.description,
     )
+
+
+def _doubts(problem: StandardProblem, fit: "SourceFit") -> Iterator[str]:
+    """Yield what the user should know of the model that was chosen."""
+    noise = fit.description.split(", ")[1]
+    doubtful = "the count and on " * (problem.k is None) + "where the sources lie"
+    if (ratio := fit.misfit.ratio) > _NOTABLE:
+        yield (
+            f"The data miss the model by {ratio:.2g} times their sampling error, as echoes or "
+            f"inexact atoms would cause. That casts doubt on {doubtful}."
+        )
+    elif fit.has_echoes:
+        yield (
+            "The sources are correlated. Some may be echoes, or may only make up for inexact "
+            f"atoms, which casts doubt on {doubtful}."
+        )
+    if problem.declared_noise is None and not noise.startswith("white"):
+        yield f"The noise is not white, so the fit allowed for {noise}."
 
 
 def _heard(problem: Problem) -> Array:

@@ -79,6 +79,8 @@ def best_fit(
         judge = Judge(k, dispersion, unexplained)
         fits = [judge.improved(judge.pruned(fit)) for fit in fits]
     best = min(fits, key=judge).refined(tolerance=1e-4)
+    is_plain = scene.manifold.on_grid.shape[2] == 1  # A dipole's own columns are correlated.
+    best.has_echoes = len(fits) > 1 and is_plain and isinstance(best, Correlated) and best.k > 1
     return best, best.misfit.ratio
 
 

@@ -18,14 +18,18 @@ class CovML(Iterative):
 
     With k known, the k largest powers are refined by single swaps. With k unknown, a source is
     kept if it passes a likelihood-ratio test, corrected for the number of candidates.
-    When greedy pursuit leaves no doubt about the support, the descent starts from that.
+    When greedy pursuit leaves no doubt about the support, the descent starts from that. Given atoms
+    or a fine grid, the sources move off it. If the fit misses the data, correlated sources and
+    noise that is not white are tried.
 
     Ramesh, Sparse Support Recovery via Covariance Estimation (2017).
     """
 
     name = "cov-ml"
 
-    swaps: Annotated[bool, sk.Option("With k known, refine the support by single swaps.")] = True
+    swaps: Annotated[
+        bool, sk.Option("Search beyond the largest powers: swaps, rivals, other models.")
+    ] = True
     early_stop: Annotated[
         bool, sk.Option("If the greedy support is beyond doubt, fit no powers outside it.")
     ] = False

@@ -10,7 +10,7 @@ from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.pruning import Tests
-from sparsekit_builtin.solvers.joint.covariance.swaps import settled, swapped
+from sparsekit_builtin.solvers.joint.covariance.swaps import CLEAR_GAIN, settled, swapped
 from sparsekit_builtin.solvers.joint.music import MUSIC
 from sparsekit_builtin.solvers.joint.shared import per_column
 from sparsekit_builtin.solvers.joint.somp import SOMP
@@ -60,7 +60,7 @@ def unbeaten(
     others: list[tk.Indices],
     false_alarm: float,
 ) -> Choice:
-    """Return `chosen`, unless one of the other supports leads to a likelier one."""
+    """Return `chosen`, unless one of the other supports leads to a clearly likelier one."""
     tests = Tests(point, false_alarm, problem.n_candidates)
 
     def criterion(fit: Likelihood) -> float:
@@ -77,7 +77,7 @@ def unbeaten(
             sources,
         )
         rival = rival if problem.k else tests.pruned(rival)
-        if criterion(rival) < criterion(best) - 0.1 / point.model.evidence:
+        if criterion(rival) < criterion(best) - CLEAR_GAIN / point.model.evidence:
             best = rival if problem.coordinates is not None else settled(rival)
             kept = sources if len(best.active) < (problem.k or 0) else best.active
             if len(strongest(problem, best.powers)) == len(best.active):

@@ -18,8 +18,10 @@ from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.point import TINY
 
+CLEAR_GAIN = 4.0
+"""The fall in deviance that overrules a tie: by a wider prior, another unit or a rival support."""
+
 _SPREADS = np.geomspace(0.03, 30, 22) ** 2  # Prior variances, in squared mean powers.
-_TIED_UNLESS = 4.0  # The gain in deviance that a wider prior must bring.
 _ROUGHLY = 0.7  # In standard errors: the prior moves the powers by as much anyway.
 _MOST_LEAVING = 32  # Only this many of the weakest sources are considered for leaving.
 
@@ -73,7 +75,7 @@ def _follows(fit: Likelihood, units: tk.Array) -> bool:
         fit.at(np.append(each * np.mean(fit.powers / each), fit.noise)).cost
         for each in (np.ones_like(units), units)
     )
-    return fit.model.evidence * (equal - shared) > _TIED_UNLESS
+    return fit.model.evidence * (equal - shared) > CLEAR_GAIN
 
 
 def settled(fit: Likelihood) -> Likelihood:
@@ -97,7 +99,7 @@ def _fitted_prior(fit: Likelihood) -> tuple[_Prior, tk.Array]:
     precisions, basis = np.linalg.eigh(equal * (half * mean**2))
     variances = 1 / np.maximum(precisions, 1e-9) + _SPREADS[:, None]
     deviances = (((fit.powers / mean - 1) @ basis) ** 2 / variances + np.log(variances)).sum(axis=1)
-    spread = _SPREADS[np.argmax(deviances <= deviances.min() + _TIED_UNLESS)]
+    spread = _SPREADS[np.argmax(deviances <= deviances.min() + CLEAR_GAIN)]
     prior = _Prior(mean, 1 / (half * spread * mean**2), spread == _SPREADS[0])
     return prior, equal if prior.is_tied else _information(fit)
 
