@@ -7,7 +7,7 @@ from sparsekit.core.errors import IncompatibleSolver, InvalidOption, InvalidProb
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.batch import first_vector, solve_each_with
 from sparsekit.core.solving.result import BatchResult, Result
-from sparsekit.core.solving.solve import solve_with
+from sparsekit.core.solving.solve import solve_watched
 from sparsekit.core.solving.solver import Solver
 from sparsekit.registry import Registry, default_registry
 
@@ -22,6 +22,8 @@ def solve(
 ) -> Result:
     """Find the support of a problem.
 
+    After two seconds a terminal or notebook shows the fit so far, and Ctrl-C returns it.
+
     Args:
         problem: The data, and what is known about the answer.
         solver: A name, a name with options such as "rls:n_subsets=50", or a `Solver`.
@@ -30,7 +32,7 @@ def solve(
             look for substitutes. False keeps the solver's own coefficients.
         registry: Where names are looked up; by default, among the installed plugins.
     """
-    return solve_with(accepting(solver, problem, registry), problem, seed, refit)
+    return solve_watched(accepting(solver, problem, registry), problem, seed, refit)
 
 
 def solve_each(

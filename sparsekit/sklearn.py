@@ -13,6 +13,7 @@ from sparsekit.core.problem.arguments import check_same_rows
 from sparsekit.core.problem.covariances import checked_weights
 from sparsekit.core.solving.result import BatchResult, Result
 from sparsekit.core.solving.solver import Capabilities, Solver
+from sparsekit.core.solving.status import Status
 from sparsekit.facade import solve, solve_each
 from sparsekit.registry import default_registry
 
@@ -110,6 +111,8 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         result: Result | BatchResult = (solve_each if self.each else solve)(
             problem, self.solver, seed=seed, refit=self.refit
         )
+        if isinstance(result, Result) and result.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # A grid search would score it as a finished fit.
         coef = result.coef.reshape(X.shape[1], -1)
         intercept = np.zeros(coef.shape[1]) + result.intercept
         self.result_ = result

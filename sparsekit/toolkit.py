@@ -23,6 +23,7 @@ from sparsekit.core.solving.selection import columns_of, contributions, ranking
 from sparsekit.core.solving.sizing import ALWAYS_TRIED
 from sparsekit.core.solving.solve import find_answer
 from sparsekit.core.solving.standardize import Standardized
+from sparsekit.core.solving.watch import Watch, report
 from sparsekit.core.sources.locate import Sources, locate, manifold_of
 from sparsekit.core.sources.misfit import misfit
 from sparsekit.core.subsets.elimination import eliminate
@@ -65,6 +66,7 @@ __all__ = [
     "OutcomeIncumbent",
     "Sources",
     "Standardized",
+    "Watch",
     "as_binomial",
     "check_size",
     "cholesky",
@@ -96,6 +98,7 @@ __all__ = [
     "pivoted_cholesky",
     "pruned",
     "ranking",
+    "report",
     "size_cost",
     "swap_losses",
     "tableau",

@@ -14,6 +14,7 @@ from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import Solver
+from sparsekit.core.solving.watch import Watch
 from sparsekit.facade import solve
 from sparsekit.registry import default_registry
 
@@ -120,7 +121,8 @@ def _without(
     problem: Problem, solver: str | Solver, seed: Any, refit: bool, held: Array
 ) -> tuple[Indices, Array]:
     """Return the support that the other rows give, and its linear predictor on those `held`."""
-    result = solve(_on_rows(problem, np.flatnonzero(~held)), solver, seed=seed, refit=refit)
+    with Watch():  # Ctrl-C ends all folds.
+        result = solve(_on_rows(problem, np.flatnonzero(~held)), solver, seed=seed, refit=refit)
     X = problem.X[np.flatnonzero(held)]
     return result.support, predicted(X, result.coef, result.intercept, None)
 

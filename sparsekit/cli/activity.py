@@ -10,40 +10,65 @@ from contextlib import contextmanager, nullcontext
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sparsekit.cli.console import note, stderr
+from sparsekit.core.solving import status_line
+from sparsekit.core.solving.watch import Watch
 from sparsekit.core.text import printable
 
 LOG_SECONDS = 10.0
 """How often a line is written when stderr is not a terminal."""
 
 _GRACE_SECONDS = 0.5
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 @contextmanager
 def activity(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a bar on a terminal, or a line now and then in a log. Yield a way to advance it."""
+    with status_line.taken_over() as watches:
+        yield from _activity(doing, total, _FitSoFar(watches))
+
+
+class _FitSoFar:
+    """A live view of the solve that is under way, if there is one."""
+
+    def __init__(self, watches: list[Watch]) -> None:
+        self._watches = watches
+
+    def __str__(self) -> str:
+        return "".join(each.fit_so_far for each in self._watches)
+
+    def is_kept(self) -> bool:
+        """Whether the solve has caught Ctrl-C, and is finishing with that fit."""
+        return any(each.is_salvaging for each in self._watches)
+
+
+def _activity(doing: str, total: int | None, fit: _FitSoFar) -> Iterator[Callable[[int], None]]:
     counter = [] if total is None else [MofNCompleteColumn()]
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         *counter,
         TimeElapsedColumn(),
+        TextColumn("{task.fields[fit]}", markup=False),
         console=stderr,
         transient=True,
     )
-    task = progress.add_task(printable(doing), total=total)
+    task = progress.add_task(printable(doing), total=total, fit=fit)
     finished = threading.Event()
 
     def log() -> None:
         state = progress.tasks[0]
         while not stderr.is_terminal and not finished.wait(LOG_SECONDS):
             share = "" if total is None else f", {state.completed:,.0f} of {total:,} done"
-            note(f"{doing}: {state.elapsed:.0f} s so far{share}.")
+            note(f"{doing}: {state.elapsed:.0f} s so far{share}{f'; {fit}' if str(fit) else ''}.")
 
     logger = threading.Thread(target=log, daemon=True)
     logger.start()
     try:
-        with progress if stderr.is_terminal else nullcontext(), _interruptible(progress.live.stop):
+        with (
+            progress if stderr.is_terminal else nullcontext(),
+            _interruptible(progress.live.stop, fit.is_kept),
+        ):
             yield lambda count: progress.advance(task, count)
     finally:
         finished.set()
@@ -51,7 +76,7 @@ def activity(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
 
 
 @contextmanager
-def _interruptible(tidy_up: Callable[[], None]) -> Iterator[None]:
+def _interruptible(tidy_up: Callable[[], None], is_caught: Callable[[], bool]) -> Iterator[None]:
     """End the process if Ctrl-C has not ended the block within a moment. It must write no file.
 
     Python raises KeyboardInterrupt only between its own instructions, so not inside a kernel or
@@ -68,9 +93,9 @@ def _interruptible(tidy_up: Callable[[], None]) -> Iterator[None]:
         while numbers := heard.recv(64):
             if signal.SIGINT in numbers:
                 pressed.set()
-                if not left.wait(_GRACE_SECONDS):
+                if not left.wait(_GRACE_SECONDS) and not is_caught():
                     tidy_up()
-                    os._exit(_INTERRUPTED)
+                    os._exit(INTERRUPTED)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -83,5 +108,6 @@ def _interruptible(tidy_up: Callable[[], None]) -> Iterator[None]:
         told.close()
         watcher.join()
         heard.close()
-        if pressed.is_set():  # A library may have swallowed it, or made it an error of its own.
+        # A library may have swallowed it, or made it an error of its own.
+        if pressed.is_set() and not is_caught():
             raise KeyboardInterrupt

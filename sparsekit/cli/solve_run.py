@@ -12,7 +12,7 @@ import typer
 import sparsekit as sk
 from sparsekit.analysis.validation import assign_folds
 from sparsekit.cli import solve_view as view
-from sparsekit.cli.activity import activity
+from sparsekit.cli.activity import INTERRUPTED, activity
 from sparsekit.cli.advice import as_options
 from sparsekit.cli.console import Format, note, stdout
 from sparsekit.core.jit import interpreted_first
@@ -69,8 +69,14 @@ def run(request: Request, job: Job) -> None:
         _show(answers, data, problem, job)
     finally:  # A closed pipe must not cost the files.
         _save(answers, job)
+    if isinstance(answers, Answers) and _was_interrupted(answers.results):
+        raise typer.Exit(INTERRUPTED)
     if failed:
         raise typer.Exit(1)
+
+
+def _was_interrupted(found: Sequence[sk.Result]) -> bool:
+    return any(each.status is sk.Status.INTERRUPTED for each in found)
 
 
 def _answers(
@@ -86,6 +92,8 @@ def _answers(
     if job.folds:
         assign_folds(problem, job.folds, job.seed)  # Refused before the work starts, if at all.
     found, failed = _solve_with_each(solvers, problem, job)
+    if _was_interrupted(found):
+        return Answers(found, data, problem, None, [], compared=len(solvers) > 1), failed
     chances = None
     if job.uncertainty:
         with activity("Working out probabilities"):
@@ -135,6 +143,8 @@ def _solve_with_each(
                 found.append(interpreted_first(solve) if _is_small(problem, job) else solve())
         except Exception as error:
             errors.append((solver, error))
+        if _was_interrupted(found):
+            break
     if not found:
         raise errors[0][1]
     for solver, fault in errors:

@@ -1,6 +1,6 @@
 """The interfaces that make synthetic problems."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from sparsekit.core.problem.amplitudes import Amplitudes
 
 class Design(Component):
     """A random matrix whose entries have unit variance."""
+
+    is_dense: ClassVar[bool] = True
+    """If not, `sample` returns a sparse matrix or an operator, and no limit on n × d applies."""
 
     def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> Array:
         """Draw an (n_measurements, n_features) matrix."""

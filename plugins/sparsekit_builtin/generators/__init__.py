@@ -1,7 +1,7 @@
 """Random designs, signals and noises."""
 
 import sparsekit as sk
-from sparsekit_builtin.generators import designs, file, noises, sensing, signals
+from sparsekit_builtin.generators import designs, fast, file, noises, sensing, signals
 
 DESIGNS: list[type[sk.Design]] = [
     designs.Gaussian,
@@ -11,6 +11,8 @@ DESIGNS: list[type[sk.Design]] = [
     sensing.ComplexGaussian,
     sensing.PartialDCT,
     sensing.ULA,
+    fast.PartialTransform,
+    fast.Convolution,
     file.File,
 ]
 SIGNALS: list[type[sk.Signal]] = [

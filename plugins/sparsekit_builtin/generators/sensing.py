@@ -6,6 +6,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit_builtin.generators.fast import check_rows
 
 
 class ComplexGaussian(sk.Design):
@@ -24,11 +25,7 @@ class PartialDCT(sk.Design):
     name = "partial-dct"
 
     def sample(self, n_measurements: int, n_features: int, rng: np.random.Generator) -> tk.Array:
-        if n_measurements > n_features:
-            raise sk.InvalidOption(
-                f"partial-dct has only as many rows as features, {n_features}, "
-                f"so it cannot give {n_measurements} measurements."
-            )
+        check_rows(self.name, n_measurements, n_features)
         rows = rng.choice(n_features, n_measurements, replace=False)[:, None]
         X: tk.Array = np.cos(rows * (np.arange(n_features) + 0.5) * (np.pi / n_features))
         X *= np.where(rows > 0, np.sqrt(2), 1)

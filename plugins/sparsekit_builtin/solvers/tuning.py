@@ -87,6 +87,7 @@ class BestCandidate:
         if self._cost == np.inf or cost < self._cost - 1e-9 * abs(self._cost):
             self.coef, self.setting, self._cost, self.idle = coef, setting, cost, 0
             self.size = tk.count_chosen(problem, support)
+            tk.report(problem, np.sort(support), rss=rss)
             self.exact = rss <= tk.EXACT**2 * problem.y_energy
             self.exact &= len(support) < problem.n_measurements
             can_tell = not (self.exact or problem.is_joint)

@@ -87,7 +87,7 @@ class Convolution(Operator):
         return csr_array((values[exists], others[exists] % d, starts), (len(indices), d))
 
     def _counted(self, places: Indices, weights: Array | None = None) -> Array:
-        """Return the weight of the row at each place of the full convolution: 0 if it is cut off."""
+        """Return the weight of the row at each place of the full convolution: 0 if cut off."""
         n, rows = self.shape[0], places + self._offset
         exists = self._wraps | ((rows >= 0) & (rows < n))
         return np.asarray(exists * (1.0 if weights is None else weights[rows % n]))

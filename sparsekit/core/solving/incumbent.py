@@ -6,6 +6,7 @@ from sparsekit.core.arrays import Indices
 from sparsekit.core.model.criterion import Criterion, count_chosen
 from sparsekit.core.problem import NO_COLUMNS, StandardProblem
 from sparsekit.core.solving.solver import SizeTried
+from sparsekit.core.solving.watch import report
 from sparsekit.core.subsets.elimination import eliminate
 from sparsekit.core.subsets.factors import DEPENDENT
 from sparsekit.core.subsets.fit import Fit, fit_support
@@ -45,7 +46,8 @@ class Incumbent:
     def offer(self, fit: Fit, *, with_subsets: bool = True) -> Fit:
         """Keep the best of `fit` and its subsets if that is the best so far, and return it."""
         if self.problem.k is not None:
-            self.fit = fit if self.improves(fit, self.fit) else self.fit
+            if self.improves(fit, self.fit):
+                self._crown(fit)
             return fit
         key = fit.support.tobytes()
         if with_subsets and key in self._outcomes and self._outcomes[key].rss <= fit.rss:
@@ -57,7 +59,8 @@ class Incumbent:
             if (lower := self._record(smaller)) < cost:
                 fit, cost = smaller, lower
         if cost < self._cost - _TIE:
-            self.fit, self._cost = fit, cost
+            self._cost = cost
+            self._crown(fit)
         if with_subsets and self.problem.alphabet is None:  # An alphabet fit is a local search.
             self._outcomes[key] = fit
         return fit
@@ -98,6 +101,10 @@ class Incumbent:
             cheapest = seen if seen.cost <= cheapest.cost else cheapest
             self._cheapest_within[seen.support.tobytes()] = cheapest
         return [cheapest.support] if cheapest.cost < cost else []
+
+    def _crown(self, fit: Fit) -> None:
+        self.fit = fit
+        report(self.problem, fit.support, fit.coef, fit.rss, is_best=True)
 
     def _record(self, fit: Fit) -> float:
         seen = SizeTried(

@@ -116,6 +116,8 @@ def on_status(solver: Solver, declared: Problem, status: Status) -> Iterator[str
         remedies = ["amplitudes='any'"] * (declared.amplitudes != "any")
         remedies += ["the default solver"] * (solver.name != "auto")
         advice = f" Try {', or '.join(remedies)}."
+    elif status is Status.INTERRUPTED:
+        advice = ""
     elif status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT):
         options = solver.options()
         limits = ["seconds"] * (status is Status.TIME_LIMIT and "seconds" in options)

@@ -22,6 +22,7 @@ from sparsekit.core.subsets.fit import EXACT, fit_support
 
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
+_LARGEST_REGRESSION = 2**26  # Multiply-adds for one step, beside a search that takes only products.
 _PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
 
 
@@ -70,7 +71,8 @@ def _with_few_searches(
         is_zero = abs(offset) <= EXACT * standard.y_unit
         return rounds.least_squares(False) if is_zero else found
     signs = symptoms_of(residual + offset)
-    if not fit.is_large and max(signs[1:]) * undeclared.noise > SUSPECT:
+    is_affordable = len(residual) * len(fit.support) ** 2 <= _LARGEST_REGRESSION
+    if is_affordable and max(signs[1:]) * undeclared.noise > SUSPECT:
         return rounds.after(found)
     return rounds.least_squares(signs.offset > DECISIVE)
 

@@ -16,6 +16,7 @@ from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
 from sparsekit.core.solving import remarks, target
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import first_copies, unused_copies, with_copies_counted
+from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.off_grid import off_the_grid, reported_locations
 from sparsekit.core.solving.outcomes import solve_outcome
 from sparsekit.core.solving.repeats import without_repeats
@@ -27,6 +28,7 @@ from sparsekit.core.solving.solver import Estimate, SizeTried, Solver
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.solving.substitutes import find_substitutes
+from sparsekit.core.solving.watch import Watch, report, searching
 from sparsekit.core.subsets.fit import Fit, fit_support
 
 
@@ -47,12 +49,38 @@ def solve_with(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Resu
     return result_of(solver, problem, find(solver, distinct, seed, started), refit, notes)
 
 
+def solve_watched(solver: Solver, problem: Problem, seed: Any, refit: bool) -> Result:
+    """Solve with progress shown if it takes long. Ctrl-C then gives the best answer so far."""
+    with Watch(f"Solving with {solver.name}") as watch:
+        try:
+            return solve_with(solver, problem, seed, refit)
+        except KeyboardInterrupt:
+            if not (drafts := watch.salvage()) or watch.standard is None:
+                raise
+        work = watch.standard.problem
+        best = Incumbent(work)
+        for support, values in drafts:
+            coef = None if values is None or work.n_bands > 1 else _spread(work, support, values)
+            best.offer(select(work, Estimate(support=support, coef=coef)).fit, with_subsets=False)
+        fit = best.fit if len(best.fit.support) else select(work, Estimate(support=support)).fit
+        answer = Answer(Estimate(support=fit.support, status=Status.INTERRUPTED), fit)
+        return result_of(solver, problem, Found(watch.standard, answer), refit)
+
+
+def _spread(problem: Problem, support: Indices, values: Array) -> Array:
+    coef = np.zeros((problem.n_features, *values.shape[1:]), values.dtype)
+    coef[support] = values
+    return coef
+
+
 def find(solver: Solver, problem: Problem, seed: Any, started: float) -> Found:
     """Return a solver's answer under the declared model, or under the one that is learned."""
 
     def search(squares: Problem) -> Found:
         standard = standardized_for(solver, squares, started)
+        searching(standard)
         answer = find_answer(solver, standard.problem, make_rng(seed))
+        report(standard.problem, answer.fit.support, answer.fit.coef, answer.fit.rss, is_best=True)
         answer = with_copies_counted(standard, standard.problem, answer)
         if problem.coordinates is not None:
             standard, answer = off_the_grid(standard, answer)
@@ -127,7 +155,7 @@ def final_status(problem: Problem, answer: Answer) -> Status:
     if problem.max_residual is not None:
         return target.target_status(problem, answer)
     status, fit = answer.estimate.status, answer.fit
-    if status is Status.NOTHING_TO_FIT:
+    if status in (Status.NOTHING_TO_FIT, Status.INTERRUPTED):
         return status
     # Wrong amplitudes exhaust a search, but an exhausted search also leaves a poor fit, so there
     # it takes far stronger evidence to blame the model.
@@ -163,6 +191,7 @@ def result_of(
         noise = noise_level(problem, fit) if estimate.noise_std is None else estimate.noise_std
     status = final_status(problem, answer)
     is_sound = refit and status is not Status.MISFIT  # Under a wrong model any column would do.
+    is_sound &= status is not Status.INTERRUPTED
     is_sound &= estimate.sources is None  # A source's neighbours on the grid are no rivals.
     substitutes = find_substitutes(problem, fit, _rivals(answer)) if is_sound else {}
     return Result(

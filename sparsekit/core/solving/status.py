@@ -14,6 +14,7 @@ class Status(StrEnum):
     STALLED = "stalled"
     ITERATION_LIMIT = "iteration limit"
     TIME_LIMIT = "time limit"
+    INTERRUPTED = "interrupted"
     MISFIT = "model does not fit"
     TARGET_MISSED = "residual above target"
 
@@ -33,6 +34,7 @@ _MESSAGES = {
     Status.ITERATION_LIMIT: "This is the best answer so far. More work may improve it.",
     Status.TIME_LIMIT: "This is the best answer so far. More time may improve it.",
     Status.TARGET_MISSED: "No support was found that meets max_residual. This is the best fit.",
+    Status.INTERRUPTED: "Ctrl-C stopped the solver. This is its best answer until then.",
     Status.MISFIT: (
         "These columns fit far better without the constraint on the amplitudes, so either that or "
         "the support is wrong."

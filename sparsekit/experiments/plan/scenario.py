@@ -68,7 +68,7 @@ class Scenario:
 
     def draw(self, cell: Cell, rng: np.random.Generator) -> Instance:
         """Draw a design, a signal and noise."""
-        check_cell(cell)
+        check_cell(cell, self.design.is_dense)
         return self.plant(self.matrix(cell, rng), cell, rng)
 
     def matrix(self, cell: Cell, rng: np.random.Generator) -> Array:
@@ -89,7 +89,8 @@ class Scenario:
         values = _shaped(signal, sample((cell.k, *columns), rng), (cell.k, *columns))
         coef = np.zeros((cell.n_features, *columns), np.promote_types(values.dtype, float))
         coef[support] = values
-        clean, level = X[:, support] @ values, cell.noise_std
+        clean = X[:, support] @ values if isinstance(X, np.ndarray) else X @ coef
+        level = cell.noise_std
         if level is None:
             level = math.sqrt(energy(clean) / clean.size) * 10 ** (-dict(cell.further)["snr"] / 20)
         y = _shaped(noise, noise.observe(clean, white, level, rng), clean.shape)
@@ -110,19 +111,19 @@ class Scenario:
 
 
 @lru_cache
-def check_cell(cell: Cell) -> None:
+def check_cell(cell: Cell, is_dense: bool) -> None:
     """Refuse a cell in which no signal can be planted, before memory is taken for it."""
     if cell.k > cell.n_features:
         raise InvalidProblem(f"k is {cell.k}, above the number of columns, {cell.n_features}.")
     if cell.noise_std is None and not cell.k:
         raise InvalidProblem("k is 0, so there is no signal to have an SNR.")
-    check_size("X", (cell.n_measurements, cell.n_features))
+    check_size("X", (cell.n_measurements if is_dense else 16, cell.n_features))
     check_size("y", (cell.n_measurements, cell.n_snapshots))
     check_size("The signal", (cell.n_features, cell.n_snapshots))
 
 
 def _shaped(generator: Component, drawn: Array, shape: tuple[int, ...]) -> Array:
-    drawn = np.asarray(drawn)
+    drawn = np.asarray(drawn) if getattr(generator, "is_dense", True) else drawn
     if drawn.shape != shape:
         raise InvalidProblem(
             f"{generator.label} drew an array of shape {drawn.shape}, not {shape}."

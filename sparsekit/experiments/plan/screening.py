@@ -27,7 +27,7 @@ def screen(plan: Plan, cells: Iterable[Cell]) -> Screening:
 
     def stand_in(cell: Cell) -> Problem:
         """Return a problem of the cell's kind. Cells in a row with one design share its matrix."""
-        check_cell(cell)
+        check_cell(cell, plan.scenario.design.is_dense)
         key = *cell[:2], plan.scenario.generators(cell.further)[0].label
         if key not in matrices:
             matrices.clear()

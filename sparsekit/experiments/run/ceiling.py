@@ -42,9 +42,9 @@ def beats_truth(instance: Instance, result: Result, exact: bool, refitted: bool)
 
     total = energy(problem.y)
     rss = (
-        energy(problem.y - problem.X.take(support, axis=1) @ values) * (1 + _TIE) + EXACT**2 * total
+        energy(problem.y - problem.matrix.combine(support, values)) * (1 + _TIE) + EXACT**2 * total
     )
-    if problem.k is not None and rss >= energy(problem.y - problem.X @ instance.coef):
+    if problem.k is not None and rss >= energy(problem.y - problem.matrix.times(instance.coef)):
         return False  # Even the planted coefficients do as well, which spares most fits.
     fit = fit_support(problem, instance.support, instance.coef[instance.support])
     if problem.k is not None or len(support) == len(instance.support):
@@ -56,7 +56,7 @@ def beats_truth(instance: Instance, result: Result, exact: bool, refitted: bool)
 
 def _covariance_cost(instance: Instance, support: Indices) -> float:
     """Return log|Σ| + tr(Σ⁻¹R) for Σ = p·X_S·X_Sᴴ + s²I, with the planted power p and noise s."""
-    Y, A = instance.problem.y, instance.problem.X[:, support]
+    Y, A = instance.problem.y, instance.problem.matrix.columns(support)
     power = energy(instance.coef) / (len(support) * Y.shape[1])
     noise = max(instance.noise_std**2, _NOISE_FLOOR * energy(Y) / Y.size)
     basis, singular_values, _ = np.linalg.svd(A, full_matrices=False)

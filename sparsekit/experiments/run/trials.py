@@ -18,6 +18,7 @@ from sparsekit.core.metric import Metric
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import Solver
+from sparsekit.core.solving.watch import Watch
 from sparsekit.experiments.plan.axes import Cell
 from sparsekit.experiments.plan.scenario import Scenario
 from sparsekit.experiments.plan.settings import Plan
@@ -88,7 +89,8 @@ class Job:
         solver, refit = self.solvers[label], self.scenario.refit
         call = partial(solve, problem, solver, seed=seed, refit=refit, registry=_NO_PLUGINS)
         try:
-            return watchdog.warm_call(call, self.timeout)
+            with Watch():  # The sweep shows its own progress, and Ctrl-C ends all of it.
+                return watchdog.warm_call(call, self.timeout)
         except IncompatibleSolver as error:
             return SKIPPED, str(error)
         except (Exception, SystemExit) as error:

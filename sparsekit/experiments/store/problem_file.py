@@ -19,7 +19,7 @@ def write_problem(
     instance = scenario.instance(cell, trial)
     problem = instance.problem
     arrays: dict[str, Any] = {
-        "X": problem.X,
+        "X": problem.matrix.dense(),
         "y": problem.y,
         **{name: getattr(problem, name) for name in DECLARED},
         "true_support": instance.support,

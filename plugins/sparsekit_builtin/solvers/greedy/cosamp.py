@@ -49,6 +49,7 @@ class CoSaMP(Unshrunk):
             rss, idle = tk.energy(residual), idle + 1
             if rss < best[0]:
                 best, idle = (rss, support), 0
+                tk.report(problem, support, rss=rss)
             if support.tobytes() in tried or idle >= _PATIENCE or rss <= tk.EXACT**2 * tk.energy(y):
                 status = sk.Status.CONVERGED
                 break

@@ -179,6 +179,7 @@ def _pursue_by_products(
         correlations -= step * along
         outside -= np.abs(along) ** 2
         outside[order[-1]] = 0
+        tk.report(problem, np.sort(order), rss=tk.energy(residual))
     return np.array(order, np.intp), np.abs(correlations), np.sqrt((1 - outside).clip(0, 1))
 
 

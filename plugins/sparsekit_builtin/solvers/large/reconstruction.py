@@ -13,6 +13,7 @@ from sparsekit_builtin.solvers.search.auto import Auto
 
 _MOST_ROUNDS = 200
 _FOLDS, _ENOUGH_HELD_OUT = 10, 200  # Rows.
+_SMALL_SHARE = 0.25
 _SEARCH = Auto(effort=0.2)
 
 
@@ -30,13 +31,17 @@ def reconstruct(problem: sk.Problem, *, seed: Any = 0) -> tk.Array:
         raise sk.InvalidProblem(
             "reconstruct needs the measurements themselves, one dictionary, and Gaussian noise."
         )
-    if problem.is_joint:
-        singles = (problem.derive(y=y, n_snapshots=1) for y in problem.y.T)
-        return np.stack([reconstruct(each, seed=seed) for each in singles], axis=1)
+    with tk.Watch("Reconstructing"):
+        singles = (problem.derive(y=y, n_snapshots=1) for y in problem.snapshots.T)
+        coef = np.stack([_of_vector(each, np.random.default_rng(seed)) for each in singles], axis=1)
+    return coef if problem.is_joint else coef[:, 0]
+
+
+def _of_vector(problem: sk.Problem, rng: np.random.Generator) -> tk.Array:
     standard = tk.Standardized(problem, keep_twins=True, all_rows=not problem.matrix.is_large)
     work, coef = standard.problem.with_real_rows(), np.zeros(len(standard.columns))
     if 0 not in work.matrix.shape and work.y_energy:
-        coef = _blended(work, np.random.default_rng(seed))
+        coef = _blended(work, rng)
     coef = standard.in_user_columns(coef * standard.coef_units)
     coef[problem.keep] = standard.covariates(None, coef)[1]
     return coef
@@ -70,6 +75,11 @@ def _blended(problem: sk.StandardProblem, rng: np.random.Generator) -> tk.Array:
         misses.append(problem.y[held_out] - hard)
     gap, miss = np.concatenate([[0], *gaps]), np.concatenate([[0], *misses])
     share = np.clip(np.vdot(gap, miss).real / (tk.energy(gap) or 1), 0, 1)
+    # On coherent columns a blurred θ predicts well too, so a small share must be beyond chance.
+    if share < _SMALL_SHARE and share**2 * tk.energy(gap) < tk.luck(0) * tk.energy(miss) / len(
+        miss
+    ):
+        return sparse.coef
     return np.asarray(share * passed.means + (1 - share) * sparse.coef)
 
 

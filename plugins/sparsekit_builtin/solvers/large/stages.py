@@ -7,6 +7,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.schedule import Stage
 from sparsekit_builtin.solvers.search.state import SearchState
 
+_MOST_SWAPPED = 100  # Weighing every swap takes a product for each chosen column.
 _SLOW = 0.7  # Errors that fall no faster than this will not uncover further entries.
 
 
@@ -32,7 +33,11 @@ def has_neighbours(state: SearchState) -> bool:
 def can_swap(state: SearchState) -> bool:
     """Whether the best fit is in doubt, and has few enough columns to be held as a dense array."""
     size = state.problem.k or len(state.best.support)
-    return state.problem.matrix.can_gather(size) and not state.is_decisive(state.best)
+    return (
+        size <= _MOST_SWAPPED
+        and state.problem.matrix.can_gather(size)
+        and not state.is_decisive(state.best)
+    )
 
 
 def may_be_well_mixed(state: SearchState) -> bool:
@@ -53,6 +58,7 @@ def working_sets(state: SearchState) -> tk.Fit:
     fit = state.fit(tk.NO_COLUMNS)
     for latest in Windows(problem).fits():
         fit = latest
+        tk.report(problem, fit.support, fit.coef / problem.column_norms[fit.support], fit.rss)
         if state.budget.is_late:
             break
     coef = np.zeros(problem.n_features, fit.coef.dtype)
@@ -74,6 +80,7 @@ def message_passing(state: SearchState, rounds: int = 100) -> tk.Fit:
     for latest in vamp.rounds(problem, SPARSE, state.rng, rounds):
         sizes = np.maximum(latest.seen.real, 0) if problem.sign > 0 else np.abs(latest.seen)
         before, support = support, _outstanding(problem, sizes, latest.error)
+        tk.report(problem, support, latest.means[support])
         is_still = len(support) and np.array_equal(support, before)
         if (is_still and error > latest.error > _SLOW * error) or state.budget.is_late:
             break

@@ -60,6 +60,7 @@ class Swapping:
             found = np.sort(self._settle(fit.support))
             before, fit = fit, fit if np.array_equal(found, fit.support) else state.fit(found)
             if is_first or self._cost_of(fit) < self._cost_of(before):
+                tk.report(problem, fit.support, fit.coef, fit.rss)
                 # With k unknown, even a decisive fit may lack columns that help only in pairs.
                 if fit.exact or (problem.k and state.is_decisive(fit)):
                     break

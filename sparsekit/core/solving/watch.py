@@ -1,0 +1,106 @@
+"""Keep the fit so far of the solve that the user is waiting for: to show, and for Ctrl-C."""
+
+from contextvars import ContextVar
+from time import perf_counter
+from types import TracebackType
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.problem import Problem
+from sparsekit.core.solving import status_line
+from sparsekit.core.text import counted
+
+if TYPE_CHECKING:
+    from sparsekit.core.solving.standardize import Standardized
+
+_LEAST_SALVAGED = 0.5  # Seconds. Before that Ctrl-C is an error as ever, which ends a loop.
+
+_current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
+
+
+class Draft(NamedTuple):
+    """A support of the standard form, with its coefficients if those are known."""
+
+    support: Indices
+    coef: Array | None
+
+
+class Watch:
+    """A context in which `report` is heard. One inside another, or with no name, is deaf.
+
+    Attributes:
+        standard: The form that is being searched. Reports are about its columns.
+        best, latest: The draft that won a comparison, and the last one that has not been compared.
+        fit_so_far: The last report, in words.
+        is_salvaging: Whether Ctrl-C has been caught, to finish with the drafts.
+    """
+
+    def __init__(self, doing: str | None = None) -> None:
+        self.doing, self.started = doing, perf_counter()
+        self.standard: Standardized | None = None
+        self.is_listening = self.is_salvaging = False
+        self.best: Draft | None = None
+        self.latest: Draft | None = None
+        self.fit_so_far = ""
+
+    def __enter__(self) -> Self:
+        self.doing = self.doing if _current.get() is None else None
+        self._token = _current.set(self)
+        if self.doing:
+            status_line.show(self)
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        _current.reset(self._token)
+        if self.doing:
+            status_line.hide(self)
+
+    def salvage(self) -> list[Draft]:
+        """Return the drafts to finish with after Ctrl-C. With none, it should be raised."""
+        drafts = [each for each in (self.best, self.latest) if each and len(each.support)]
+        self.is_listening = False
+        self.is_salvaging = bool(drafts) and perf_counter() - self.started > _LEAST_SALVAGED
+        return drafts * self.is_salvaging
+
+    def __str__(self) -> str:
+        facts = f"{self.doing}: {perf_counter() - self.started:.0f} s"
+        return f"{facts}, {self.fit_so_far}. Ctrl-C keeps this." if self.fit_so_far else facts
+
+
+def searching(standard: "Standardized") -> None:
+    """Say which form is about to be searched. Only the first is followed: later ones refine it."""
+    if (watch := _current.get()) is not None:
+        watch.is_listening = watch.standard is None and bool(watch.doing)
+        watch.standard = watch.standard or standard
+
+
+def report(
+    problem: Problem,
+    support: Indices,
+    coef: Array | None = None,
+    rss: float | None = None,
+    *,
+    is_best: bool = False,
+) -> None:
+    """Tell a waiting user the sorted support so far, which Ctrl-C would then return.
+
+    `coef` has a row for each of `support`. Without `rss` it is used to show how much is explained.
+    """
+    watch = _current.get()
+    if watch is None or not watch.is_listening or watch.standard is None:
+        return
+    if problem.n_features != len(watch.standard.columns):
+        return
+    if is_best:
+        watch.best = Draft(support, coef)
+    else:
+        watch.latest = Draft(support, coef)
+    if perf_counter() - watch.started < _LEAST_SALVAGED and rss is None:
+        return
+    if rss is None and coef is not None:
+        rss = energy(problem.y - problem.matrix.combine(support, coef))
+    watch.fit_so_far = f"{counted(len(support), 'column')} so far"
+    if rss is not None:
+        watch.fit_so_far += f", explaining {max(1 - rss / problem.y_energy, 0):.1%}"
