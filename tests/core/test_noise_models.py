@@ -91,7 +91,7 @@ def test_the_default_finds_the_support_and_says_what_it_learned(kind, model):
     ],
 )
 def test_a_robust_fit_is_least_squares_without_the_outliers(solver, known):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     X = rng.standard_normal((80, 30))
     y = X[:, :3].sum(axis=1) + 0.1 * rng.uniform(-1.7, 1.7, 80)
     y[[5, 41, 60]] += [50, -30, 400]

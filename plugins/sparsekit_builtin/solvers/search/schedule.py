@@ -1,5 +1,6 @@
 """Run a table of stages until the stopping rule is met."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -32,7 +33,8 @@ class Stage:
 class Run:
     """A search stops at an exact fit, at a proof, when its budget is spent, or when enough attempts
     have agreed with the best fit. Enough is none if that fit is decisive and what it leaves is
-    known to be noise, one if it is only decisive, and else three, or six while much is unexplained.
+    known to be noise, one if it is only decisive, and else three; six while much is unexplained,
+    and no number while more than a declared noise level is.
     """
 
     def __init__(self, state: SearchState) -> None:
@@ -76,12 +78,16 @@ class Run:
         elif stage.confirms and not state.incumbent.improves(before, fit):
             self._agreements += 1
 
-    def _agreements_needed(self) -> int:
+    def _agreements_needed(self) -> float:
         state, problem, best = self.state, self.state.problem, self.state.best
         if len(best.support) and not best.exact and state.is_decisive(best):
-            # With k and the noise both unknown, what looks like noise may be many more entries.
-            return 0 if problem.k or problem.noise_std or state.leaves_only_noise() else 1
-        return _AGREEMENTS * (2 if may_hide_more(state) else 1)
+            # With k unknown, a large support may overfit, and what looks like noise may be signal.
+            is_small = 2 * len(best.support) <= problem.n_measurements or state.is_tall
+            is_known = problem.k or (is_small and (problem.noise_std or state.leaves_only_noise()))
+            return 0 if is_known else 1
+        if not may_hide_more(state):
+            return _AGREEMENTS
+        return math.inf if problem.noise_std else 2 * _AGREEMENTS
 
     def estimate(self, problem: sk.StandardProblem, scores: tk.Array | None = None) -> sk.Estimate:
         """Return the best fit of the `problem` that the search was given."""
