@@ -146,9 +146,11 @@ def checked_coordinates(coordinates: Any, n_features: int, groups: Indices | Non
 
 def checked_noise_model(name: Any, has_covariance: bool) -> NoiseModel | None:
     """Return the name of a noise model, or None."""
+    if name is None:
+        return None
     known = get_args(NoiseModel)
-    if name is not None and not (isinstance(name, str) and name in known):
+    if not (isinstance(name, str) and name in known):
         raise InvalidProblem(f"noise_model is {name!r}; it must be one of {', '.join(known)}.")
-    if has_covariance and name not in (None, "gaussian"):
+    if has_covariance and name != "gaussian":
         raise InvalidProblem(f"Give noise_cov or noise_model={name!r}, not both.")
-    return cast(NoiseModel | None, name)
+    return cast(NoiseModel, name)

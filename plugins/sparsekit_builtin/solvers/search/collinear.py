@@ -11,6 +11,7 @@ from sparsekit_builtin.solvers.search.budget import LARGEST_POOL
 from sparsekit_builtin.solvers.search.state import SearchState
 
 _LOST = 1e-10  # The share of a column's energy that a Gram matrix knows to only five digits.
+_ALIKE = 0.9  # A wide X is searched only if two columns correlate this much.
 
 
 def nearly_dependent(state: SearchState) -> tk.Indices:
@@ -24,6 +25,8 @@ def may_be_collinear(state: SearchState) -> bool:
     """Whether some are, where the Gram matrix is at hand or cheap."""
     problem, d = state.problem, state.problem.n_features
     if problem.groups is not None or problem.alphabet is not None or d > LARGEST_POOL:
+        return False
+    if tk.is_noise(problem, len(state.best.support), state.best.rss):
         return False
     is_cheap = not problem.k and problem.matrix.cost(d) < state.budget.total / 100
     return (state.swapping.is_complete or is_cheap) and len(nearly_dependent(state)) > 0
@@ -42,9 +45,10 @@ def collinear_search(state: SearchState) -> tk.Fit:
 
 def _find(unit: tk.Matrix, n_measurements: int) -> tk.Indices:
     gram, (n, d) = unit.gram(), unit.shape
-    is_parallel = (
-        np.count_nonzero(np.abs(gram) > 1 - _LOST, axis=0) > 1 if n < d else np.zeros(d, bool)
-    )
+    sizes = np.abs(gram) - np.eye(d) if n < d else np.zeros((1, d))
+    if n < d and sizes.max() < _ALIKE:
+        return tk.NO_COLUMNS
+    is_parallel = sizes.max(axis=0) > 1 - _LOST
     upper, order = tk.pivoted_cholesky(gram, _LOST)
     suspects, rank = [is_parallel.nonzero()[0]], len(upper)
     if rank < min(n, n_measurements, d):

@@ -12,6 +12,7 @@ from sparsekit_builtin.solvers.search.state import SearchState
 
 _AGREEMENTS = 3
 _UNEXPLAINED = 0.2  # The share of y that may well be a dense signal which nothing has found yet.
+_WIDEST = 8  # Columns a row. Past it, no method finds a signal too dense for greedy steps to see.
 _SIZES_BEYOND = 3
 
 
@@ -81,10 +82,7 @@ class Run:
     def _agreements_needed(self) -> float:
         state, problem, best = self.state, self.state.problem, self.state.best
         if len(best.support) and not best.exact and state.is_decisive(best):
-            # With k unknown, a large support may overfit, and what looks like noise may be signal.
-            is_small = 2 * len(best.support) <= problem.n_measurements or state.is_tall
-            is_known = problem.k or (is_small and (problem.noise_std or state.leaves_only_noise()))
-            return 0 if is_known else 1
+            return 0 if problem.k or _leaves_nothing_to_find(state) else 1
         if not may_hide_more(state):
             return _AGREEMENTS
         return math.inf if problem.noise_std else 2 * _AGREEMENTS
@@ -128,4 +126,15 @@ def may_hide_more(state: SearchState) -> bool:
     problem, best = state.problem, state.best
     if problem.k or state.is_tall or tk.is_noise(problem, len(best.support), best.rss):
         return False
-    return bool(problem.noise_std or best.rss > _UNEXPLAINED * problem.y_energy)
+    is_much = problem.noise_std or best.rss > _UNEXPLAINED * problem.y_energy
+    return bool(is_much and problem.n_features <= _WIDEST * problem.n_measurements)
+
+
+def _leaves_nothing_to_find(state: SearchState) -> bool:
+    """With k unknown a large support may overfit, and what looks like noise may be many entries."""
+    problem, best, n = state.problem, state.best, state.problem.n_measurements
+    if 2 * len(best.support) > n and not state.is_tall:
+        return False
+    if problem.n_features > _WIDEST * n and best.rss < _UNEXPLAINED / 10 * problem.y_energy:
+        return True
+    return bool(problem.noise_std or state.leaves_only_noise())

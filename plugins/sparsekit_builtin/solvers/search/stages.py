@@ -89,7 +89,8 @@ def random_restarts(state: SearchState) -> tk.Fit:
 def annealing(state: SearchState) -> tk.Fit:
     """Anneal from where the last attempt ended, or else at a size that it may have missed."""
     start = state.latest
-    if may_hide_more(state) and not has_groups(state) and len(start) <= len(state.best.support) + 2:
+    is_dense_guess = len(state.best.support) + 2 < len(start) < tk.largest_k(state.problem)
+    if may_hide_more(state) and not has_groups(state) and not is_dense_guess:
         start = state.swapping.grow(start, round(_dense_count(state)))
     return state.local.anneal(start, state.rng)
 
