@@ -1,10 +1,9 @@
 """RLS through `sk.solve`, beside one `lstsq` per subset. Arguments: the values of n to time."""
 
 import sys
-import time
 from pathlib import Path
 
-from harness import race, report
+from harness import clock, race, report
 
 sys.path.append(str(Path(__file__).parents[1]))
 import numpy as np
@@ -22,9 +21,9 @@ def time_rls(n, d, k, plain_share=1):
         return sk.solve(sk.Problem(X, y, k=k, noise_std=0.5, amplitudes="ternary"), "rls")
 
     times, _ = race({"sparsekit": fast})
-    started = time.perf_counter()
+    started = clock()
     plain_rls(X, y, k, np.random.default_rng(0), n_subsets=int(100 * plain_share))
-    times["plain"] = (time.perf_counter() - started) / plain_share
+    times["plain"] = (clock() - started) / plain_share
     note = "" if plain_share == 1 else f"(plain: scaled from {plain_share:.0%} of the subsets)"
     report(f"rls n={n} d={d} k={k}", times, note=note)
 

@@ -29,8 +29,9 @@ def pursue(
     `scales` holds 1/‖x_j‖. `slopes` (the correlations, one row per vector), `gram` and `values`
     are those of the unit columns. An empty `gram` has its rows computed as they are needed. A
     `sign` of ±1 admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to
-    date, on the safe side of rounding; a pursuit stops when it is `enough`. With one vector,
-    `slopes` ends up as the residual's, and `overlaps` as each column's length within the support.
+    date, on the safe side of rounding; a pursuit stops when it is `enough`. If `overlaps` is not
+    empty, there is one vector: `slopes` ends up as its residual's, `overlaps` as each column's
+    length within the support, and every pick is listed.
     """
     k, d = columns.shape[1], len(scales)
     along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
@@ -72,7 +73,7 @@ def pursue(
             step = slopes[v, best] / length
             columns[v, size], values[v, size] = best, step
             rss[v] -= _square(step) * (1 - _ROUNDING / outside[best])
-            if (size == k - 1 or rss[v] <= enough) and len(slopes) > 1:
+            if (size == k - 1 or rss[v] <= enough) and not len(overlaps):
                 along[size, best] = length
                 size += 1
                 break
@@ -100,11 +101,11 @@ def pursue(
             values[v, i] /= along[i, columns[v, i]].real
         kept = 0
         for i in range(size):  # An exact fit may not need an early pick.
-            if _square(values[v, i]) * unit > EXACT**2:
+            if len(overlaps) or _square(values[v, i]) * unit > EXACT**2:
                 columns[v, kept], values[v, kept] = columns[v, i], values[v, i]
                 kept += 1
         sizes[v] = kept
-    for j in range(d):
+    for j in range(len(overlaps)):
         overlaps[j] = np.sqrt(1 - outside[j])
 
 

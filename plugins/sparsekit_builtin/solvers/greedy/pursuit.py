@@ -33,8 +33,8 @@ class Pursuit(sk.Solver):
             return sk.Estimate(steps=self._growing_supports(problem))
         order, slopes, overlaps = self._pursue(problem, problem.k or problem.n_features)
         fit = sk.fit_support(problem, np.sort(order))
-        # Once a column has been dropped, the slopes are those of another support.
-        is_whole = len(fit.support) == len(order) and not fit.exact
+        # The refit may drop a column, and the slopes are then those of another residual.
+        is_whole = len(fit.support) == len(order)
         rivals = sk.possible_rivals(problem, fit, slopes, overlaps) if is_whole else None
         return sk.Estimate(support=fit.support, fit=fit, rivals=rivals)
 
@@ -112,7 +112,7 @@ class Pursuit(sk.Solver):
             busy, sizes = np.flatnonzero(rss > max(enough, 0)), np.zeros(len(rss), np.intp)
             slopes, left, counts = vectors.T[busy] @ conjugates, rss[busy], sizes[busy]
             chosen, fitted = np.empty((len(busy), k), np.intp), np.empty((len(busy), k), X.dtype)
-            found = chosen, fitted, counts, np.empty(d)
+            found = chosen, fitted, counts, np.empty(0)
             pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
 
             width, sizes[busy], rss[busy] = counts.max(initial=0), counts, left

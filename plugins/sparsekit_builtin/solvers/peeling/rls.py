@@ -8,7 +8,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 
-_COUNT_EARLY_FROM = 80  # Smaller subsets are solved more quickly all at once.
+_COUNT_EARLY_FROM = 10  # Rows of a block. Smaller ones are solved more quickly all at once.
 
 NEEDS_ROWS = "draws subsets of the rows, which a Gram matrix does not hold"
 _NOT_AS_PUBLISHED = (
@@ -72,7 +72,9 @@ class RLS(sk.Solver):
             subsets = Subsets.draw(len(system.X), sizes, self.n_subsets, rng)
             solver = SubsetSolver(system.X, system.y, system.row_gram, subsets.drawn_are_dropped)
             later = None
-            if limit >= _COUNT_EARLY_FROM and quorum < self.n_votes:
+            # A subset's block has the rows that are in it or in a basis, but not in both.
+            block = sizes[0] + limit - 2 * sizes[0] * limit / len(system.X)
+            if block >= _COUNT_EARLY_FROM and quorum < self.n_votes:
                 subsets, later = subsets.split(quorum)
             means = solver.means(subsets)
             votes = system.strength(means).argmax(axis=1).tolist()

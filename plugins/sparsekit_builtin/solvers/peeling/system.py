@@ -127,6 +127,8 @@ def peel_all(
         while not system.finished:
             if last_by_correlation:
                 yield system.with_most_correlated()
+            if _leaves_only_noise(problem, system.support):
+                return
             peel_one(system)
             if not last_by_correlation or system.finished:
                 yield list(system.support)
@@ -139,3 +141,15 @@ def peel_all(
         else:
             peel_one(system)
     return system.estimate()
+
+
+def _leaves_only_noise(problem: sk.StandardProblem, support: list[int]) -> bool:
+    """Say whether a tall system needs no further steps, which cost the most there.
+
+    Many equal entries can hide from a test of single columns. Spare rows allow a test of all.
+    """
+    if not support or problem.n_measurements < problem.n_features + tk.ALWAYS_TRIED:
+        return False
+    near = tk.Neighbourhood(problem, sk.fit_support(problem, np.sort(support)))
+    others = np.delete(np.arange(problem.n_features), support)
+    return tk.is_decisive(near) and not tk.explain_together(near, others)

@@ -1,0 +1,54 @@
+"""`omp`, `ols` and `lasso` beside SPAMS, from the user's X and with X prepared on both sides.
+
+python tests/benchmarks/prepared.py [SOLVER ...]
+"""
+
+from harness import race  # isort: skip
+
+import sys
+from functools import partial
+
+import numpy as np
+import spams
+from door_cases import make_case
+
+import sparsekit as sk
+
+PENALTY = 0.05
+
+
+def for_spams(X):
+    return np.asfortranarray(X / np.sqrt(np.einsum("ij,ij->j", X, X)))
+
+
+def contenders(solver, case):
+    X, y, k = case.X, case.y, case.known["k"]
+    if solver == "lasso":
+        penalty = PENALTY * float(np.abs(y @ for_spams(X)).max())
+        peer, k, solver = partial(spams.lasso, lambda1=penalty), None, f"lasso:penalty={PENALTY}"
+    else:
+        peer = partial(spams.omp, L=k)
+    ready, prepared, Y = for_spams(X), sk.prepare(X), np.asfortranarray(y[:, None])
+
+    def ours(X):
+        return sk.solve(sk.Problem(X, y, k=k), solver, refit=k is not None).coef
+
+    for _ in range(60):  # A stream of vectors, after which the caches stand.
+        ours(prepared)
+    return {
+        "ours": partial(ours, X),
+        "SPAMS": lambda: peer(Y, for_spams(X), numThreads=1),
+        "ours, prepared": partial(ours, prepared),
+        "SPAMS, prepared": lambda: peer(Y, ready, numThreads=1),
+    }
+
+
+if __name__ == "__main__":
+    print(f"{'':<20}{'from X, ms':>12}{'ratio':>7}{'prepared, ms':>14}{'ratio':>7}")
+    for solver in sys.argv[1:] or ["omp", "ols", "lasso"]:
+        for name in ("small", "wide", "tall", "correlated", "float32", "tenfold"):
+            times = race(contenders(solver, make_case(name, solver)), seconds=2)[0]
+            a, b, c, d = (each * 1e3 for each in times.values())
+            print(
+                f"{solver + ', ' + name:<20}{a:12.2f}{b / a:7.2f}{c:14.2f}{d / c:7.2f}", flush=True
+            )
