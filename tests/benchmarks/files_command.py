@@ -5,11 +5,11 @@ python tests/benchmarks/files_command.py [start|small|large|sweeps ...]
 
 import harness  # noqa: F401  # isort: skip  (one thread)
 
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -70,9 +70,10 @@ def sweeps(folder):
 
 
 def seconds(command, folder):
-    started = time.perf_counter()
+    """Return the processor time of a command and its workers."""
+    started = sum(os.times()[2:4])
     subprocess.run([sys.executable, *command.split()], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - started
+    return sum(os.times()[2:4]) - started
 
 
 if __name__ == "__main__":

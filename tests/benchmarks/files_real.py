@@ -63,6 +63,14 @@ def start_up(path, pythons):
         print(f"{python}: first {first:.2f} s, later {statistics.median(later):.2f} s")
 
 
+def mice(path):
+    answer, seconds = solve(path)
+    X = sk.read_array(path)[:, answer["support"]]
+    strongest = np.argsort(-np.abs(answer["coef"]) * X.std(axis=0))[:3]
+    places = [f"{answer['names'][j]} on {answer['chromosome'][j]}" for j in strongest]
+    print(f"mice ({seconds:.1f} s): {len(X.T)} variants; the strongest are", ", ".join(places))
+
+
 def jasper(path):
     options = ("--each", "--solver", "nnls", "--amplitudes", "nonnegative")
     answer, whole = solve(path, *options, "--transform", "y/max_value")
@@ -97,5 +105,5 @@ if __name__ == "__main__":
         *("--amplitudes", "nonnegative"),
     )
     show("riboflavin", data / "riboflavin/riboflavin.npz", "--intercept")
-    show("mice", data / "mouse_hs1940/mouse_hs1940.bed")
+    mice(data / "mouse_hs1940/mouse_hs1940.bed")
     jasper(data / "jasper/jasper.npz")
