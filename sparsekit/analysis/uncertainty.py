@@ -1,7 +1,8 @@
 """How sure the data are about each column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from time import perf_counter
 from typing import Any
@@ -11,24 +12,35 @@ import numpy as np
 from sparsekit.analysis.posterior.alphabet import AlphabetSampler
 from sparsekit.analysis.posterior.columns import ColumnSampler
 from sparsekit.analysis.posterior.credible_sets import COVERAGE, credible_sets
-from sparsekit.analysis.posterior.gibbs import empty_odds
-from sparsekit.analysis.posterior.pool import Pool
+from sparsekit.analysis.posterior.gibbs import EMPTY, empty_odds
+from sparsekit.analysis.posterior.intervals import (
+    Conditional,
+    linear_conditionals,
+    mixed_intervals,
+    thinned,
+)
+from sparsekit.analysis.posterior.outcome import OutcomeSampler
+from sparsekit.analysis.posterior.pool import Pool, correlations
 from sparsekit.analysis.posterior.slab import SlabSampler
 from sparsekit.analysis.posterior.tempering import HEATS, Ladder, Sample, Sampler
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.model.criterion import count_chosen, largest_k
-from sparsekit.core.problem import Problem
+from sparsekit.core.outcomes.standard import StandardOutcome
+from sparsekit.core.problem import NO_COLUMNS, Problem
+from sparsekit.core.solving.outcomes import may_learn_intercept
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.result import column_name
 from sparsekit.core.solving.selection import columns_of
-from sparsekit.core.solving.solve import find, has_nothing_to_fit, make_rng, result_of
+from sparsekit.core.solving.solve import find, has_nothing_to_fit, make_rng, result_of, solve_with
+from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import listed, printable
 from sparsekit.facade import accepting
 
 _WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
+_FEWEST_DRAWS = 8000  # Of a slot, which allows a long support fewer sweeps.
 _SETTLED, _UNSETTLED = 0.03, 0.3  # The largest change in a probability between two stages.
 
 
@@ -42,6 +54,10 @@ class Uncertainty:
     """Disjoint, sorted index arrays that each hold a true column with 95% probability."""
     notes: Sequence[str]
     feature_names: Sequence[str] | None = None
+    intervals: Array | None = None
+    """Shape (d, 2): a 95% interval for each coefficient, averaged over supports, so it reaches 0
+    unless the column is nearly certain. Complex bounds hold for the real and the imaginary part.
+    None for snapshots and bands, where a column has many coefficients."""
 
     def __repr__(self) -> str:
         lines = [f"Uncertainty(expected number of columns: {self.probabilities.sum():.1f})"]
@@ -52,7 +68,7 @@ class Uncertainty:
 
 
 def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Uncertainty:
-    """Return each column's posterior probability, and credible sets of interchangeable columns.
+    """Return each column's probability and interval, and credible sets of interchangeable columns.
 
     Args:
         problem: The data, and what is known about the answer.
@@ -62,37 +78,95 @@ def uncertainty(problem: Problem, *, seed: Any = 0, effort: float = 1.0) -> Unce
     if not isinstance(effort, Real) or not 0 < float(effort) < np.inf:
         raise InvalidOption(f"effort is {effort!r}; it must be a positive number.")
     solver = accepting("auto", problem)
+    assumed = solver.assume(problem)
+    analyse = _of_linear if assumed.is_linear else _of_outcome
+    found = analyse(solver, assumed, seed, effort)
+    if found.intervals is not None and problem.amplitudes == "nonnegative":
+        chosen = np.setdiff1d(np.arange(problem.n_features), problem.keep)
+        found.intervals[chosen] = found.intervals[chosen].real.clip(0)
+    return found
+
+
+def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Uncertainty:
     distinct = without_repeats(problem)[0]
     found = find(solver, distinct, seed, perf_counter())
     best = result_of(solver, problem, found, refit=True)
     misfit = [f"Model does not fit. {best.status.message}"] if best.status is Status.MISFIT else []
     pool = Pool(distinct if found.regression is None else found.regression.for_search(), best)
-    work, probabilities = pool.problem, np.zeros(problem.n_features)
-    probabilities[problem.keep] = probabilities[pool.held] = 1
-    sets = [np.array([j]) for j in pool.held]
-    if has_nothing_to_fit(work) or (problem.k is not None and not len(pool.support)):
-        return Uncertainty(probabilities, sets, misfit, problem.names)
+    work, given = pool.problem, pool.standard.original
+    sample, change = Sample.of_nothing(work.n_candidates), 0.0
+    sampler: Sampler | None = None
+    if not has_nothing_to_fit(work) and (problem.k is None or len(pool.support)):
+        odds = _slots(work, pool.support, pool.n_candidates, len(pool.held))
+        if work.is_joint or work.groups is not None:
+            sampler = SlabSampler(work, odds)
+        elif work.alphabet is None:
+            sampler = ColumnSampler(work, odds, len(pool.held), pool.held_energy)
+        else:
+            sampler = AlphabetSampler(work, odds)
+        start = sampler.choices(pool.support, pool.values)
+        sample, change = _sample(sampler, work, start, len(odds), effort, make_rng(seed), HEATS)
+    summary = _summary(given, work, pool.columns, sample, change, pool.held)
+    summary = replace(summary, notes=[*misfit, *summary.notes])
+    if work.is_joint:
+        return summary
 
-    n_slots = count_chosen(work, pool.support)
-    odds = np.full(n_slots, -np.inf)
-    if work.k is None:
-        most = work.n_candidates if work.is_joint else largest_k(work)
-        n_slots = max(n_slots, min(most, n_slots * 3 // 2 + 8))
-        odds = empty_odds(n_slots, pool.n_candidates)
-    sampler: Sampler
-    if work.is_joint or work.groups is not None:
-        sampler = SlabSampler(work, odds)
+    draws, counts = thinned(sample.choices, len(work.y), len(best.support) + len(problem.keep))
+    draws = [each[each != EMPTY] for each in draws]
+    if isinstance(sampler, AlphabetSampler):
+        supports = [pool.columns[each % work.n_features] for each in draws]
+        values = [sampler.values(each) * pool.standard.coef_units[0] for each in draws]
     else:
-        sampler = (ColumnSampler if work.alphabet is None else AlphabetSampler)(work, odds)
-    start = sampler.choices(pool.support, pool.values)
-    sample, change = _sample(sampler, work, start, n_slots, effort, make_rng(seed))
+        supports, values = [pool.columns[columns_of(work, each)] for each in draws], None
+    given = given if work.noise_std is not None else given.derive(noise_std=None)
+    parts = linear_conditionals(given, supports, values)
+    return replace(summary, intervals=mixed_intervals(parts, counts, summary.probabilities))
 
-    credible = credible_sets(sample.supports, sample.inclusion, pool.correlations)
+
+def _of_outcome(solver: Solver, problem: Problem, seed: Any, effort: float) -> Uncertainty:
+    problem = problem.derive(intercept=bool(problem.intercept) or may_learn_intercept(problem))
+    answer = solve_with(solver, problem, seed, refit=False)
+    form = StandardOutcome(problem, keep_twins=True)
+    work, outcome, columns = form.problem, form.outcome, form.standard.columns
+    support = columns.searchsorted(answer.support)
+    best = outcome.learned(outcome.fit(support, answer.values / form.units[support]))
+    sample, change, fits, counts = Sample.of_nothing(work.n_candidates), 0.0, [best], np.ones(1)
+    if len(support) or (problem.k is None and answer.status is not Status.NOTHING_TO_FIT):
+        odds = _slots(work, support, work.n_candidates, 0)
+        sampler, rng = OutcomeSampler(outcome, best, odds), make_rng(seed)
+        start = sampler.choices(support, best.coef)
+        sample, change = _sample(sampler, work, start, len(odds), effort, rng, HEATS[:3:2])
+        draws, counts = thinned(sample.choices, 20 * len(best.design), best.design.shape[1])
+        fits = [sampler.fit(tuple(each[each != EMPTY].tolist())) for each in draws]
+    summary = _summary(problem, work, columns, sample, change, NO_COLUMNS)
+    parts = [
+        Conditional(np.append(problem.keep, columns[fit.support]), *form.posterior(fit))
+        for fit in fits
+    ]
+    return replace(summary, intervals=mixed_intervals(parts, counts, summary.probabilities))
+
+
+def _slots(work: Problem, support: Indices, n_candidates: int, n_held: int) -> Array:
+    """Return the `empty_odds` of as many slots as the supports may need."""
+    n_slots = count_chosen(work, support)
+    if work.k is not None:
+        return np.full(n_slots, -np.inf)
+    most = work.n_candidates if work.is_joint else largest_k(work)
+    n_slots = max(n_slots, min(most, n_slots * 3 // 2 + 8 + n_held // 16))
+    return empty_odds(n_slots, n_candidates, n_held)
+
+
+def _summary(
+    given: Problem, work: Problem, columns: Indices, sample: Sample, change: float, held: Indices
+) -> Uncertainty:
+    """Return all but the intervals. `columns` holds the user's index of each of `work`."""
+    credible = credible_sets(sample.supports, sample.inclusion, partial(correlations, work))
     inclusion = sample.inclusion if work.groups is None else sample.inclusion[work.groups]
-    probabilities[pool.columns] = np.minimum(inclusion, 1)
-    sets += [pool.columns[columns_of(work, members)] for members in credible]
-    notes = misfit + _notes(round(sample.inclusion.sum()), len(credible), change)
-    return Uncertainty(probabilities, sets, notes, problem.names)
+    probabilities = np.zeros(given.n_features)
+    probabilities[columns], probabilities[given.keep] = np.minimum(inclusion, 1), 1
+    sets = [*held[:, None], *(columns[columns_of(work, members)] for members in credible)]
+    notes = _notes(len(held) + round(sample.inclusion.sum()), len(sets), change)
+    return Uncertainty(probabilities, sets, notes, given.names)
 
 
 def _sample(
@@ -102,11 +176,13 @@ def _sample(
     n_slots: int,
     effort: float,
     rng: np.random.Generator,
+    heats: Array,
 ) -> tuple[Sample, float]:
     """Sample in stages of doubling length. Also return how far the last two stages differ."""
-    ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng)
-    sweep_cost = len(HEATS) * n_slots * sampler.n_choices * sampler.cost_per_candidate
-    n_sweeps = int(effort * np.clip(_WORK / sweep_cost, _FEWEST_SWEEPS, _MOST_SWEEPS)) // 16 + 1
+    ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng, heats)
+    sweep_cost = len(heats) * n_slots * sampler.n_choices * sampler.cost_per_candidate
+    fewest = min(_FEWEST_SWEEPS, _FEWEST_DRAWS / n_slots)
+    n_sweeps = int(effort * np.clip(_WORK / sweep_cost, fewest, _MOST_SWEEPS)) // 16 + 1
 
     for _ in range(4):  # This also lets the replicas forget where they started.
         supports = ladder.run(n_sweeps // 4 + 1).supports
@@ -120,8 +196,11 @@ def _sample(
         is_clear = change < _SETTLED and held >= 0.8 * len(start)
         if is_clear or (doubling >= 8 and change < _UNSETTLED / 2):
             break
-    supports = np.concatenate([earlier.supports, later.supports])
-    return Sample(supports, (earlier.inclusion + 2 * later.inclusion) / 3), change
+    return Sample(
+        np.concatenate([earlier.supports, later.supports]),
+        (earlier.inclusion + 2 * later.inclusion) / 3,
+        np.concatenate([earlier.choices, later.choices]),
+    ), change
 
 
 def _notes(expected: int, n_sets: int, change: float) -> list[str]:

@@ -34,6 +34,10 @@ class AlphabetSampler:
         values = np.abs(coef[:, None] - self._alphabet).argmin(axis=1)
         return np.asarray(values * self._problem.n_features + support)
 
+    def values(self, choices: Array) -> Array:
+        """Return the amplitude of each choice."""
+        return np.asarray(self._alphabet[choices // self._problem.n_features])
+
     def learn(self, supports: Array) -> None:
         """An alphabet leaves nothing to estimate."""
 

@@ -27,6 +27,9 @@ class _Model(NamedTuple):
     """Turns a cost into a log likelihood."""
     sign: float
     empty_odds: Array
+    n_held: int
+    held_energy: float
+    """What the columns that are in every support explain. They share the prior with the rest."""
 
 
 class ColumnSampler:
@@ -34,13 +37,17 @@ class ColumnSampler:
 
     cost_per_candidate = 4.0
 
-    def __init__(self, problem: Problem, empty_odds: Array) -> None:
+    def __init__(
+        self, problem: Problem, empty_odds: Array, n_held: int = 0, held_energy: float = 0.0
+    ) -> None:
         self.n_choices, n, total = problem.n_features, problem.n_measurements, problem.y_energy
         columns = np.arange(problem.n_features)
         self._gram = tableau.augmented_gram(problem.matrix.unit(), columns, problem.y)
         variance = max(problem.noise_std**2, total / SHARPEST / n) if problem.noise_std else 0.0
         weight = -1.0 if problem.is_complex else -0.5
-        self._model = _Model(n, total, variance, weight, problem.sign, empty_odds)
+        self._model = _Model(
+            n, total, variance, weight, problem.sign, empty_odds, n_held, held_energy
+        )
 
     def choices(self, support: Array, coef: Array) -> Array:
         """Return the slot contents that describe a solver's answer."""
@@ -64,8 +71,13 @@ class ColumnSampler:
 
 @kernel
 def _log_likelihood(model: _Model, size: int, rss: float) -> float:
-    n, floored = model.n_rows, max(rss, model.total / SHARPEST)
-    return model.weight * _evidence_cost(n, size, n - size, model.total, floored, model.variance)
+    n, size, total = (
+        model.n_rows + model.n_held,
+        size + model.n_held,
+        model.total + model.held_energy,
+    )
+    floored = max(rss, model.total / SHARPEST)
+    return model.weight * _evidence_cost(n, size, n - size, total, floored, model.variance)
 
 
 @kernel

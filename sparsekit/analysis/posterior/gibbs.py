@@ -1,4 +1,4 @@
-"""What the two Gibbs samplers share.
+"""What the Gibbs samplers share.
 
 A support is held in slots, each of which is empty or holds a candidate (a column, or a group).
 A sweep redraws every slot in turn, given the others, for each of several replicas.
@@ -17,6 +17,8 @@ from sparsekit.core.problem import Problem
 EMPTY = -1
 SHARPEST = 1e10
 """The largest prior variance, in noise variances. Beyond it, rounding decides."""
+FAINTEST = 9.0
+"""The least, with k unknown. A fainter prior would let any column in for free."""
 
 NEGLIGIBLE = -16.0  # Log odds.
 
@@ -44,12 +46,13 @@ def log_likelihood(likelihood: Likelihood, misfit: float) -> float:
     return likelihood.slope * (math.log(misfit) if likelihood.is_log else misfit)
 
 
-def empty_odds(n_slots: int, n_candidates: int) -> Array:
+def empty_odds(n_slots: int, n_candidates: int, n_held: int = 0) -> Array:
     """Return the prior log odds of an empty slot against one given candidate, by slots in use.
 
-    The prior of a support is shared equally among the ways to put it into the slots.
+    The prior of a support is shared equally among the ways to put it into the slots. `n_held`
+    more candidates are in every support.
     """
-    costs = size_costs(n_candidates)[: n_slots + 1]
+    costs = size_costs(n_candidates + n_held)[n_held : n_held + n_slots + 1]
     return np.asarray(np.diff(costs) / 2 + np.log(n_slots - np.arange(n_slots)))
 
 

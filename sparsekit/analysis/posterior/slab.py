@@ -6,11 +6,9 @@ This is the model of `cov-ml`. Unlike a g-prior, it also holds for more columns 
 import numpy as np
 
 from sparsekit.analysis.posterior import slab_kernel
-from sparsekit.analysis.posterior.gibbs import EMPTY, SHARPEST, Likelihood
+from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, SHARPEST, Likelihood
 from sparsekit.core.arrays import Array, energy
 from sparsekit.core.problem import Problem
-
-_FAINTEST = 9.0  # With k unknown, a fainter prior would let any column in for free.
 
 
 class SlabSampler:
@@ -67,7 +65,7 @@ class SlabSampler:
         if problem.noise_std is not None:
             noise = problem.noise_std**2
         noise = max(noise, (variance or 1) / SHARPEST)
-        faintest = (_FAINTEST if problem.k is None else 1) / problem.n_snapshots**0.5
+        faintest = (FAINTEST if problem.k is None else 1) / problem.n_snapshots**0.5
         self.ratio = float(max(variance / noise, faintest))
         self._model = slab_kernel.Model(
             Likelihood.of(problem, None if problem.noise_std is None else float(noise)),

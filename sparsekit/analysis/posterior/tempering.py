@@ -35,6 +35,13 @@ class Sample:
     """One row of candidates per draw, padded with EMPTY."""
     inclusion: Array
     """The probability of each candidate."""
+    choices: Array
+    """`supports` as the sampler's own choices."""
+
+    @classmethod
+    def of_nothing(cls, n_candidates: int) -> "Sample":
+        """Return the sample in which the support is always empty."""
+        return cls(np.full((1, 1), EMPTY), np.zeros(n_candidates), np.full((1, 1), EMPTY))
 
 
 class Ladder:
@@ -47,11 +54,13 @@ class Ladder:
         n_slots: int,
         n_candidates: int,
         rng: np.random.Generator,
+        heats: Array = HEATS,
     ) -> None:
+        self._heats = heats
         self._sampler, self._n_candidates, self._rng = sampler, n_candidates, rng
-        self._slots = np.full((len(HEATS), n_slots), EMPTY)
+        self._slots = np.full((len(heats), n_slots), EMPTY)
         self._slots[:, : len(start)] = start
-        self._by_heat = list(range(len(HEATS)))
+        self._by_heat = list(range(len(heats)))
 
     @property
     def hottest(self) -> Array:
@@ -64,12 +73,12 @@ class Ladder:
     def run(self, n_sweeps: int) -> Sample:
         """Go on for `n_sweeps`."""
         sampler, slots, order = self._sampler, self._slots, self._by_heat
-        tally, heats, kept = np.zeros(sampler.n_choices), np.empty(len(HEATS)), []
-        gaps = (HEATS[:-1] - HEATS[1:]).tolist()
+        tally, heats, kept = np.zeros(sampler.n_choices), np.empty(len(order)), []
+        gaps = (-np.diff(self._heats)).tolist()
         for sweep in range(n_sweeps):
             if sweep % _FRESH_EVERY == 0:
                 sampler.start(slots)
-            heats[order] = HEATS
+            heats[order] = self._heats
             fits = sampler.sweep(slots, heats, self._rng.random(slots.shape), tally).tolist()
             if sweep % (n_sweeps // _MOST_KEPT + 1) == 0:
                 kept.append(slots[order[0]].copy())
@@ -78,4 +87,4 @@ class Ladder:
                 if gaps[rung] * (fits[order[rung]] - fits[order[rung + 1]]) < allowances[rung]:
                     order[rung], order[rung + 1] = order[rung + 1], order[rung]
         inclusion = tally.reshape(-1, self._n_candidates).sum(axis=0) / n_sweeps
-        return Sample(self._candidates(np.array(kept)), inclusion)
+        return Sample(self._candidates(np.array(kept)), inclusion, np.array(kept))

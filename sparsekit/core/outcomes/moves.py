@@ -16,6 +16,7 @@ from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.problem import NO_COLUMNS
 
 _POOL = 32  # Candidates that are scored exactly, beyond those asked for.
+_EXACTLY_SCORED = 2**15  # Entries.
 _RIVALS = 5  # For each chosen column.
 
 
@@ -127,6 +128,20 @@ class Moves:
                 found.append((float(rises[place, j]), int(place), int(pool[j])))
         return sorted(found)
 
+    def evidence_gains(self) -> Array:
+        """Return the fall in `Outcome.evidence` from adding each candidate."""
+        fit, (n, d) = self.fit, self.outcome.matrix.shape
+        if self._groups is not None:
+            scored = self._scored(np.arange(d))
+            blocks = (self._block(scored, places) for places in _members(self._groups))
+            return np.array([gain - np.linalg.slogdet(s * fit.variance)[1] for gain, s in blocks])
+        # Faint columns all have about the same curvature, so on a wide X theirs is not worked out.
+        curvatures = np.full(d, 1 / fit.least_variance + 1 / fit.variance)
+        pool = _largest(np.abs(self._all_slopes), max(4 * _POOL, _EXACTLY_SCORED // n))
+        curvatures[pool] = self._scored(pool).curvatures
+        gains = self._gains(self._all_slopes, curvatures) - np.log(curvatures * fit.variance)
+        return np.asarray(gains)
+
     def _gains(self, slopes: Array, curvatures: Array) -> Array:
         return np.asarray((np.maximum(slopes, 0) if self._sign else slopes) ** 2 / curvatures)
 
@@ -143,13 +158,16 @@ class Moves:
     def _best_groups(self, groups: Indices, count: int) -> list[tuple[float, Indices]]:
         strengths = np.bincount(groups, self.slopes**2) / np.sqrt(np.bincount(groups))
         scored = self._scored(np.isin(groups, _largest(strengths, count + _POOL)).nonzero()[0])
-        found = []
-        for places in _members(groups[scored.pool]):
-            weighted, slopes = scored.weighted[:, places], self.slopes[scored.pool[places]]
-            free = weighted.T @ weighted - scored.cross[:, places].T @ scored.shifts[:, places]
-            free += np.eye(len(places)) / self.fit.variance
-            found.append((float(slopes @ np.linalg.solve(free, slopes)), scored.pool[places]))
+        members = _members(groups[scored.pool])
+        found = [(self._block(scored, places)[0], scored.pool[places]) for places in members]
         return sorted(found, key=lambda each: -each[0])[:count]
+
+    def _block(self, scored: _Scored, places: Indices) -> tuple[float, Array]:
+        """Return the joint gain and free curvature of some of the pool."""
+        weighted, slopes = scored.weighted[:, places], self.slopes[scored.pool[places]]
+        free = weighted.T @ weighted - scored.cross[:, places].T @ scored.shifts[:, places]
+        free += np.eye(len(places)) / self.fit.variance
+        return float(slopes @ np.linalg.solve(free, slopes)), free
 
 
 def _largest(values: Array, count: int) -> Indices:

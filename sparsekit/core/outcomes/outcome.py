@@ -70,6 +70,17 @@ class OutcomeFit:
         """Wald's estimate of the rise in `objective` from dropping each column."""
         return np.asarray(self.coef**2 / self.covariance.diagonal()[self.n_covariates :])
 
+    @property
+    def determined(self) -> float:
+        """How many coefficients the data determine, rather than the prior."""
+        spreads = self.covariance.diagonal()[self.n_covariates :]
+        return float(len(spreads) - spreads.sum() / self.variance)
+
+    @property
+    def least_variance(self) -> float:
+        """The τ² of a prior that is as narrow as the likelihood."""
+        return float(1 / (self.mode.curvatures.sum() + 1))
+
 
 class Outcome:
     """Yes/no or count outcomes, and the columns that may explain them.
@@ -111,6 +122,13 @@ class Outcome:
             coef = min(given, coef, key=lambda each: self.observed.deviance(design @ each))
         return self._fitted(support, design, self.observed, variance, coef)
 
+    def like(self, fit: OutcomeFit, support: Indices, variance: float) -> OutcomeFit:
+        """Fit a support with the dispersion of another fit, starting from its coefficients."""
+        design = np.hstack([self.covariates, self.matrix.columns(support)])
+        coef = (support[:, None] == fit.support) @ fit.coef
+        start = np.append(fit.mode.coef[: fit.n_covariates], coef)
+        return self._fitted(support, design, fit.observed, variance, start)
+
     def changed(
         self,
         fit: OutcomeFit,
@@ -150,10 +168,8 @@ class Outcome:
         for _ in range(_MOST_UPDATES):
             (family, y, weights), variance = fit.observed, fit.variance
             if len(fit.support):
-                spreads = fit.covariance.diagonal()[fit.n_covariates :]
-                determined = max(len(spreads) - spreads.sum() / variance, 1e-9)
-                least = 1 / (fit.mode.curvatures.sum() + 1)  # A prior no narrower than the data.
-                variance = min(max(energy(fit.coef) / determined, least), _WIDEST)
+                variance = energy(fit.coef) / max(fit.determined, 1e-9)
+                variance = min(max(variance, fit.least_variance), _WIDEST)
             observed = Observed(family.dispersed(y, fit.mode.eta, weights), y, weights)
             gain = 0.0
             if observed.family != family:
@@ -163,12 +179,16 @@ class Outcome:
             fit = self._fitted(fit.support, fit.design, observed, variance, fit.mode.coef)
         return fit
 
+    def evidence(self, fit: OutcomeFit) -> float:
+        """Return −2 log of the likelihood averaged over the prior, by Laplace's approximation."""
+        volume = 2 * np.log(fit.mode.triangle.diagonal()).sum()
+        return fit.objective + float(volume) + len(fit.support) * math.log(fit.variance)
+
     def cost(self, fit: OutcomeFit) -> float:
-        """Return −2 log of a support's posterior probability, by Laplace's approximation."""
+        """Return −2 log of a support's posterior probability. This is the rule that chooses k."""
         problem, size = self.problem, len(fit.support)
-        volume = 2 * np.log(fit.mode.triangle.diagonal()).sum() + size * math.log(fit.variance)
         k = count_chosen(problem, fit.support)
-        cost = fit.objective + float(volume) + size_cost(k, problem.n_candidates)
+        cost = self.evidence(fit) + size_cost(k, problem.n_candidates)
         if problem.k is None and size and problem.groups is None:
             drops = np.sort(fit.drop_costs)
             cost += faint_credit(drops.tolist(), float(drops.mean()), problem.n_candidates - k)

@@ -12,7 +12,7 @@ from sparsekit.core.outcomes.newton import Observed, minimise
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.standardize import Standardized
-from sparsekit.core.subsets.factors import orthonormal_basis
+from sparsekit.core.subsets.factors import orthonormal_basis, triangular_inverse
 from sparsekit.core.subsets.least_squares import least_squares
 
 _SMALL = 2**18  # Entries up to which a copy of X is quicker than a view.
@@ -53,8 +53,11 @@ class Reported(NamedTuple):
 class StandardOutcome:
     """A problem under its family, with a declared intercept, in the form of `Outcome`."""
 
-    def __init__(self, problem: Problem, started: float | None = None) -> None:
-        self.original, self.standard = problem, Standardized(problem, started=started)
+    def __init__(
+        self, problem: Problem, started: float | None = None, keep_twins: bool = False
+    ) -> None:
+        self.original = problem
+        self.standard = Standardized(problem, started=started, keep_twins=keep_twins)
         weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
         self._used = used = weights.nonzero()[0]
         weights, y = weights[used], problem.y[used]
@@ -97,11 +100,24 @@ class StandardOutcome:
         )
         return self._reported(support, coef, mode.eta, False)
 
+    def posterior(self, fit: OutcomeFit) -> tuple[Array, Array]:
+        """Return the mode and standard deviation of the kept and then the chosen coefficients."""
+        root = triangular_inverse(fit.mode.triangle, lower=False)
+        vectors, first = np.column_stack([fit.mode.coef, root]), int(bool(self.original.intercept))
+        chosen = vectors[fit.n_covariates :]
+        values, rest = self._in_user_units(fit.support, chosen, fit.design @ vectors)
+        rows = np.concatenate([rest[first:], values])
+        return rows[:, 0], np.linalg.norm(rows[:, 1:], axis=1)
+
+    def _in_user_units(self, support: Indices, coef: Array, eta: Array) -> tuple[Array, Array]:
+        """Return the coefficients of the support, and those of the covariates that complete η."""
+        values = (coef.T * self.units[support]).T
+        chosen = self.original.matrix.columns(self.standard.columns[support])[self._used]
+        return values, least_squares(self._covariates, eta - chosen @ values)
+
     def _reported(self, support: Indices, coef: Array, eta: Array, is_shrunk: bool) -> Reported:
-        given, values = self.original, coef * self.units[support]
-        chosen = given.matrix.columns(self.standard.columns[support])[self._used]
-        rest = least_squares(self._covariates, eta - chosen @ values)
+        values, rest = self._in_user_units(support, coef, eta)
         family, y, weights = observed = self.outcome.observed
         deviance = observed.deviance(eta) - weights @ family.least_deviances(y)
-        intercept, kept = (rest[0].item(), rest[1:]) if given.intercept else (0.0, rest)
+        intercept, kept = (rest[0].item(), rest[1:]) if self.original.intercept else (0.0, rest)
         return Reported(np.append(values, kept), intercept, max(deviance, 0.0), is_shrunk)

@@ -34,7 +34,7 @@ def solve_outcome(
     started: float,
 ) -> Result:
     """Solve `problem`, which is the user's `declared` one with its family settled."""
-    may_learn = problem.intercept is None and _lacks_constant(problem)
+    may_learn = may_learn_intercept(problem)
     learns = may_learn and solver.capabilities.learns_model
     form = StandardOutcome(problem.derive(intercept=learns or bool(problem.intercept)), started)
     estimate = _estimate(solver, form, rng)
@@ -88,8 +88,12 @@ def solve_outcome(
     )
 
 
-def _lacks_constant(problem: Problem) -> bool:
-    return ModelChoice(problem, Undeclared(intercept=True, noise=False)).learns_intercept
+def may_learn_intercept(problem: Problem) -> bool:
+    """Say whether it is undeclared, and no column is constant.
+
+    Unlike a linear outcome, non-negative amplitudes do not rule it out: η is not 0 at a y of 0.
+    """
+    return ModelChoice(problem, Undeclared(problem.intercept is None, False)).learns_intercept
 
 
 def _estimate(solver: Solver, form: StandardOutcome, rng: np.random.Generator) -> Estimate:

@@ -122,7 +122,7 @@ class Standardized:
 
     def in_standard_rows(self, data: Array) -> Array:
         """Whiten vectors like y, and remove what the intercept and the kept columns explain."""
-        return self.projected(self._whitened(data))
+        return self.projected(self.whitened(data))
 
     def projected(self, whitened: Array) -> Array:
         """Remove what the intercept and the kept columns explain of whitened vectors."""
@@ -133,7 +133,8 @@ class Standardized:
         projection = self._form.projection
         return residual if projection is None else projection.adjoint(residual)
 
-    def _whitened(self, data: Array) -> Array:
+    def whitened(self, data: Array) -> Array:
+        """Return vectors like y with white noise."""
         data = data.astype(np.result_type(data, self._form.matrix.dtype), copy=False)
         for rows in self._form.whitening:
             data = rows(data)
@@ -161,7 +162,7 @@ class Standardized:
         matrix = given.matrix
         fitted = matrix.times(coef) if support is None else matrix.combine(support, coef)
         y = given.y[:, vectors] if fitted.ndim == 2 else given.y
-        values = least_squares(covariates, self._whitened(y - fitted))
+        values = least_squares(covariates, self.whitened(y - fitted))
         if not given.intercept:
             return 0.0, values
         return (values[0] if values.ndim == 2 else values[0].item()), values[1:]
