@@ -12,7 +12,7 @@ from sparsekit_builtin.solvers.search.state import SearchState
 
 _AGREEMENTS = 3
 _UNEXPLAINED = 0.2  # The share of y that may well be a dense signal which nothing has found yet.
-_WIDEST = 8  # Columns a row. Past it, no method finds a signal too dense for greedy steps to see.
+_WIDEST = 16  # Columns a row. Past it, the first attempts find all that more could.
 _SIZES_BEYOND = 3
 
 
@@ -124,10 +124,10 @@ class Run:
 def may_hide_more(state: SearchState) -> bool:
     """Say whether a dense signal may be left. It explains nothing until most of it is found."""
     problem, best = state.problem, state.best
-    if problem.k or state.is_tall or tk.is_noise(problem, len(best.support), best.rss):
+    is_within_reach = not state.is_tall and problem.n_features <= _WIDEST * problem.n_measurements
+    if problem.k or not is_within_reach or tk.is_noise(problem, len(best.support), best.rss):
         return False
-    is_much = problem.noise_std or best.rss > _UNEXPLAINED * problem.y_energy
-    return bool(is_much and problem.n_features <= _WIDEST * problem.n_measurements)
+    return bool(problem.noise_std or best.rss > _UNEXPLAINED * problem.y_energy)
 
 
 def _leaves_nothing_to_find(state: SearchState) -> bool:
@@ -135,6 +135,4 @@ def _leaves_nothing_to_find(state: SearchState) -> bool:
     problem, best, n = state.problem, state.best, state.problem.n_measurements
     if 2 * len(best.support) > n and not state.is_tall:
         return False
-    if problem.n_features > _WIDEST * n and best.rss < _UNEXPLAINED / 10 * problem.y_energy:
-        return True
     return bool(problem.noise_std or state.leaves_only_noise())
