@@ -102,5 +102,5 @@ def report(
     if rss is None and coef is not None:
         rss = energy(problem.y - problem.matrix.combine(support, coef))
     watch.fit_so_far = f"{counted(len(support), 'column')} so far"
-    if rss is not None:
+    if rss is not None and problem.y_energy:
         watch.fit_so_far += f", explaining {max(1 - rss / problem.y_energy, 0):.1%}"
