@@ -25,6 +25,10 @@ from sparsekit.core.subsets.least_squares import least_squares
 VAGUE = 1e3
 """The prior variance of the intercept and the kept columns' coefficients."""
 
+CONVERGED = 1e-10
+"""The fall in deviance that is left when coefficients are reported."""
+
+_ADRIFT = 0.01  # A change in η at no gain: the likelihood has no maximum.
 _WIDEST = 25.0  # Of τ². Separated data would have it grow for ever.
 _MOST_UPDATES = 8
 
@@ -178,6 +182,17 @@ class Outcome:
                 break
             fit = self._fitted(fit.support, fit.design, observed, variance, fit.mode.coef)
         return fit
+
+    def likeliest(self, fit: OutcomeFit) -> Mode:
+        """Return the maximum of the likelihood alone, or the fit's own mode if it has none."""
+        design, n_signed = fit.design, len(fit.support) if self.problem.sign else 0
+        flat = np.zeros(len(fit.mode.coef))
+        mode = minimise(
+            self.observed, design, flat, fit.mode.coef, n_signed=n_signed, tolerance=CONVERGED
+        )
+        if np.abs(change := design @ mode.step).max() > _ADRIFT:
+            return fit.mode
+        return mode._replace(coef=mode.coef + mode.step, eta=mode.eta + change)
 
     def evidence(self, fit: OutcomeFit) -> float:
         """Return −2 log of the likelihood averaged over the prior, by Laplace's approximation."""

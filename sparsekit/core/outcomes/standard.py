@@ -9,15 +9,13 @@ from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.outcomes.families import FAMILIES
 from sparsekit.core.outcomes.newton import Observed, minimise
-from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
+from sparsekit.core.outcomes.outcome import CONVERGED, Outcome, OutcomeFit
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.subsets.factors import orthonormal_basis, triangular_inverse
 from sparsekit.core.subsets.least_squares import least_squares
 
 _SMALL = 2**18  # Entries up to which a copy of X is quicker than a view.
-_CONVERGED = 1e-10
-_ADRIFT = 0.01  # A change in η at no gain: the likelihood has no maximum.
 
 
 class _InOwnRows(Matrix):
@@ -77,26 +75,18 @@ class StandardOutcome:
 
     def refitted(self, fit: OutcomeFit) -> Reported:
         """Return the maximum of the likelihood on a support or, if it has none, the fit itself."""
-        outcome, design = self.outcome, fit.design
-        mode = minimise(
-            outcome.observed,
-            design,
-            np.zeros(design.shape[1]),
-            fit.mode.coef,
-            n_signed=len(fit.support) if self.problem.sign else 0,
-            tolerance=_CONVERGED,
+        mode = self.outcome.likeliest(fit)
+        return self._reported(
+            fit.support, mode.coef[fit.n_covariates :], mode.eta, mode is fit.mode
         )
-        is_adrift = bool(np.abs(design @ mode.step).max() > _ADRIFT)
-        coef = fit.mode.coef if is_adrift else mode.coef + mode.step
-        return self._reported(fit.support, coef[fit.n_covariates :], design @ coef, is_adrift)
 
     def as_given(self, support: Indices, coef: Array) -> Reported:
         """Return a solver's own coefficients, with the covariates' that suit them."""
         outcome = self.outcome
         eta, start = outcome.matrix.columns(support) @ coef, outcome.empty.mode.coef
-        faint = np.full(len(start), _CONVERGED**0.5)
+        faint = np.full(len(start), CONVERGED**0.5)
         mode = minimise(
-            outcome.observed, outcome.covariates, faint, start, offset=eta, tolerance=_CONVERGED
+            outcome.observed, outcome.covariates, faint, start, offset=eta, tolerance=CONVERGED
         )
         return self._reported(support, coef, mode.eta, False)
 

@@ -38,33 +38,34 @@ def solve_outcome(
     learns = may_learn and solver.capabilities.learns_model
     form = StandardOutcome(problem.derive(intercept=learns or bool(problem.intercept)), started)
     estimate = _estimate(solver, form, rng)
-    found = _fitted(form, estimate)
-    substitutes = _substitutes(form, found) if refit else {}
-    columns, order = form.standard.columns, found.support.argsort()
-    support = columns[found.support]
-    if refit or estimate.coef is None:
-        reported = form.refitted(found)
+    chosen, columns, notes = np.asarray(estimate.support), form.standard.columns, list[str]()
+    substitutes, null = {}, form.refitted(form.outcome.empty)
+    if refit or learns or estimate.coef is None:
+        found = _fitted(form, estimate)
+        chosen, reported = found.support, form.refitted(found)
+        substitutes = _substitutes(form, found) if refit else {}
+        if learns and (plain := _without_intercept(problem, columns[chosen])):
+            reported, null = plain
+        notes += _on_fit(found, reported, learns, may_learn and not learns)
     else:
-        reported = form.as_given(found.support, estimate.coef[found.support])
-    null = form.refitted(form.outcome.empty)
-    if learns and (plain := _without_intercept(problem, support)):
-        reported, null = plain
+        reported = form.as_given(chosen, estimate.coef[chosen])
+    support = columns[chosen]
     coef = np.zeros(problem.n_features)
     coef[np.append(support, problem.keep)] = reported.values
-    status, twins = _status(form, estimate, found), unused_copies(form.standard, support)
+    status, twins = _status(form, estimate, chosen), unused_copies(form.standard, support)
     notes = [
         *remarks.on_family(declared, problem),
-        *_on_fit(found, reported, learns, may_learn and not learns),
+        *notes,
         *estimate.notes,
         *remarks.on_status(solver, declared, status),
     ]
     return Result(
-        support=support[order],
+        support=np.sort(support),
         coef=coef,
         kept=problem.keep,
         coding=problem.coding,
         intercept=reported.intercept,
-        scores=form.standard.in_user_columns(_scores(form, estimate, found)),
+        scores=form.standard.in_user_columns(_scores(form, estimate, chosen, reported)),
         powers=None,
         noise_std=None,
         explained=max(0.0, 1 - reported.deviance / null.deviance) if null.deviance else 0.0,
@@ -128,20 +129,22 @@ def _without_intercept(problem: Problem, support: Indices) -> tuple[Reported, Re
     return form.refitted(fits[1]), form.refitted(form.outcome.empty)
 
 
-def _status(form: StandardOutcome, estimate: Estimate, fit: OutcomeFit) -> Status:
+def _status(form: StandardOutcome, estimate: Estimate, support: Indices) -> Status:
     problem = form.problem
     if estimate.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT):
         return estimate.status
-    if problem.k is not None and count_chosen(problem, fit.support) < problem.k:
-        return Status.STALLED if len(fit.support) else Status.NOTHING_TO_FIT
+    if problem.k is not None and count_chosen(problem, support) < problem.k:
+        return Status.STALLED if len(support) else Status.NOTHING_TO_FIT
     return estimate.status
 
 
-def _scores(form: StandardOutcome, estimate: Estimate, fit: OutcomeFit) -> Array:
+def _scores(
+    form: StandardOutcome, estimate: Estimate, support: Indices, reported: Reported
+) -> Array:
     if estimate.scores is not None:
         return estimate.scores
     scores = np.zeros(form.problem.n_features)
-    scores[fit.support] = np.abs(fit.coef)
+    scores[support] = np.abs(reported.values[: len(support)] / form.units[support])
     return scores
 
 
