@@ -92,6 +92,7 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
     found = find(solver, distinct, seed, perf_counter())
     best = result_of(solver, problem, found, refit=True)
     misfit = [f"Model does not fit. {best.status.message}"] if best.status is Status.MISFIT else []
+    misfit = [*problem.remarks, *misfit]
     pool = Pool(distinct if found.regression is None else found.regression.for_search(), best)
     work, given = pool.problem, pool.standard.original
     sample, change = Sample.of_nothing(work.n_candidates), 0.0

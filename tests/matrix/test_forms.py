@@ -222,6 +222,6 @@ def test_fast_designs_have_entries_of_mean_square_one(name):
 
 @pytest.mark.parametrize(("design", "n"), [("partial-transform", 30_000), ("convolution", 100_000)])
 def test_a_sweep_beyond_the_limit_of_dense_arrays(design, n):
-    sizes = {"features": 100_000, "measurements": n, "k": 200, "noise": 0.1}
+    sizes = {"features": 100_000, "measurements": n, "sparsity": 200, "noise": 0.1}
     runs = sk.compare("auto", design=design, signal="uniform", trials=1, jobs=0, **sizes)
-    assert runs.to_pandas()["exact"].mean() == 1
+    assert runs.to_pandas()["success"].mean() == 1

@@ -45,6 +45,7 @@ from sparsekit.core.problem.atoms import Atoms, checked_atoms
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
 from sparsekit.core.problem.outcomes import FamilyName, checked_family, outcome_fields
+from sparsekit.core.problem.summary import checked_summary, rows_for_summary, summary_names
 
 if TYPE_CHECKING:
     from sparsekit.core.tables.coding import Coding
@@ -120,6 +121,8 @@ class Problem:
     """Whether `y` is only a factor of the sample covariance, y·yᴴ / y.shape[1]."""
     n_bands: int
     """How many dictionaries are stacked, as equal blocks of rows, in `X` and `y`."""
+    remarks: tuple[str, ...] = ()
+    """What building the problem showed about the data. Results repeat it."""
     coding: "Coding | None" = None
     """How X was built from a DataFrame with text."""
     rows: Indices | None = None
@@ -239,6 +242,25 @@ class Problem:
         return problem._with_form_checked(k)
 
     @classmethod
+    def from_summary(cls, z: Any, R: Any, n: int, **known: Any) -> Self:
+        """Build a problem from each column's marginal z-score, their correlations, and n.
+
+        R may be rounded, singular or from other samples: how well it matches z is estimated, and
+        z-scores that contradict it, as a flipped allele does, are named and left out. Coefficients
+        are for a y and columns of variance 1.
+        """
+        n, (scores, correlations) = checked_count("n", n), checked_summary(z, R)
+        k, names = known.pop("k", None), known.pop("names", None)
+        names = summary_names(z, R) if names is None else names
+        names = None if names is None else checked_names(names, len(scores))
+        rows = rows_for_summary(scores, correlations, n, names)
+        if known.get("noise_std") is None:
+            known["noise_std"] = rows.noise_std
+        problem = cls(rows.X, rows.y, names=names, **known)
+        form = {"n_measurements": max(n - 1, len(rows.y)), "is_gram": True, "remarks": rows.notes}
+        return problem.derive(**form)._with_form_checked(k)
+
+    @classmethod
     def from_covariance(cls, X: Any, covariance: Any, n_snapshots: int, **known: Any) -> Self:
         """Build a problem from the sample covariance Y·Yᴴ / L and the snapshot count L.
 
@@ -345,6 +367,7 @@ class Problem:
         form |= {"n_snapshots": self.n_snapshots} if self.is_covariance else {}
         if not changes.keys() & {"X", "y"}:
             form |= {name: getattr(self, name) for name in ("coding", "rows", "target_levels")}
+            form["remarks"] = self.remarks
         form |= {} if changes.keys() & {"X", "coordinates", "groups"} else {"atoms": self.atoms}
         return type(self)(**arguments).derive(**form)._with_form_checked(k)
 

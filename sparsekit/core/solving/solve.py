@@ -222,6 +222,7 @@ def result_of(
             if columns[column] not in twins
         },
         remarks=[
+            *declared.remarks,
             *notes,
             *remarks.on_linear_outcome(declared, fit),
             *remarks.on_model(solver, declared, found),
