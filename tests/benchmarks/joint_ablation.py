@@ -13,7 +13,7 @@ from unittest import mock
 import harness  # noqa: F401  # isort: skip
 
 from joint_cases import CASES
-from joint_rates import measure
+from joint_rates import measure, trials_for
 
 COVARIANCE, SOURCES = "sparsekit_builtin.solvers.joint.covariance.", "sparsekit.core.sources."
 STAGES = import_module(COVARIANCE + "stages")
@@ -22,7 +22,6 @@ NEEDED = ("all_powers", "support")  # Without these there is no answer.
 # What stands in for each piece when it is taken out.
 PIECES = {
     COVARIANCE + "shortcut._SAFETY": 1,
-    COVARIANCE + "shortcut._MOST_ROWS_USED": 1,
     COVARIANCE + "shortcut._ENOUGH_EVIDENCE": 0,
     COVARIANCE + "shortcut._NOT_WHITE": math.inf,
     COVARIANCE + "stages.noisiest": lambda point, margin: point,
@@ -31,9 +30,7 @@ PIECES = {
     COVARIANCE + "swaps._best_swap": lambda point, prior: None,
     COVARIANCE + "swaps._shrunk": lambda fit, prior, information: fit,
     COVARIANCE + "swaps.CLEAR_GAIN": 0,
-    COVARIANCE + "swaps._ROUGHLY": 0.2,
     COVARIANCE + "swaps._MOST_LEAVING": math.inf,
-    COVARIANCE + "descent._SPREAD": 0,
     COVARIANCE + "descent._CROWDED": math.inf,
     COVARIANCE + "descent._NEAR": 0,
     COVARIANCE + "likelihood.Likelihood.dispersion": 1,
@@ -64,10 +61,7 @@ def reached_by(name):
 
 
 def measured(names, trials):
-    slow = ("2000", "noise, untold", "correlated", "coarse", "off the grid")
-    return {
-        c: measure(CASES[c], "auto", trials // (4 if any(map(c.count, slow)) else 1)) for c in names
-    }
+    return {name: measure(CASES[name], "auto", trials_for(name, trials)) for name in names}
 
 
 if __name__ == "__main__":

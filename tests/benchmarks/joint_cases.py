@@ -6,6 +6,7 @@ import numpy as np
 
 import sparsekit as sk
 from plain_covariance import circular, planted, planted_directions, steering
+from plain_sources import spread_out
 
 NESTED = [0, 1, 2, 3, 7, 11]
 
@@ -70,6 +71,15 @@ def dominated(seed):
     return sk.Problem(X, Y), _exactly(np.arange(11))
 
 
+def tones(seed):
+    """Twenty equal tones in 64 samples."""
+    rng, grid = np.random.default_rng(seed), np.arange(-1, 1, 1 / 128)
+    truth = spread_out(rng, 20, -0.98, 0.98, 3 / 64)
+    y = steering(range(64), truth) @ np.sign(circular(rng, 20)) + 0.1 * circular(rng, 64)
+    problem = sk.Problem(steering(range(64), grid), y, coordinates=grid)
+    return problem, lambda found: len(found) == 20 and np.abs(grid[found] - truth).max() < 0.01
+
+
 def coarse(seed):
     """A grid too coarse to interpolate, with the sources a little off its points."""
     rng, grid = np.random.default_rng(seed), np.linspace(-1, 1, 13, endpoint=False)
@@ -109,5 +119,6 @@ CASES = {
     "array, coarse grid": coarse,
     "array, off the grid": partial(array, range(8), 180, 3, 1000, 0.03),
     "2% gain errors, off the grid": partial(array, range(8), 180, 3, 200, 0.2, gain_error=0.02),
+    "20 tones, off the grid": tones,
     "nested array, off the grid": partial(array, NESTED, 250, 9, 2000, 0.5),
 }

@@ -46,7 +46,7 @@ def test_tones_are_counted_and_reach_the_bound(noise):
     assert np.mean(claimed) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize("solver", ["auto", "omp", "lasso", "cov-ml"])
+@pytest.mark.parametrize("solver", ["auto", "somp", "cosamp", "cov-ml"])
 def test_the_answer_is_nonlinear_least_squares_with_weights_and_an_intercept(solver):
     (y, truth, _), atoms, weights = tones(1, 0.05, count=2), Tones(64), np.linspace(0.5, 2, 64)
     found = located(atoms, y + 3, solver, k=2, weights=weights, intercept=True)

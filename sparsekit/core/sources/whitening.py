@@ -50,4 +50,5 @@ def _filtered(white: Correlated, fit: Correlated) -> Correlated:
 
 def _innovations(rho: complex, gain: float, rows: Array) -> Array:
     first = math.sqrt(1 - abs(rho) ** 2) * rows[..., :1]
-    return gain * np.concatenate([first, rows[..., 1:] - rho * rows[..., :-1]], axis=-1)
+    rest = rows[..., 1:] - rho * rows[..., :-1]
+    return np.asarray(gain * np.concatenate([first, rest], axis=-1))

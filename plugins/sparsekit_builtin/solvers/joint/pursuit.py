@@ -10,7 +10,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.shared import condensed, group_bases, unit_scales
 
 _IN_CACHE = 50_000  # Entries of X. Up to here, a pass over X for each step costs next to nothing.
-_FIRST_BATCH = 48
+_BATCH = 32
 _CLEAR_OF_SPAN = 0.01  # With this share of its energy outside, a Gram row loses few digits.
 
 
@@ -56,16 +56,15 @@ class Residuals:
         n, count = self._atoms.shape
         self._data = condensed(Y).conj().T
         self._correlations = self._products(self._data.conj().T)
-        self.energies, self.rss = _column_energies(self._correlations), tk.energy(Y)
+        self.energies = _column_energies(self._correlations)
+        self.rss = problem.y_energy if problem.n_bands == 1 else tk.energy(Y)
 
         room = min(steps, n, count)
         self._removed: list[int] = []
-        self._overlaps = np.empty(
-            (room, count), self._atoms.dtype
-        )  # Of the span's directions and the atoms.
+        # Of the span's directions and the atoms.
+        self._overlaps = np.empty((room, count), self._atoms.dtype)
         self._span, self._spanned = np.empty((room, n), self._atoms.dtype), 0
         self._gram_rows: dict[int, tk.Array] = {}
-        self._batch = _FIRST_BATCH
 
     def scores(self) -> tk.Array:
         """Return the residuals' energy within the span of each source."""
@@ -102,18 +101,21 @@ class Residuals:
         """Return the atom's products with all atoms.
 
         One pass over a large X also serves the atoms that score next, as they are likely to
-        follow. The next batch is twice as large as the part of this one that gets used.
+        follow. Their rows are kept until they are used, or until there are too many.
         """
         atoms, scales = self._atoms, self._scales
         if atoms.n_entries <= _IN_CACHE or not atoms.holds_columns:
             return self._products(self._unit(atom))
-        if atom not in self._gram_rows:
-            count = min(self._batch, len(self._overlaps) - len(self._removed))
-            batch = list({atom, *self.energies.argpartition(-count)[-count:].tolist()})
+        kept, room = self._gram_rows, len(self._overlaps)
+        if atom not in kept:
+            if len(kept) > room:
+                kept.clear()
+            wanted, count = self.energies.copy(), min(_BATCH, room - len(self._removed))
+            wanted[list(kept)] = 0
+            batch = list({atom, *wanted.argpartition(-count)[-count:].tolist()})
             rows = self._products(atoms.columns(np.array(batch)) * scales[batch])
-            self._gram_rows, self._batch = dict(zip(batch, rows, strict=True)), 0
-        self._batch += 2
-        return self._gram_rows[atom]
+            kept.update(zip(batch, rows, strict=True))
+        return kept.pop(atom)
 
     def _unit(self, atom: int) -> tk.Array:
         return np.asarray(self._atoms.columns(np.array([atom]))[:, 0] * self._scales[atom])

@@ -21,7 +21,6 @@ from sparsekit_builtin.solvers.joint.covariance.point import Point
 P = TypeVar("P", bound=Point)
 
 _ENTERING = 128  # At least this many sources may join the working set in one step.
-_SPREAD = 48  # Of those, so many are drawn from all ranks.
 _CROWDED = 200  # With more active sources than this, quasi-Newton steps are tried first,
 _QUASI_NEWTON_STEPS = 60  # for this many steps,
 _LARGEST_QP = 4000  # or for good, when the QP would be larger than this.
@@ -124,10 +123,7 @@ def _working_set(point: Point, room: int) -> tk.Indices:
     misses = point.violations[: point.model.n_sources]
     entering = ((misses > 0) & (point.powers == 0)).nonzero()[0]
     if len(entering) > room:
-        # On a fine grid the worst all crowd round one source, so some are drawn from all ranks.
-        ranked, top = entering[np.argsort(-misses[entering])], room - _SPREAD
-        spread = np.linspace(top, len(ranked) - 1, _SPREAD).astype(np.intp)
-        entering = np.concatenate([ranked[:top], ranked[spread]])
+        entering = entering[np.argsort(-misses[entering])[:room]]
     return np.concatenate([point.active, entering])
 
 

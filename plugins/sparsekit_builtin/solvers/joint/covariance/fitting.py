@@ -11,6 +11,7 @@ from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 
 _REFIT_STEPS = 50
+_ERRORS = 0.2  # How near a refit comes to its optimum, in standard errors.
 
 
 def starting_point(model: Model) -> Likelihood:
@@ -38,7 +39,7 @@ def noisiest(point: Likelihood, margin: float) -> Likelihood:
     ):
         return point
     noise = np.array([np.linalg.norm(whitener, 2) ** -2 for whitener in point.whiteners])
-    other = minimize(with_noise(point, noise), 0.2 / np.sqrt(model.evidence), _REFIT_STEPS).point
+    other = _fitted(with_noise(point, noise))
     return point.at(other.params) if other.cost < point.cost + margin else point
 
 
@@ -47,8 +48,10 @@ def with_noise(point: Likelihood, noise: tk.Array) -> Likelihood:
     return point.at(np.concatenate([point.powers, noise]), point.model.with_noise(noise))
 
 
-def refitted(point: Likelihood, sources: tk.Indices, errors: float = 0.2) -> Likelihood:
-    """Return the best fit on `sources` alone, to within `errors` standard errors."""
-    tolerance = errors / np.sqrt(point.model.evidence)
-    best = minimize(point.narrowed(sources), tolerance, _REFIT_STEPS).point
-    return best.widened(point.model, sources)
+def refitted(point: Likelihood, sources: tk.Indices) -> Likelihood:
+    """Return the best fit on `sources` alone, well within its standard errors."""
+    return _fitted(point.narrowed(sources)).widened(point.model, sources)
+
+
+def _fitted(point: Likelihood) -> Likelihood:
+    return minimize(point, _ERRORS / np.sqrt(point.model.evidence), _REFIT_STEPS).point

@@ -233,7 +233,7 @@ def band_gains(problem: sk.Problem) -> tk.Array:
 def _band(X: tk.Array, scales: tk.Array, Y: tk.Array, gain: float) -> Band:
     (n, d), spare_energy = X.shape, 0.0
     Y = Y / np.sqrt(gain * Y.shape[1])
-    if n > 2 * d:  # A tall X needs no n×n matrix.
+    if 3 * n > 4 * d:  # A tall X needs no n×n matrix.
         X, Y, spare_energy = dense.onto_range(X, Y)
     atoms = np.empty((d + len(X), len(X)), X.dtype)
     np.multiply(X.T, scales[:, None], out=atoms[:d])

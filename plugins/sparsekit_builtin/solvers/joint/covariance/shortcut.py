@@ -16,7 +16,6 @@ from sparsekit_builtin.solvers.joint.covariance.pruning import hurdle
 from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 from sparsekit_builtin.solvers.joint.shared import column_scales
 
-_MOST_ROWS_USED = 0.75
 _SAFETY = 2.0  # No swap may help, even if the residuals pulled this many times as hard.
 _ENOUGH_EVIDENCE = 20  # With fewer snapshots, weak sources can pass for white noise.
 _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviation 2, at most.
@@ -45,7 +44,7 @@ def decisive_fit(
 def applies(problem: sk.Problem) -> bool:
     """Say whether least squares on single columns can settle this problem."""
     is_plain = problem.groups is None and problem.coordinates is None and problem.n_bands == 1
-    return is_plain and (problem.k or 1) <= _MOST_ROWS_USED * problem.n_measurements
+    return is_plain and (problem.k or 1) < problem.n_measurements
 
 
 def is_beyond_doubt(
@@ -59,7 +58,7 @@ def is_beyond_doubt(
     `pulls` holds each unit column's correlation with the residual and its overlap with the support.
     """
     size, losses = len(fit.support), fit.drop_costs
-    if losses is None or not (problem.k or 1) <= size <= _MOST_ROWS_USED * problem.n_measurements:
+    if losses is None or not (problem.k or 1) <= size < problem.n_measurements:
         return False
     if problem.amplitudes == "nonnegative" and fit.coef.real.reshape(size, -1).mean(1).min() < 0:
         return False

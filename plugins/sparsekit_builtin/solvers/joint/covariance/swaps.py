@@ -22,7 +22,6 @@ CLEAR_GAIN = 4.0
 """The fall in deviance that overrules a tie: by a wider prior, another unit or a rival support."""
 
 _SPREADS = np.geomspace(0.03, 30, 22) ** 2  # Prior variances, in squared mean powers.
-_ROUGHLY = 0.7  # In standard errors: the prior moves the powers by as much anyway.
 _MOST_LEAVING = 32  # Only this many of the weakest sources are considered for leaving.
 
 
@@ -52,7 +51,7 @@ def swapped(point: Likelihood, support: tk.Indices, units: tk.Array | None) -> L
     model, watched = point.model, point.likeliest(watched_count(point))
     if len(watched) < model.n_sources:
         point, support = point.narrowed(watched), watched.searchsorted(support)
-    fit = refitted(point, support, _ROUGHLY).narrowed(support)
+    fit = refitted(point, support).narrowed(support)
     if not fit.powers.any():
         fit = point.narrowed(support)
     follows_units = units is not None and _follows(fit, units[watched[support]])
