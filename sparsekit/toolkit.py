@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sparsekit.core.arrays import Array, Indices, check_size, column_norms, correlate, energy
+from sparsekit.core.arrays import (
+    Array,
+    Indices,
+    check_size,
+    column_norms,
+    correlate,
+    energy,
+    frozen,
+)
 from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.matrix.dense import Dense
@@ -80,6 +88,7 @@ __all__ = [
     "entry_cost",
     "explain_together",
     "find_answer",
+    "frozen",
     "gram_inverse",
     "in_processes",
     "in_threads",

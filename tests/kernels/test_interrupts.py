@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 
+from sparsekit.toolkit import frozen
 from sparsekit_builtin._kernels.active_set import descend
 from sparsekit_builtin._kernels.blocks import solve_large_blocks
 
@@ -28,7 +29,15 @@ def interrupt(run, has_begun):
 def test_the_active_set_method_stops():
     d = 2500
     coef, bound = np.zeros(d), np.full(d, 0.1)
-    program = np.eye(d), np.ones(d), -bound, bound, coef, np.empty(d, np.intp), np.empty((d, d))
+    program = (
+        frozen(np.eye(d)),
+        np.ones(d),
+        -bound,
+        bound,
+        coef,
+        np.empty(d, np.intp),
+        np.empty((d, d)),
+    )
     interrupt(lambda: descend(*program, 0, 10 * d), coef.any)
     assert np.count_nonzero(coef) < d
 

@@ -13,7 +13,7 @@ b − bound as the right-hand side.
 import numpy as np
 
 from sparsekit import kernel
-from sparsekit.toolkit import DEPENDENT, Array, interrupted
+from sparsekit.toolkit import DEPENDENT, Array, frozen, interrupted
 from sparsekit_builtin._kernels.cholesky import append, backward, forward, remove
 
 ROUNDING = 1e-13
@@ -40,7 +40,7 @@ def nonnegative_qp(
     units[units == 0] = 1
     coef = np.zeros(count) if start is None else np.maximum(start, 0) * units
     _, steps_left = descend(
-        np.ascontiguousarray(gram / units / units[:, None]),
+        frozen(np.ascontiguousarray(gram / units / units[:, None])),
         target / units,
         np.full(count, -np.inf),
         np.zeros(count),
@@ -69,6 +69,7 @@ def descend(
 
     `order`, `factor` and `size` are those left by an earlier call, or `size` is 0. `gram` may have
     spare rows and columns. At most `len(factor)` columns become active: pass a bound on the rank.
+    Pass `gram` read-only, as a cached one is, so that this compiles once.
     """
     count = len(target)
     side = np.zeros(count)  # ±1 for an active column, 0 for one that may enter, 2 for a barred one.

@@ -159,6 +159,13 @@ class Matrix(ABC):
         """XᴴX, if it is at hand."""
         return None
 
+    def gram_if_repaid(self, passes: float) -> Array | None:
+        """Return XᴴX if it is at hand, or once doing without has cost as much as forming it.
+
+        `passes` is the number of products with X that the caller will otherwise make now.
+        """
+        return None
+
     def remember(self, key: str, build: Callable[[], T]) -> T:
         """Return `build()`, kept for the rest of this solve, or of all on a prepared matrix."""
         return build()

@@ -11,6 +11,8 @@ from sparsekit.core.arrays import Array, Indices, frozen
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix, T
 from sparsekit.core.matrix.rows import RowTransform
 
+_LARGEST_GRAM = 2**26  # Entries, of one that was not asked for.
+
 
 class Scaled(Matrix):
     """Each column times a factor. This is the view that a solver gets, so it holds the caches."""
@@ -19,6 +21,7 @@ class Scaled(Matrix):
         self._base, self._factors = base, factors
         self.shape, self.dtype, self.n_entries = base.shape, base.dtype, base.n_entries
         self._kept: dict[str, Any] = {}
+        self._passes_made = 0.0
         self._is_unit, self.is_local = False, base.is_local
 
     @classmethod
@@ -88,6 +91,14 @@ class Scaled(Matrix):
     @property
     def known_gram(self) -> Array | None:
         return self._kept.get("gram")
+
+    def gram_if_repaid(self, passes: float) -> Array | None:
+        if (known := self.known_gram) is not None:
+            return known
+        d = self.shape[1]
+        self._passes_made += passes
+        is_repaid = self._passes_made * self.cost() >= self.cost(d) + READ * d * d
+        return self.gram() if is_repaid and d * d <= _LARGEST_GRAM and self.stored else None
 
     def dense(self) -> Array:
         base, factors = self._base, self._factors

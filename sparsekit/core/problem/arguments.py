@@ -117,17 +117,17 @@ def checked_names(names: Iterable[Any], n_features: int) -> tuple[str, ...]:
 def numbered_groups(labels: Sequence[Any], n_features: int) -> Indices:
     """Return each column's group, numbered from 0 in order of first appearance."""
     flat = np.asarray(labels, dtype=object)
-    if flat.shape != (n_features,) or not all(np.isscalar(label) for label in flat):
+    if flat.shape != (n_features,) or not all(
+        map(np.isscalar, {type(x): x for x in flat}.values())
+    ):
         raise InvalidProblem(
             f"groups must give one label for each of the {n_features} columns, "
             f"but has shape {flat.shape}."
         )
-    numbers: dict[Any, int] = {}
-    for column, label in enumerate(flat):
-        if label != label:
-            raise InvalidProblem(f"groups[{column}] is NaN: every column needs a label.")
-        numbers.setdefault(label, len(numbers))
-    return frozen(np.array([numbers[label] for label in flat], dtype=np.intp))
+    for column in np.flatnonzero(flat != flat)[:1]:
+        raise InvalidProblem(f"groups[{column}] is NaN: every column needs a label.")
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(flat))}
+    return frozen(np.fromiter(map(numbers.__getitem__, flat), np.intp, n_features))
 
 
 def checked_coordinates(coordinates: Any, n_features: int, groups: Indices | None) -> Array:

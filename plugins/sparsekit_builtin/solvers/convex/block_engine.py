@@ -48,7 +48,7 @@ class BlockEngine(Engine):
             chosen.add(blocks.whole(missing))
             # While many blocks are missing, a rough solve is enough to show which. A raised
             # penalty keeps the others from making up for them.
-            is_final = not left_out and (len(missing) < most // 4 or not turn)
+            is_final = not left_out and (len(missing) < most // 2 or not turn)
             goal = tolerance if is_final else max(tolerance, _ROUGH * (penalty + left_out))
             is_still = self._descend(slopes, bounds + CAUTION * left_out, goal)
             self._slopes = self.A.correlate(chosen.residual(self._target))
@@ -116,7 +116,7 @@ class BlockEngine(Engine):
         program = BlockProgram(square, slopes.T, chosen.coef, starts, bounds, nonnegative)
         steps = 1 / program.curvatures()
         # As many sweeps as cost what a few Newton steps do.
-        sweeps = self.limit or 20 + len(columns) // (1 if nonnegative else len(slopes))
+        sweeps = self.limit or 100 + len(columns) // (1 if nonnegative else len(slopes))
         for _ in range(self.limit or _MOST_ROUNDS):
             if sweep_blocks(
                 gram, slopes, starts, steps, bounds, nonnegative, chosen.coef, goal, sweeps

@@ -37,7 +37,7 @@ class BlockProgram:
         nonnegative: bool,
     ) -> None:
         self._gram, self._slopes, self._coef = gram, slopes, coef
-        self._starts, self._widths = starts[:-1], np.diff(starts)
+        self._starts, self._widths = starts[:-1], starts[1:] - starts[:-1]
         self._bounds, self._nonnegative = bounds, nonnegative
 
     def curvatures(self) -> tk.Array:

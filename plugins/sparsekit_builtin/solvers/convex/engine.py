@@ -53,8 +53,10 @@ class Blocks:
 
     def starts(self, columns: tk.Indices) -> tk.Indices:
         """Return where each block begins among `columns`, and then their number."""
-        labels = columns if self.groups is None else self.groups[columns]
-        return np.flatnonzero(np.diff(labels, prepend=-1, append=-1))
+        if self.groups is None:
+            return np.arange(len(columns) + 1)
+        labels = np.concatenate([[-1], self.groups[columns], [-1]])
+        return np.flatnonzero(labels[1:] != labels[:-1])
 
 
 class Engine(ABC):

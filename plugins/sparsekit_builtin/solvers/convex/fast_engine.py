@@ -12,6 +12,8 @@ from sparsekit_builtin.solvers.convex.engine import FAINTEST, NO_RESIDUAL, Block
 from sparsekit_builtin.solvers.convex.working_set import CAUTION, WorkingSet, enlarged, most_urgent
 
 _CHEAP_GRAM = 4e6  # Up to this n·d², choosing among the columns costs more than taking them all.
+_WHOLE_ROWS = 5e5  # Up to this rank·d, the active rows of a whole Gram matrix stay in cache.
+_PASSES = 8  # A solve on a working set takes about as long as this many products.
 _NEAR = 0.05  # A slope within this share of its bound is likely to cross it next.
 _PATH_BLOCK = 10  # Penalties whose optimality one matrix product checks.
 _FADING = np.geomspace(1e-4, FAINTEST, 4)  # The penalties on the way to Aθ = y.
@@ -36,8 +38,10 @@ class FastEngine(Engine):
         self._factor = np.empty((0, 0))
         self._order, self._n_active = np.empty(min(A.shape), np.intp), 0
         self._step_limit = step_limit(limit, A.shape[1])
-        if A.shape[0] * A.shape[1] ** 2 <= _CHEAP_GRAM:
-            self._set.add(np.arange(A.shape[1]))
+        n, d = A.shape
+        is_narrow = min(n, d) * d <= _WHOLE_ROWS
+        if n * d * d <= _CHEAP_GRAM or (is_narrow and A.gram_if_repaid(_PASSES) is not None):
+            self._set.take_all()
 
     def solve(self, penalty: float, weights: tk.Array, tilt: tk.Array | float) -> tk.Array:
         bounds, steps = self._bounds(penalty, weights, tilt), self._step_limit

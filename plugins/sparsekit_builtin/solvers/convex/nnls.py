@@ -1,8 +1,7 @@
 """Non-negative least squares."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 _NEAR_DUPLICATE = 0.98  # The cosine above which one column can stand in for another.
 _LEADERS = 5  # How many of the strongest columns are examined for near-duplicates.
 _LARGEST_SHARED_GRAM = 4096
+_BLOCK = 64  # Vectors.
 
 _UNPRUNED = (
     "Every positive entry is listed: the strongest columns have near-duplicates, so without a "
@@ -67,7 +67,7 @@ class NNLS(ConvexSolver):
         ):
             coef = program.solve(0.0) * program.units
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
-        if problem.k is not None or self._prunes(problem, coef, _duplicate_finder(problem)):
+        if problem.k is not None or self._prunes(problem, coef):
             return estimate
         return replace(
             estimate,
@@ -85,21 +85,24 @@ class NNLS(ConvexSolver):
             return
         from sparsekit_builtin.solvers.convex.shared_gram import SharedGram
 
-        shared, has_duplicate = SharedGram(problem, self.max_iterations), _duplicate_finder(problem)
-        for block in shared.blocks():
-            answers = [self._finish(single, shared, has_duplicate, refit) for single in block]
+        shared = SharedGram(problem, self.max_iterations)
+
+        def solve_block(start: int) -> sk.BatchEstimate:
+            block = shared.fits(slice(start, start + _BLOCK))
+            answers = [self._finish(single, shared, refit) for single in block]
             shape = len(answers), max(len(support) for support, _, _ in answers)
             columns, values = np.full(shape, -1), np.zeros(shape)
             for row, (support, coef, _) in enumerate(answers):
                 columns[row, : len(support)], values[row, : len(support)] = support, coef[support]
             statuses = [status for _, _, status in answers]
-            yield sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
+            return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
+
+        yield from tk.in_processes(solve_block, range(0, problem.n_snapshots, _BLOCK))
 
     def _finish(
         self,
         problem: sk.StandardProblem,
         shared: "SharedGram",
-        has_duplicate: Callable[[int], bool],
         refit: bool,
     ) -> tuple[tk.Indices, tk.Array, sk.Status]:
         """Turn the latest shared fit into the support, coefficients and status of `solve`."""
@@ -113,7 +116,7 @@ class NNLS(ConvexSolver):
             if is_lone and sk.fit_support(problem, support).exact:
                 is_short = (problem.k or 1) > 1
                 return support, coef, sk.Status.EXACT_FIT if is_short else sk.Status.CONVERGED
-        elif is_plain and (problem.k or not self._prunes(problem, coef, has_duplicate)):
+        elif is_plain and (problem.k or not self._prunes(problem, coef)):
             if problem.k:
                 shared.restrict(tk.ranking(problem, tk.contributions(problem, coef))[: problem.k])
                 support = shared.coef.nonzero()[0]
@@ -123,15 +126,13 @@ class NNLS(ConvexSolver):
         result = sk.solve(problem, replace(self, engine="fast"), refit=refit)
         return result.support, result.coef, result.status
 
-    def _prunes(
-        self, problem: sk.StandardProblem, coef: tk.Array, has_duplicate: Callable[[int], bool]
-    ) -> bool:
+    def _prunes(self, problem: sk.StandardProblem, coef: tk.Array) -> bool:
         if self.prune is not None:
             return self.prune
         if problem.noise_std is not None:
             return True
         leaders = tk.ranking(problem, tk.contributions(problem, coef))[:_LEADERS].tolist()
-        return 2 * sum(map(has_duplicate, leaders)) <= len(leaders)
+        return 2 * sum(_has_duplicate(problem, j) for j in leaders) <= len(leaders)
 
 
 def _status(problem: sk.StandardProblem, shared: "SharedGram", support: tk.Indices) -> sk.Status:
@@ -146,13 +147,11 @@ def _is_exact(problem: sk.StandardProblem, rss: float) -> bool:
     return rss <= NO_RESIDUAL * problem.y_energy
 
 
-def _duplicate_finder(problem: sk.StandardProblem) -> Callable[[int], bool]:
-    """Return a test of whether a column has a near-duplicate, which remembers its answers."""
+def _has_duplicate(problem: sk.StandardProblem, column: int) -> bool:
+    """Say whether a column has a near-duplicate."""
     unit = problem.matrix.unit()
-
-    @cache
-    def has_duplicate(column: int) -> bool:
-        cosines = unit.correlate(unit.columns(np.array([column]))[:, 0]).real
-        return int(np.count_nonzero(cosines > _NEAR_DUPLICATE)) > 1
-
-    return has_duplicate
+    if (gram := unit.known_gram) is not None:
+        cosines = gram[column]
+    else:
+        cosines = unit.correlate(unit.columns(np.array([column]))[:, 0])
+    return int(np.count_nonzero(cosines.real > _NEAR_DUPLICATE)) > 1

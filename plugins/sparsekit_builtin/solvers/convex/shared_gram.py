@@ -9,8 +9,6 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import descend, step_limit
 from sparsekit_builtin._kernels.cholesky import solve_factored
 
-_BLOCK = 64
-
 
 class SharedGram:
     """The Gram matrix of the unit columns of X, and the latest fit on it.
@@ -28,16 +26,14 @@ class SharedGram:
     def __init__(self, problem: sk.StandardProblem, limit: int | None) -> None:
         d, rank = problem.n_features, min(problem.matrix.shape)
         self._problem, self._unit = problem, problem.matrix.unit()
-        self._gram, self._steps = self._unit.gram().copy(), step_limit(limit, d)
+        self._gram, self._steps = self._unit.gram(), step_limit(limit, d)
         self._lower, self._upper = np.full(d, -np.inf), np.zeros(d)
         self._order, self._factor = np.empty(rank, np.intp), np.empty((rank, rank))
 
-    def blocks(self) -> Iterator[Iterator[sk.StandardProblem]]:
-        """Yield runs of single-vector problems. Each is the latest fit when it is drawn."""
-        Y = self._problem.snapshots
-        for start in range(0, Y.shape[1], _BLOCK):
-            vectors = Y[:, start : start + _BLOCK].T.copy()
-            yield map(self._fit, vectors, self._unit.correlate(vectors.T).T.copy())
+    def fits(self, part: slice) -> Iterator[sk.StandardProblem]:
+        """Yield the problems of some of the vectors. Each is the latest fit when it is drawn."""
+        vectors = self._problem.snapshots[:, part].T.copy()
+        return map(self._fit, vectors, self._unit.correlate(vectors.T).T.copy())
 
     def restrict(self, columns: tk.Indices) -> None:
         """Fit the same vector again, on `columns` alone."""

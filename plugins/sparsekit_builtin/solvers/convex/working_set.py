@@ -23,9 +23,15 @@ class WorkingSet:
         self.coef: tk.Array = np.empty((0, *each), X.dtype)
         self._atoms = np.empty((0, self._n_rows), X.dtype)
         self._gram, self._n_known = np.empty((0, 0), X.dtype), 0
+        self._is_borrowed = False
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    def take_all(self) -> None:
+        """Hold every column for good, with the Gram matrix that X keeps. X must be real."""
+        self.columns, self.coef = np.arange(self._width), np.zeros(self._width)
+        self._gram, self._n_known, self._is_borrowed = self._X.gram(), self._width, True
 
     @property
     def is_complete(self) -> bool:
@@ -35,7 +41,7 @@ class WorkingSet:
     @property
     def atoms(self) -> tk.Array:
         """One row for each column."""
-        return self._atoms[: len(self.columns)]
+        return self._X.dense().T if self._is_borrowed else self._atoms[: len(self.columns)]
 
     def gram(self) -> tk.Array:
         """Return a matrix whose row j starts with Aᴴa_j. It may have spare rows and columns."""
@@ -50,7 +56,7 @@ class WorkingSet:
                 np.matmul(new, old.conj().T, out=gram[known:count, :known])
                 gram[:known, known:count] = gram[known:count, :known].conj().T
             self._n_known = count
-        return self._gram
+        return tk.frozen(self._gram.view())
 
     def add(self, columns: tk.Indices) -> None:
         """Take in further columns, with coefficients of 0."""

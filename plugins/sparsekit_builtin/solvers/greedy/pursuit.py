@@ -12,7 +12,6 @@ from sparsekit import toolkit as tk
 _SCREEN_FROM = 10_000  # Entries of X. Below this an exact pass is as quick.
 _SCREEN_STEPS = 3  # The 16-bit copy costs about as much as two exact passes.
 _LOOP_FROM = 200_000  # Entries of X. Above this, screening repays the cost of a loop over `run`.
-_LARGEST_GRAM = 2**26  # Entries.
 _CHUNK = 2**17  # Correlations held at once: they stay in cache between the product and the loop.
 _FIRST_STEPS = 24
 
@@ -50,19 +49,18 @@ class Pursuit(sk.Solver):
 
     def _pursue(self, problem: sk.StandardProblem, k: int) -> tuple[tk.Indices, tk.Array, tk.Array]:
         """Return up to k columns in the order chosen, and what `sk.possible_rivals` needs."""
-        unit, y, rule, sign = (
-            problem.matrix.unit(),
-            problem.y,
-            self.least_squares_rule,
-            problem.sign,
-        )
-        if unit.stored is None:
+        unit, y = problem.matrix.unit(), problem.y
+        rule, sign, stored = self.least_squares_rule, problem.sign, unit.stored
+        if stored is None:
             return _pursue_by_products(problem, k, rule)
-        (X, scales), overlaps = unit.stored, np.empty(problem.n_features)
+        (X, scales), overlaps = stored, np.empty(problem.n_features)
         columns = np.empty((1, min(k, *X.shape)), np.intp)
         # Screening orthogonalises whole columns, which outweighs its passes as k nears d.
         is_worth_screening = X.size >= _SCREEN_FROM and _SCREEN_STEPS <= k <= X.shape[1] / 3
-        if is_worth_screening and not problem.is_complex and unit.known_gram is None:
+        is_worth_screening &= not problem.is_complex
+        passes = k if problem.max_residual is None else min(k, _FIRST_STEPS)
+        gram = unit.gram_if_repaid(passes / 3 if is_worth_screening else passes)
+        if is_worth_screening and gram is None:
             from sparsekit_builtin._kernels import screened_pursuit as screened
 
             coarse, slopes = (
@@ -78,7 +76,7 @@ class Pursuit(sk.Solver):
         from sparsekit_builtin._kernels.pursuit import pursue
 
         slopes, values = unit.correlate(y)[None], np.empty(columns.shape, X.dtype)
-        gram, rss = _by_rows(unit.known_gram, X), np.array([problem.y_energy])
+        gram, rss = _by_rows(gram, X), np.array([problem.y_energy])
         found = columns, values, sizes = columns, values, np.empty(1, np.intp)
         pursue(X, scales, gram, slopes, rss, _enough(problem), rule, sign, *found, overlaps)
         return columns[0, : sizes[0]], np.abs(slopes[0]), overlaps
@@ -93,16 +91,11 @@ class Pursuit(sk.Solver):
         if not has_end or problem.amplitudes != "any" or unit.stored is None:
             return
         (X, scales), k = unit.stored, min(problem.k or d, *unit.shape)
-        # All of the Gram matrix, at BLAS speed, costs as much as d/16 of its rows one by one, or
-        # d/3 screened steps.
-        is_large = X.size >= _LOOP_FROM
-        share = 3 if is_large and not problem.is_complex else 16
-        shares_gram = (
-            d * d <= _LARGEST_GRAM and share * (problem.k or _FIRST_STEPS) * Y.shape[1] >= d
-        )
-        if is_large and not shares_gram:
+        is_large, passes = X.size >= _LOOP_FROM, (problem.k or _FIRST_STEPS) * Y.shape[1]
+        shared = unit.gram_if_repaid(passes / 3 if is_large and not problem.is_complex else passes)
+        if is_large and shared is None:
             return
-        gram = _by_rows(unit.gram() if shares_gram else None, X)
+        gram = _by_rows(shared, X)
         conjugates, rule = unit.dense().conj(), self.least_squares_rule
         enough, step = _enough(problem), max(64, _CHUNK // d)
 
@@ -144,9 +137,8 @@ def _enough(problem: sk.StandardProblem) -> float:
 
 def _by_rows(gram: tk.Array | None, X: tk.Array) -> tk.Array:
     """Return the Gram matrix with Xᴴx_j in row j, or an empty one if rows are to be computed."""
-    rows = np.empty((0, 0), X.dtype) if gram is None else gram.conj()
-    rows.setflags(write=False)  # Like the cached one, so that the kernel compiles once.
-    return rows
+    # Read-only like the cached one, so that the kernel compiles once.
+    return tk.frozen(np.empty((0, 0), X.dtype) if gram is None else gram.conj())
 
 
 def _pursue_by_products(
