@@ -134,7 +134,7 @@ def solve(
     refit: Annotated[bool, _switch("Re-estimate the coefficients on the support.")] = True,
     seed: Annotated[int, _method("Fixes every random choice.")] = 0,
     uncertainty: Annotated[
-        bool, _output("Add each column's probability, and credible sets.", "--uncertainty")
+        bool, _output("Add probabilities, intervals and credible sets.", "--uncertainty")
     ] = False,
     cv: Annotated[
         bool, _output("Add the error on held-out rows, choosing anew in each fold.", "--cv")

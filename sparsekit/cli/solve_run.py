@@ -202,6 +202,6 @@ def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
             figure = plot_spectrum(answers.problem, answers.results)
         else:
             chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
-            figure = plot_results(answers.fitted, chances)
+            figure = plot_results(answers.fitted, chances, answers.intervals)
         save(figure, job.plot, force=job.force)
         note(f"Wrote {job.plot}.")

@@ -70,6 +70,9 @@ def answer_table(answers: Answers) -> Table | None:
     else:
         coefs = results[0].coef_columns(answers.data.target_names, brief=True)
         columns |= {name: values.tolist() for name, values in coefs.items()}
+    if answers.intervals is not None:
+        bounds = answers.intervals[indices].tolist()
+        columns["95% interval"] = [f"{low:.4g} to {high:.4g}" for low, high in bounds]
     is_kept = np.isin(indices, results[0].kept)
     if is_kept.any():
         columns["kept"] = np.where(is_kept, "yes", "").tolist()

@@ -44,6 +44,11 @@ class Answers:
         return {name: values for name, values in about.items() if values is not None}
 
     @property
+    def intervals(self) -> Array | None:
+        """Shape (d, 2), if they were asked for and each column has one coefficient."""
+        return None if self.uncertainty is None else self.uncertainty.intervals
+
+    @property
     def fitted(self) -> list[Result]:
         """The results with the kept columns counted among the chosen, as tables show them."""
         return [replace(each, support=np.union1d(each.support, each.kept)) for each in self.results]
@@ -74,6 +79,7 @@ class Answers:
         record["outlier_rows"] = [rows.describe(row) for row in result.outliers]
         if self.uncertainty is not None:
             record["probabilities"] = self.uncertainty.probabilities
+            record["intervals"] = self.intervals
             record["credible_sets"] = list(self.uncertainty.credible_sets)
             record["notes"] = [*result.notes, *self.uncertainty.notes]
         return record | _to_apply(result, result.support, self.data)
@@ -93,6 +99,9 @@ class Answers:
                 columns["kept"] = np.isin(result.support, result.kept).tolist()
             if self.uncertainty is not None:
                 columns["probability"] = self.uncertainty.probabilities[result.support].tolist()
+            if self.intervals is not None:
+                low, high = self.intervals[result.support].T
+                columns |= real_columns({"low": low, "high": high})
             if self.held_out:
                 columns["chosen_in"] = self.held_out[turn].counts[result.support].tolist()
             if self.compared:
@@ -120,6 +129,8 @@ class Answers:
         arrays["kept"] = first.kept
         if self.uncertainty is not None:
             arrays["probabilities"] = self.uncertainty.probabilities
+        if self.intervals is not None:
+            arrays["intervals"] = self.intervals
         return arrays | {"feature_names": _all_names(first.feature_names, len(first.scores))}
 
 

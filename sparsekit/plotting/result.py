@@ -15,8 +15,10 @@ _MOST_ROWS = 40
 _LONGEST_NAME = 40
 
 
-def plot_results(results: Sequence[Result], probabilities: Array | None = None) -> Figure:
-    """Draw each solver's coefficients as bars, and each column's probability beside them."""
+def plot_results(
+    results: Sequence[Result], probabilities: Array | None = None, intervals: Array | None = None
+) -> Figure:
+    """Draw each solver's coefficients as bars, with each column's interval and probability."""
     signed = all(each.coef.ndim == 1 and each.coef.dtype.kind != "c" for each in results)
     values = np.zeros((len(results), len(results[0].scores)))
     for row, result in zip(values, results, strict=True):
@@ -41,7 +43,15 @@ def plot_results(results: Sequence[Result], probabilities: Array | None = None) 
         )
         # Coefficients in different units can be too short to see.
         texts = [f"{value:.3g}" if value else "" for value in values[turn, columns]]
-        panels[0].bar_label(bars, texts, padding=2, fontsize="x-small")
+        labels = panels[0].bar_label(bars, texts, padding=2, fontsize="x-small")
+        if signed and intervals is not None:  # The number goes past the end of the interval.
+            for label, value, ends in zip(
+                labels, values[turn, columns], intervals[columns], strict=True
+            ):
+                label.xy = (max(value, ends[1]) if value > 0 else min(value, ends[0]), label.xy[1])
+    if signed and intervals is not None:
+        low, high = intervals[columns].T
+        panels[0].hlines(places, low, high, color="black", linewidth=1.2, label="95% interval")
     panels[0].axvline(0, color="black", linewidth=0.8)
     panels[0].use_sticky_edges = False
     panels[0].margins(x=0.15)
@@ -53,7 +63,7 @@ def plot_results(results: Sequence[Result], probabilities: Array | None = None) 
     for panel in panels:
         tidy(panel)
     if len(columns):
-        figure.legend(loc="outside upper center", ncols=min(len(results), 4), frameon=False)
+        figure.legend(loc="outside upper center", ncols=min(len(results) + 1, 4), frameon=False)
     return figure
 
 

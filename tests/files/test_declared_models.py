@@ -1,6 +1,7 @@
 """The model's options in `sparsekit solve`, and how the command words what was found."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -82,3 +83,17 @@ def test_counts_are_predicted_as_their_mean(solved, cli, options):
         json.loads(cli("predict", "f.json", "t.csv", "--format", "json").out), (300, -1)
     )
     np.testing.assert_allclose(expected, means[:, : expected.shape[1]], rtol=0.1)
+
+
+def test_intervals_of_certain_columns_are_those_of_least_squares(arrays, cli):
+    X, y = arrays
+    np.savez("d.npz", X=X, y=y)
+    files = "--out", "a.csv", "--plot", "p.svg"
+    done = cli("solve", "d.npz", "--solver", "omp", "--keep", "x1", "--uncertainty", *files)
+    coef, rss = np.linalg.lstsq(X[:, [1, 4]], y)[:2]
+    half = 2.05 * np.sqrt(rss / 28 * np.linalg.inv(X[:, [1, 4]].T @ X[:, [1, 4]]).diagonal())
+    saved = pd.read_csv("a.csv")
+    assert (saved.high - coef).tolist() == pytest.approx(half, rel=0.25)
+    assert (coef - saved.low).tolist() == pytest.approx(half, rel=0.25)
+    assert f"{saved.low[0]:.4g} to {saved.high[0]:.4g}" in done.out
+    assert "95% interval" in Path("p.svg").read_text()
