@@ -128,6 +128,16 @@ def solve(
         _model("A file or variable with the sample covariance, in place of y.", metavar="SOURCE"),
     ] = None,
     snapshots: Annotated[int | None, _model("How many snapshots --covariance averages.")] = None,
+    ld: Annotated[
+        str | None,
+        _model(
+            "A file or variable with the correlations. FILE then holds z-scores.", metavar="SOURCE"
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None,
+        _model("The size of the study, for --ld, if FILE has no N.", "--samples", "-n", min=2),
+    ] = None,
     each: Annotated[
         bool, _method("Give each target its own support, not a shared one.", "--each")
     ] = False,
@@ -169,6 +179,8 @@ def solve(
         by_position=by_position,
         transform=transform,
         covariance=covariance,
+        ld=ld,
+        samples=samples,
         weights=weights,
         noise_cov=noise_cov,
         groups=groups,
@@ -188,7 +200,7 @@ def solve(
         "noise_std": noise,
         "max_residual": max_residual,
         "amplitudes": None if amplitudes is None else _amplitudes(amplitudes),
-        "intercept": True if intercept is None and target else intercept,
+        "intercept": True if intercept is None and target and not ld else intercept,
         "normalize": normalize,
         "noise_model": noise_model,
         "family": family,

@@ -21,6 +21,7 @@ from sparsekit.core.text import printable
 from sparsekit.io import results
 from sparsekit.io.dataset.load import Dataset, load_dataset
 from sparsekit.io.dataset.request import Request
+from sparsekit.io.dataset.z_scores import load_z_scores
 from sparsekit.io.output import check_output
 from sparsekit.io.results import Answers, SeparateAnswers
 
@@ -58,7 +59,7 @@ def run(request: Request, job: Job) -> None:
         check_image(job.plot, force=job.force)
 
     with activity("Reading"):
-        data = load_dataset(request)
+        data = load_z_scores(request) if request.ld else load_dataset(request)
     try:
         problem = _problem(data, job)
         answers, failed = _answers(solvers, data, problem, job)
@@ -123,6 +124,8 @@ def _problem(data: Dataset, job: Job) -> sk.Problem:
     ]:
         note(f"From the file: {', '.join(f'{name}={data.known[name]}' for name in stored)}.")
     known = data.known | job.known
+    if data.n_samples:
+        return sk.Problem.from_summary(data.y, data.X, data.n_samples, **known)
     if job.snapshots is not None:
         return sk.Problem.from_covariance(data.X, data.y, job.snapshots, **known)
     if data.X.ndim == 3:

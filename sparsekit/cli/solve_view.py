@@ -44,6 +44,7 @@ def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
     assumed += ["correlated noise"] * (problem.noise_cov is not None)
     assumed += ["columns in one unit"] * (not problem.normalize)
     counts = "the feature columns, indicators included" if data.coding else "the columns of X"
+    counts = "the variants that were used" if data.n_samples else counts
     return [
         f"Target: {listed(data.target_names, most=5)}; {', '.join([*size, *assumed])}",
         f"Indices: 0-based, among {counts}",

@@ -13,6 +13,7 @@ from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.outcomes.families import expected
 from sparsekit.core.tables.coding import Coding, Column
 from sparsekit.core.text import listed
+from sparsekit.io.dataset import z_scores
 from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.limits import reading
 
@@ -146,6 +147,10 @@ def _fit(record: Mapping[str, Any], path: Path) -> SavedFit:
         )
     if record["targets"] == ["the covariance"]:
         raise InvalidProblem(f"{path} was fitted to a covariance, so it has no coefficients.")
+    if record["targets"] == [z_scores.TARGET]:
+        raise InvalidProblem(
+            f"{path} was fitted to z-scores, which do not give the units of X or y."
+        )
     if np.ndim(record["coef"][:1]) > 2:
         raise InvalidProblem(f"{path} was fitted to bands, which have no single X to apply it to.")
     intercept, is_each = np.array(record["intercept"]), isinstance(record["status"], list)

@@ -44,15 +44,17 @@ class Dataset:
     """Where each row of X is in the user's file."""
     positions: Array
     """Its 0-based place among the file's rows of data, those left out included."""
-    coding: Coding | None
+    coding: Coding | None = None
     """How X was built from a table. None for an array, whose columns keep their numbers."""
-    target_levels: tuple[str, ...]
+    target_levels: tuple[str, ...] = ()
     """If y is one column of two words, the one that is 0 and the one that is 1."""
     about_columns: Mapping[str, Array]
     """What else the files say about each column of X, such as its chromosome."""
-    width: int | None
+    width: int | None = None
     """How many columns X's file has, if they have no names."""
-    transform: str | None
+    transform: str | None = None
+    n_samples: int | None = None
+    """For summary statistics, the size of the study. X then holds correlations, and y z-scores."""
 
 
 def load_dataset(request: Request) -> Dataset:
@@ -90,7 +92,7 @@ def load_dataset(request: Request) -> Dataset:
     inputs = {name: cut(each) for name, each in inputs.items()}
     if request.transform:
         values = _worked_out("--transform", request.transform, inputs | {"y": values}, rows)
-    known = _stored_settings(x_source) | _about_columns(request, lookup, design)
+    known = _stored_settings(x_source) | about_columns(request, lookup, design)
     if request.weights in inputs:
         known["weights"] = inputs[request.weights]
     elif request.weights:
@@ -177,7 +179,8 @@ def _worked_out(option: str, formula: str, inputs: Mapping[str, Array], rows: Ro
     return values
 
 
-def _about_columns(request: Request, lookup: Lookup, design: Features) -> dict[str, Any]:
+def about_columns(request: Request, lookup: Lookup, design: Features) -> dict[str, Any]:
+    """Return the keyword arguments for `Problem` that concern the columns of X."""
     known: dict[str, Any] = {"names": design.names}
     if request.keep:
         known["keep"] = design_columns(request.keep, design.names, design.parents, request.file)
