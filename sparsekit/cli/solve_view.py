@@ -27,6 +27,8 @@ def data_facts(data: Dataset, problem: Problem, *, each: bool) -> list[str]:
     """Return what was solved, including everything that was assumed."""
     d, used = problem.n_features, int(np.count_nonzero(problem.column_norms))
     size = [counted(problem.n_measurements // problem.n_bands, "row"), counted(d, "column")]
+    if data.n_samples:
+        size = [counted(data.n_samples, "sample"), counted(d, "variant")]
     if used < d:
         size[-1] += f" ({d - used:,} zero or left out)"
     if problem.groups is not None:
@@ -102,7 +104,7 @@ def answer_facts(answers: Answers, problem: Problem) -> list[str]:
     for result, held_out in zip_longest(answers.results, answers.held_out):
         lines += [""] * answers.compared + _result_facts(result, answers.data, problem, held_out)
     if answers.uncertainty is not None:
-        lines += ["", *_uncertainty_facts(answers.uncertainty, answers.results)]
+        lines += ["", *_uncertainty_facts(answers.uncertainty, answers.fitted)]
     return lines
 
 
@@ -114,6 +116,8 @@ def _result_facts(result: Result, data: Dataset, problem: Problem, held_out: Any
     noise = "unknown, since no rows are spare"
     if result.noise_std is not None:
         noise = f"{result.noise_std:.4g}, {'estimated' if problem.noise_std is None else 'given'}"
+    if data.n_samples and problem.noise_std is not None:
+        noise = f"{problem.noise_std:.4g}, for a trait and genotypes of variance 1"
     offsets = [shown(offset) for offset in np.atleast_1d(result.intercept).tolist()]
     status = as_options(f"{result.status}. {result.status.message}")
     notes = [as_options(note) if note in result.remarks else note for note in result.notes]
@@ -187,7 +191,8 @@ def _uncertainty_facts(uncertainty: Any, results: Sequence[Result]) -> list[str]
     lines += [f"95% credible set: {described(each)}" for each in uncertainty.credible_sets]
     if not len(uncertainty.credible_sets):
         lines.append("95% credible sets: none")
-    return lines + [f"Note: {as_options(note)}" for note in uncertainty.notes]
+    said = {note for result in results for note in result.remarks}
+    return lines + [f"Note: {as_options(note)}" for note in uncertainty.notes if note not in said]
 
 
 def separate_table(answers: SeparateAnswers) -> Table | None:

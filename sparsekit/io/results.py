@@ -81,7 +81,7 @@ class Answers:
             record["probabilities"] = self.uncertainty.probabilities
             record["intervals"] = self.intervals
             record["credible_sets"] = list(self.uncertainty.credible_sets)
-            record["notes"] = [*result.notes, *self.uncertainty.notes]
+            record["notes"] = list(dict.fromkeys([*result.notes, *self.uncertainty.notes]))
         return record | _to_apply(result, result.support, self.data)
 
     def as_csv(self) -> str:

@@ -79,7 +79,11 @@ def rates(trials=100):
             for name, method in methods.items():
                 started, found = clock(), method(X, y, family, k)
                 totals[name] += np.array_equal(found, np.flatnonzero(theta)), clock() - started
-        cells = (f"{name} {a:.2f} ({b:.2g} s)" for name, t in totals.items() for a, b in [t / int(trials)])
+        cells = (
+            f"{name} {a:.2f} ({b:.2g} s)"
+            for name, t in totals.items()
+            for a, b in [t / int(trials)]
+        )
         print(family, n, d, k, effect, rho, *cells, sep="  ", flush=True)
 
 
@@ -114,7 +118,9 @@ def lasso():
             return sk.solve(problem, f"lasso:penalty={fraction}", refit=False).coef
 
         peers = {
-            "skglm": skglm.SparseLogisticRegression(penalty / len(y), tol=1e-6, fit_intercept=False),
+            "skglm": skglm.SparseLogisticRegression(
+                penalty / len(y), tol=1e-6, fit_intercept=False
+            ),
             "celer": celer.LogisticRegression(C=1 / penalty, tol=1e-6),
         }
         runs = {name: lambda m=m: m.fit(columns, y).coef_.ravel() for name, m in peers.items()}
@@ -143,9 +149,17 @@ def false(trials=100):
             rng = np.random.default_rng(seed)
             X = np.hstack([rng.standard_normal((n, 104)), rng.random((n, 100)) < 0.01])
             y = drawn(kind, X[:, :4] @ (effect * np.array([1, -1, 1, -1])) + offset, rng)
-            found = by_sparsekit(X, y, family, None, intercept=True), by_abess(X, y, family, range(20), True)
+            found = (
+                by_sparsekit(X, y, family, None, intercept=True),
+                by_abess(X, y, family, range(20), True),
+            )
             totals += [[(each >= 4).sum(), (each < 4).sum()] for each in found]
-        print(name, "sparsekit and abess, false and true:", (totals / int(trials)).tolist(), flush=True)
+        print(
+            name,
+            "sparsekit and abess, false and true:",
+            (totals / int(trials)).tolist(),
+            flush=True,
+        )
 
 
 def intervals(trials=20):
@@ -156,7 +170,9 @@ def intervals(trials=20):
             X, y, theta = planted_outcome(family, 200, 100, 5, effect, 0.5, seed=seed)
             low, high = sk.uncertainty(sk.Problem(X, y, family=family), effort=0.3).intervals.T
             covered += ((low <= theta) & (theta <= high))[theta != 0].tolist()
-        print(family, f"{np.mean(covered):.3f}, {(clock() - started) / int(trials):.1f} s", flush=True)
+        print(
+            family, f"{np.mean(covered):.3f}, {(clock() - started) / int(trials):.1f} s", flush=True
+        )
 
 
 def reviews(folder):
@@ -164,17 +180,24 @@ def reviews(folder):
     import skglm
 
     data = np.load(Path(folder) / "movie_reviews/movie_reviews.npz")
-    X = sparse.csc_matrix((np.ones(len(data["data"])), data["indices"], data["indptr"]), data["shape"])
+    X = sparse.csc_matrix(
+        (np.ones(len(data["data"])), data["indices"], data["indptr"]), data["shape"]
+    )
     is_training, y = data["fold"] < 8, data["y"]
     A, b, new = X[is_training], y[is_training], X[~is_training]
 
     def show(name, started, coef, intercept):
         seconds, right = clock() - started, (new @ coef + intercept > 0) == y[~is_training]
-        print(f"{name}: {right.mean():.1%}, {np.count_nonzero(coef)} words, {seconds:.2f} s", flush=True)
+        print(
+            f"{name}: {right.mean():.1%}, {np.count_nonzero(coef)} words, {seconds:.2f} s",
+            flush=True,
+        )
 
     for normalize in (True, False):
         started = clock()
-        fit = sk.solve(sk.Problem(A, b, k=100, family="binomial", intercept=True, normalize=normalize))
+        fit = sk.solve(
+            sk.Problem(A, b, k=100, family="binomial", intercept=True, normalize=normalize)
+        )
         show(f"sparsekit, normalize={normalize}", started, fit.coef, fit.intercept)
     started, path = clock(), l0learn_path(A, b, 95)
     show("L0Learn", started, path.coeffs[0][:, -1].toarray().ravel(), path.intercepts[0][-1])
@@ -199,7 +222,12 @@ def genes(folder, repeats=3):
             pipeline = make_pipeline(StandardScaler(), model)
             runs = cross_validate(pipeline, data["X"], data["y"], cv=folds, return_estimator=True)
             size = np.mean([np.count_nonzero(each[-1].coef_) for each in runs["estimator"]])
-            print(name, type(model).__name__, f"{runs['test_score'].mean():.3f}, {size:.1f} genes", flush=True)
+            print(
+                name,
+                type(model).__name__,
+                f"{runs['test_score'].mean():.3f}, {size:.1f} genes",
+                flush=True,
+            )
 
 
 def pools(folder, trials=100):

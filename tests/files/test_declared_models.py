@@ -96,4 +96,5 @@ def test_intervals_of_certain_columns_are_those_of_least_squares(arrays, cli):
     assert (saved.high - coef).tolist() == pytest.approx(half, rel=0.25)
     assert (coef - saved.low).tolist() == pytest.approx(half, rel=0.25)
     assert f"{saved.low[0]:.4g} to {saved.high[0]:.4g}" in done.out
+    assert "not chosen" not in done.out
     assert "95% interval" in Path("p.svg").read_text()
