@@ -224,4 +224,4 @@ def test_fast_designs_have_entries_of_mean_square_one(name):
 def test_a_sweep_beyond_the_limit_of_dense_arrays(design, n):
     sizes = {"features": 100_000, "measurements": n, "sparsity": 200, "noise": 0.1}
     runs = sk.compare("auto", design=design, signal="uniform", trials=1, jobs=0, **sizes)
-    assert runs.to_pandas()["success"].mean() == 1
+    assert runs.to_pandas()["exact_rate"].mean() == 1
