@@ -83,7 +83,7 @@ def spikes():
             tried.append((n_wrong(largest(coef, 1000), support), seconds))
         print(
             f"width {width}, noise {noise}: auto {n_wrong(result.support, support)} wrong, "
-            f"{ours:.2f} s; FISTA told k {[each for each, _ in tried]} wrong, {min(tried)[1]:.2f} s",
+            f"{ours:.2f} s; FISTA, best penalty: {min(tried)[0]} wrong, {min(tried)[1]:.2f} s",
             flush=True,
         )
 
@@ -185,9 +185,7 @@ def scaling():
         result, seconds = timed(solve, X, y, repeats=2)
         _, convex = timed(solve, X, y, "lasso:penalty=0.2", refit=False, repeats=2)
         wrong = n_wrong(result.support, support)
-        print(
-            f"{X.shape}, {X.nnz:,} stored: auto {wrong} wrong, {seconds:.2f} s; lasso {convex:.3f} s"
-        )
+        print(f"{X.nnz:,} stored: auto {wrong} wrong, {seconds:.2f} s; lasso {convex:.3f} s")
 
 
 if __name__ == "__main__":

@@ -95,6 +95,10 @@ class Matrix(ABC):
         """The Euclidean norm of each column."""
         return frozen(np.sqrt(self.energies()))
 
+    def possible_twins(self) -> Indices:
+        """Return the columns, not zero, that a glance does not show to be unlike all others."""
+        return self.norms.nonzero()[0]
+
     def gram(self, indices: Indices | None = None) -> Array:
         """Return AᴴA, as a new array, for the columns A at `indices`; by default, for all."""
         A = self.dense() if indices is None else self.columns(indices)

@@ -7,9 +7,11 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, check_size, frozen
 from sparsekit.core.matrix.base import BLOCK, Matrix
+from sparsekit.core.matrix.twins import near_ties
 
 _INDIRECTION = 3  # A stored entry takes this many times as long as one of a dense matrix.
 _BLAS_GAIN = 8  # Dense rows are quicker while at least one entry in so many is stored.
+_TIED = 1e-7  # Resolves a share that is added to a row number.
 _IN_CACHE = 2**16  # Entries.
 
 
@@ -46,6 +48,16 @@ class Sparse(Matrix):
                     squares *= weights[X.indices[run]]
                 energies[part] = np.add.reduceat(squares, X.indptr[part] - run.start)
         return energies
+
+    def possible_twins(self) -> Indices:
+        X, live = self.source, super().possible_twins()
+        if not self.is_large:
+            return live
+        firsts = X.indptr[live]
+        shares = np.abs(X.data[firsts]) / self.norms[live]
+        if not shares.all():  # A stored zero hides the first entry.
+            return live
+        return live[near_ties(X.indices[firsts] + shares, _TIED)[0]]
 
     def gram(self, indices: Indices | None = None) -> Array:
         return gram_of(self.source if indices is None else self.source[:, indices])

@@ -19,6 +19,15 @@ def _probe(length: int) -> Array:
     return frozen(direction / np.linalg.norm(direction))
 
 
+def near_ties(values: Array, gap: float) -> tuple[Indices, Indices]:
+    """Return the places of the values within `gap` of another, and a label for each run of them."""
+    ordered = np.sort(values)
+    close = np.flatnonzero(np.diff(ordered) < gap)
+    tied = np.union1d(ordered[close], ordered[close + 1])
+    places = np.isin(values, tied).nonzero()[0]
+    return places, np.cumsum(np.diff(tied, prepend=-1) >= gap)[tied.searchsorted(values[places])]
+
+
 def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     """Map each column that is a multiple of an earlier one to that column and the factor.
 
@@ -30,16 +39,14 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
         prints = np.sort(np.abs(_probe(len(rows)) @ rows) * stored[1] / np.maximum(norms, _TINY))
         if not np.count_nonzero(prints[1:] - prints[:-1] < DEPENDENT):
             return twins
-    live, n = norms.nonzero()[0], matrix.shape[0]
-    prints = np.abs(matrix.correlate(_probe(n))[live]) / norms[live]
-    ordered = np.sort(prints)
-    close = np.flatnonzero(np.diff(ordered) < DEPENDENT)
-    if not len(close):
+    live, n = matrix.possible_twins(), matrix.shape[0]
+    if len(live) < 2:
         return twins
-    tied = np.union1d(ordered[close], ordered[close + 1])
-    places = np.isin(prints, tied).nonzero()[0]
-    runs = np.cumsum(np.diff(tied, prepend=-1) >= DEPENDENT)[tied.searchsorted(prints[places])]
-    suspects = live[places]
+    part = matrix.select(live) if 4 * len(live) < len(norms) else None
+    prints = matrix.correlate(_probe(n))[live] if part is None else part.correlate(_probe(n))
+    places, runs = near_ties(np.abs(prints) / norms[live], DEPENDENT)
+    if not len(suspects := live[places]):
+        return twins
     if not matrix.is_large:
         A = matrix.columns(suspects)
     else:  # A few more projections stand in for the columns.

@@ -94,9 +94,9 @@ class ModelChoice:
         if not self._undeclared.noise or 2 * most_tied >= len(used):
             return False
         probed = used[:: 1 + len(used) // _PROBES]
-        probes = 1.0 * (np.arange(len(problem.y))[:, None] == probed)
-        shares = problem.matrix.unit().correlate(probes) ** 2
-        return not (shares.max(axis=0) > 0.5).all()
+        unit, rows = problem.matrix.unit(), np.arange(len(problem.y))[:, None]
+        shares = (unit.correlate(1.0 * (rows == each)) ** 2 for each in (probed[:1], probed))
+        return not all((each.max(axis=0) > 0.5).all() for each in shares)
 
     @cached_property
     def may_correlate(self) -> bool:

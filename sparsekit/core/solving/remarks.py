@@ -102,7 +102,9 @@ def _contradictions(declared: Problem, undeclared: Undeclared, found: Found) -> 
     signs, choice = symptoms_of(residual), ModelChoice(declared, undeclared)
     if signs.offset > DECISIVE and choice.learns_intercept:
         yield "The residuals have an offset, " + LEFT_OUT.format("intercept=True")
-    if signs.tails > SUSPECT and choice.may_have_tails and has_heavy_tails(residual):
+    # Through sparse columns, an entry that is missed also leaves a few large residuals.
+    can_tell = signs.tails > SUSPECT and not (declared.matrix.is_local and declared.matrix.is_large)
+    if can_tell and choice.may_have_tails and has_heavy_tails(residual):
         yield "The residuals have outliers or heavy tails, " + LEFT_OUT.format(
             "noise_model='robust'"
         )
