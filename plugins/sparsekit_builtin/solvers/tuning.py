@@ -1,5 +1,7 @@
 """Choose among a method's answers at several settings, without seeing the truth."""
 
+import math
+
 import numpy as np
 
 import sparsekit as sk
@@ -45,6 +47,22 @@ def _cheapest_prefix(
     return order[:size], cost, float(rss[size])
 
 
+def _is_unrivalled(problem: sk.StandardProblem, fit: tk.Fit) -> bool:
+    """Say whether k columns leave only noise, and every swap of one fits far worse."""
+    size, spare = len(fit.support), problem.n_measurements - len(fit.support)
+    if problem.is_joint or fit.drop_costs is None or spare < 1:
+        return False
+    near = tk.Neighbourhood(problem, fit)
+    if problem.groups is not None:
+        return tk.is_decisive(near)
+    if size != problem.k or (problem.noise_std and not tk.is_noise(problem, size, fit.rss)):
+        return False
+    # Far worse is beyond the luck of any pair of columns, one leaving and one entering.
+    statistic = tk.luck(problem.n_features**2) / (spare * (2 if problem.is_complex else 1))
+    bar = max(fit.rss, spare * (problem.noise_std or 0) ** 2) * math.expm1(statistic)
+    return bool(fit.drop_costs.min() > bar and near.best_swaps(bar)[1].min(initial=np.inf) > bar)
+
+
 class BestCandidate:
     """Keeps the coefficients whose strongest entries make the best support.
 
@@ -56,7 +74,7 @@ class BestCandidate:
         setting: What was entered with it.
         size: The k of its support.
         exact: Whether they explain y to rounding error, so that nothing can do better.
-        decisive: The winner's fit, if k is given and no change of a few columns comes near it.
+        decisive: The winner's fit, if k is given and no swap comes near it.
         idle: How many entries since the winner have failed to beat it.
     """
 
@@ -90,6 +108,4 @@ class BestCandidate:
             tk.report(problem, np.sort(support), rss=rss)
             self.exact = rss <= tk.EXACT**2 * problem.y_energy
             self.exact &= len(support) < problem.n_measurements
-            can_tell = not (self.exact or problem.is_joint)
-            is_decisive = fit and can_tell and tk.is_decisive(tk.Neighbourhood(problem, fit))
-            self.decisive = fit if is_decisive else None
+            self.decisive = fit if fit and not self.exact and _is_unrivalled(problem, fit) else None

@@ -37,14 +37,13 @@ class BlockEngine(Engine):
         for turn in itertools.count():
             slopes = self._slopes + pull if pull.any() else self._slopes
             excess = blocks.strengths(slopes) - bounds - tolerance
+            if is_final and not np.count_nonzero(np.delete(excess, chosen.columns) > 0):
+                break
             if turn < _MOST_ROUNDS // 10:  # Later, rounding could send blocks round in a circle.
-                used = blocks.sizes(chosen.coef, chosen.columns) > 0
-                chosen.keep(used.nonzero()[0])
+                chosen.keep(blocks.sizes(chosen.coef, chosen.columns).nonzero()[0])
             excess[chosen.columns] = 0
             most = max(chosen.batch, len(chosen) // 2)
             missing, left_out = most_urgent(excess, most)
-            if is_final and not len(missing):
-                break
             chosen.add(blocks.whole(missing))
             # While many blocks are missing, a rough solve is enough to show which. A raised
             # penalty keeps the others from making up for them.

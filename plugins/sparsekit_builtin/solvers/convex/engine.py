@@ -29,7 +29,8 @@ class Blocks:
 
     def sizes(self, values: tk.Array, columns: tk.Indices | slice = slice(None)) -> tk.Array:
         """Return for each row of `values`, those of `columns`, the norm of its block."""
-        sizes = np.abs(values) if values.ndim == 1 else tk.column_norms(values.T)
+        is_flat = values.size == len(values)
+        sizes = np.abs(values.ravel()) if is_flat else np.sqrt(np.vecdot(values, values).real)
         if self.groups is None:
             return sizes
         return np.asarray(
