@@ -1,16 +1,15 @@
 """Every example in the manual runs, every link leads somewhere, and the references are current."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import reference
+from pictures import BLOCK, run_examples
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def name(page):
@@ -20,15 +19,12 @@ def name(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(compile(code, name(page), "exec"), namespace)
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if line.startswith("sparsekit "):
-                run = cli(*shlex.split(line, comments=True)[1:])
-                assert run.code == 0, f"{line}\n{run.err}"
+
+    def command(arguments):
+        run = cli(*arguments)
+        assert run.code == 0, f"{arguments}\n{run.err}"
+
+    run_examples(page, command)
 
 
 def test_links_lead_somewhere():
