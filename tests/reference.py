@@ -83,6 +83,8 @@ def library():
         yield f"## {topic}"
         for name in names:
             yield from entry(name, getattr(sk, name), FOR_THE_CORE)
+            if name == "Comparison":
+                yield "See also [its tables and exports](../comparing.md#from-python)."
             if name == "Status":
                 yield table(["Value", "Meaning"], [(f"`{s}`", s.message) for s in sk.Status])
     for module in (import_module(f"sparsekit.{name}") for name in MODULES):

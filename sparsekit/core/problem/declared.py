@@ -56,12 +56,14 @@ NO_COLUMNS: Indices = frozen(np.empty(0, np.intp))
 class Problem:
     """Find which entries of θ are not zero in y = Xθ + noise.
 
-    A problem is immutable, keeps its own copy of the data, and holds no ground truth.
+    A problem is immutable and holds no ground truth. It copies the data, except for a large X that
+    is memory-mapped, of a narrow type or in compressed columns, an operator and a Dask array.
 
     Args:
-        X: The (n, d) design, real or complex: an array, lists, a DataFrame, a sparse matrix,
-            or the result of `prepare`. A DataFrame with text is read as `sparsekit solve` reads a
-            table: factors become indicators, and labels and incomplete rows are left out.
+        X: The (n, d) design, real or complex: an array, lists, a DataFrame, a sparse matrix, a
+            linear operator, a Dask array, or the result of `prepare`. A DataFrame with text is read
+            as `sparsekit solve` reads a table: factors become indicators, and labels and incomplete
+            rows are left out.
         y: Shape (n,), or (n, L) for snapshots that share a support. Two words become 0 and 1.
         k: How many entries are not zero (how many groups, with `groups`). None if unknown.
         noise_std: The noise level of a row of weight 1. None if unknown.
