@@ -8,7 +8,7 @@ import pytest
 import reference
 from pictures import BLOCK, run_examples
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -27,14 +27,35 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     run_examples(page, command)
 
 
+def links(page):
+    """Yield the file and the anchor of each link within the project."""
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
 def test_links_lead_somewhere():
     broken = [
-        f"{name(page)}: {target}"
+        f"{name(page)}: {target.name}#{anchor}"
         for page in PAGES
-        for target in re.findall(r"\]\((?!http|#)([^)#\s]+)", page.read_text("utf-8"))
-        if not (page.parent / target).exists()
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
+
+
+def test_every_page_is_in_an_index():
+    indexes = [page for page in PAGES[1:] if page.name == "README.md"]
+    listed = {target for index in indexes for target, _ in links(index)}
+    assert [name(page) for page in PAGES if page.name != "README.md" and page not in listed] == []
 
 
 def test_the_references_match_the_code():
