@@ -174,7 +174,10 @@ def test_every_output_format_holds_the_same_answer(solved, frame):
     for name in ("a.json", "a.csv", "a.npz"):
         answer = solved("t.csv", "--target", "out", "--out", name)
     assert json.loads(Path("a.json").read_text())["coef"] == answer["coef"]
-    assert pd.read_csv("a.csv")["coef"].tolist() == [*answer["coef"], answer["intercept"]]
+    assert pd.read_csv("a.csv", converters={"coef": float})["coef"].tolist() == [
+        *answer["coef"],
+        answer["intercept"],
+    ]
     saved = np.load("a.npz", allow_pickle=False)
     assert saved["coef"][saved["support"]].tolist() == answer["coef"]
     assert saved["names"].tolist() == ["b", "e"]
