@@ -25,7 +25,9 @@ class Pursuit(sk.Solver):
     def capabilities_for(self, problem: sk.Problem) -> sk.Capabilities:
         # The residual that a pursuit follows is that of free amplitudes on single columns.
         is_free = problem.amplitudes == "any" and problem.groups is None
-        return _WITH_TARGET if is_free else self.capabilities
+        if problem.max_residual is None or not is_free:
+            return self.capabilities
+        return replace(self.capabilities, max_residual=True)
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.k is None and problem.max_residual is None:
@@ -127,7 +129,6 @@ _ENDS_WITH_TARGET = np.array(
     [sk.Status.CONVERGED, sk.Status.TARGET_MISSED, sk.Status.CONVERGED, sk.Status.NOTHING_TO_FIT],
     object,
 )
-_WITH_TARGET = replace(Pursuit.capabilities, max_residual=True)
 
 
 def _enough(problem: sk.StandardProblem) -> float:

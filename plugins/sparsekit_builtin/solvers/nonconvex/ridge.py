@@ -1,6 +1,5 @@
 """Ridge regression with a separate strength for each column, solved again as those change."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,13 @@ class WeightedRidge:
     """Minimises ‖y − Xθ‖² + Σ|θ_j|² / freedom_j, for one `freedom` after another."""
 
     def __init__(self, problem: sk.StandardProblem) -> None:
-        from scipy.linalg import get_blas_funcs, get_lapack_funcs
+        from scipy.linalg import get_blas_funcs
 
         self._X, self._y, self._energies = problem.X, problem.y, problem.column_norms**2
-        self._targets = tk.correlate(self._X, self._y)
-        self._factorize, self._substitute = get_lapack_funcs(("potrf", "potrs"), (self._X,))
+        self._matrix, self._targets = problem.matrix, tk.correlate(self._X, self._y)
+        self._factorize, self._substitute = (
+            tk.lapack(name, self._X.dtype.char) for name in ("potrf", "potrs")
+        )
         self._square = get_blas_funcs("herk" if problem.is_complex else "syrk", (self._X,))
         # The last iterative solution, as α with θ = freedom ∘ Xᴴα, and its Xᴴα.
         self._dual, self._slopes = np.zeros_like(self._y), np.zeros_like(self._targets)
@@ -38,7 +39,9 @@ class WeightedRidge:
 
         coef, roots = np.zeros(d, self._X.dtype), np.sqrt(freedom[live])
         if n >= d:
-            system = self._gram.take(live, axis=0).take(live, axis=1) * roots * roots[:, None]
+            system = (
+                self._matrix.gram().take(live, axis=0).take(live, axis=1) * roots * roots[:, None]
+            )
         else:
             B = self._X.take(live, axis=1)
             B *= roots
@@ -54,10 +57,6 @@ class WeightedRidge:
         """Return the upper triangle of BBᴴ if B is wide, and otherwise of BᴴB."""
         return self._square(1.0, B.conj().T, trans=2 if B.shape[1] > len(B) else 0)
 
-    @cached_property
-    def _gram(self) -> Any:
-        return self._smaller_gram(self._X)
-
     def _factor(self, system: tk.Array) -> Any:
         """Return the Cholesky factor of `system` + I, in its place."""
         system.flat[:: len(system) + 1] += 1
@@ -72,7 +71,7 @@ class WeightedRidge:
         X, y, n = self._X, self._y, len(self._X)
         heavy = freedom > 2 * np.partition(freedom, -n)[-n]
         mean = freedom[~heavy].mean()
-        system = mean * self._gram
+        system = mean * self._matrix.remember("upper XXᴴ", lambda: self._smaller_gram(X))
         if heavy.any():
             B = X.compress(heavy, axis=1) * np.sqrt(freedom[heavy] - mean)
             system = self._square(1.0, B.conj().T, 1.0, system, trans=2, overwrite_c=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -38,11 +37,9 @@ class PeeledSystem:
     def column_gram(self) -> tk.Array:
         """Return Xᵀ·X."""
         used = self._columns[:, : self._rows_used]
-        return np.asarray(self._first_gram[np.ix_(self._indices, self._indices)] - used @ used.T)
-
-    @cached_property
-    def _first_gram(self) -> tk.Array:
-        return np.asarray(self._problem.X.T @ self._problem.X)
+        return np.asarray(
+            self._problem.matrix.gram()[np.ix_(self._indices, self._indices)] - used @ used.T
+        )
 
     @property
     def finished(self) -> bool:
