@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from sparsekit.analysis.posterior.gibbs import EMPTY, NEGLIGIBLE, SHARPEST, draw, odds_of_empty
+from sparsekit.analysis.posterior.gibbs import (
+    EMPTY,
+    NEGLIGIBLE,
+    SHARPEST,
+    from_logs,
+    odds_of_empty,
+    pick,
+)
 from sparsekit.core.arrays import Array
 from sparsekit.core.jit import kernel
 from sparsekit.core.model import prior
@@ -16,6 +23,8 @@ from sparsekit.core.subsets.tableau import Tableau
 
 register_jitable(prior.amplitude_cost)
 _evidence_cost = kernel(prior.evidence_cost)
+
+_KNOTS = 96  # Odds are interpolated between this many gains, to about 0.1%.
 
 
 class _Model(NamedTuple):
@@ -85,41 +94,78 @@ def _sweep(
     model: _Model, t: Tableau, slots: Array, heat: float, uniforms: Array, tally: Array
 ) -> float:
     d = len(t.gains)
-    scores = np.empty(d + 1)
+    # Until the support changes, all empty slots have the same odds.
+    odds, odds_if_empty, total_if_empty = np.empty(d + 1), np.empty(d + 1), -1.0
     for slot in range(len(slots)):
         held, place = slots[slot], -1
         for i in range(t.size[0]):
             place = i if t.members[i] == held else place
-        others, rss, freed = t.size[0], t.outside[d], t.correlations[d] * 0
+        vacancy = odds_of_empty(model.empty_odds, slots, slot)
         if place >= 0:
-            others, rss = others - 1, rss + tableau.drop_cost(t, place)
-            freed = t.shares[place, d] / t.inverse[place, place].real
-        top = tableau.weigh(t, place, 0.0)
-        most = t.gains[top] if top >= 0 else 0.0
-        # The log likelihood is convex in the gain, so its chord shows what stands no chance.
-        span = _log_likelihood(model, others + 1, rss - most) - _log_likelihood(
-            model, others + 1, rss
-        )
-        least = most * (1 + NEGLIGIBLE / heat / span) if span > 0 and not model.sign else 0.0
-        for c in range(d):
-            gain, scores[c] = t.gains[c], -np.inf
-            if gain > max(least, 0.0):
-                scores[c] = heat * _log_likelihood(model, others + 1, rss - gain)
-            if model.sign and gain > 0:
-                # Half of the prior is ruled out. The signs of the others count as settled.
-                left = max(rss - gain, model.total / SHARPEST) / max(model.n_rows - others - 1, 1)
-                correlation = t.correlations[c] + t.shares[max(place, 0), c].conjugate() * freed
-                z = math.sqrt(-model.weight * gain / (model.variance or left))
-                scores[c] += math.log(math.erfc(-math.copysign(z, correlation.real)) + 1e-300)
-        for i in range(t.size[0]):
-            scores[t.members[i]] = scores[t.members[i]] if i == place else -np.inf
-        scores[d] = heat * _log_likelihood(model, others, rss) + odds_of_empty(
-            model.empty_odds, slots, slot
-        )
-        slots[slot] = draw(scores, uniforms[slot], tally, heat == 1)
+            total = _fill_odds(model, t, place, heat, vacancy, odds)
+            slots[slot] = pick(odds, total, uniforms[slot], tally, heat == 1)
+        else:
+            if total_if_empty < 0:
+                total_if_empty = _fill_odds(model, t, place, heat, vacancy, odds_if_empty)
+            slots[slot] = pick(odds_if_empty, total_if_empty, uniforms[slot], tally, heat == 1)
         if slots[slot] != held:
+            total_if_empty = -1.0
             if place >= 0:
                 tableau.drop(t, place)
             if slots[slot] != EMPTY:
                 tableau.add(t, slots[slot])
     return _log_likelihood(model, t.size[0], t.outside[d])
+
+
+@kernel
+def _fill_odds(
+    model: _Model, t: Tableau, place: int, heat: float, vacancy: float, odds: Array
+) -> float:
+    """Write the odds of each column, and last of none, in a member's place. Return their sum."""
+    d, gains = len(t.gains), t.gains
+    others, rss, freed = t.size[0], t.outside[d], t.correlations[d] * 0
+    if place >= 0:
+        others, rss = others - 1, rss + tableau.drop_cost(t, place)
+        freed = t.shares[place, d] / t.inverse[place, place].real
+    tableau.weigh(t, place, math.inf)
+    for i in range(t.size[0]):
+        gains[t.members[i]] *= i == place
+    most = 0.0
+    for c in range(d):
+        most = max(most, gains[c])
+    top = heat * _log_likelihood(model, others + 1, rss - most)
+    none = heat * _log_likelihood(model, others, rss) + vacancy
+    # The log likelihood is convex in the gain, so its chord shows what stands no chance.
+    span = top - heat * _log_likelihood(model, others + 1, rss)
+    least = max(most * (1 + NEGLIGIBLE / span), 0.0) if span > 0 and not model.sign else 0.0
+    step, count = (most - least) / _KNOTS, 0
+    for c in range(d):
+        count += gains[c] > least
+    last_rise = top - heat * _log_likelihood(model, others + 1, rss - most + step)
+    top = max(top, none)
+    if count > 2 * _KNOTS and last_rise < 0.2 and step > 0 and not model.sign:
+        knots = np.empty(_KNOTS + 2)
+        for i in range(len(knots)):
+            left = rss - least - i * step
+            knots[i] = math.exp(heat * _log_likelihood(model, others + 1, left) - top)
+        for c in range(d):
+            at = max(gains[c] - least, 0.0) / step
+            i = int(at)
+            odds[c] = (knots[i] + (at - i) * (knots[i + 1] - knots[i])) * (gains[c] > least)
+    else:
+        for c in range(d):
+            gain, odds[c] = gains[c], -np.inf
+            if gain > least:
+                odds[c] = heat * _log_likelihood(model, others + 1, rss - gain)
+            if model.sign and gain > 0:
+                # Half of the prior is ruled out. The signs of the others count as settled.
+                left = max(rss - gain, model.total / SHARPEST) / max(model.n_rows - others - 1, 1)
+                correlation = t.correlations[c] + t.shares[max(place, 0), c].conjugate() * freed
+                z = math.sqrt(-model.weight * gain / (model.variance or left))
+                odds[c] += math.log(math.erfc(-math.copysign(z, correlation.real)) + 1e-300)
+        odds[d] = none
+        return from_logs(odds)
+    odds[d], total = math.exp(none - top), 0.0
+    for c in range(d + 1):
+        total += odds[c]
+    return total

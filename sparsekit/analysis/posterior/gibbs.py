@@ -68,20 +68,36 @@ def odds_of_empty(odds: Array, slots: Array, slot: int) -> float:
 @kernel
 def draw(scores: Array, uniform: float, tally: Array, is_counted: bool) -> int:
     """Draw an index with these log odds; the last stands for EMPTY. Add the chances to `tally`."""
+    return pick(scores, from_logs(scores), uniform, tally, is_counted)
+
+
+@kernel
+def from_logs(scores: Array) -> float:
+    """Turn log odds into odds, in place, and return their sum."""
     top, total = -math.inf, 0.0
     for score in scores:
         top = max(top, score)
     if top == -math.inf:
-        return EMPTY
+        return 0.0
     for j in range(len(scores)):
         scores[j] = math.exp(scores[j] - top) if scores[j] - top > NEGLIGIBLE else 0.0
         total += scores[j]
+    return total
+
+
+@kernel
+def pick(odds: Array, total: float, uniform: float, tally: Array, is_counted: bool) -> int:
+    """Do what `draw` does, for odds that add up to `total`."""
+    if not total:
+        return EMPTY
     for j in range(len(tally) if is_counted else 0):
-        tally[j] += scores[j] / total
+        tally[j] += odds[j] / total
+    if odds[-1] > (1 - uniform) * total:
+        return EMPTY
     left, last = uniform * total, 0
-    for j in range(len(scores)):
-        if scores[j] > 0:
-            left, last = left - scores[j], j
+    for j in range(len(odds)):
+        if odds[j] > 0:
+            left, last = left - odds[j], j
             if left < 0:
                 break
-    return EMPTY if last == len(scores) - 1 else last
+    return EMPTY if last == len(odds) - 1 else last
