@@ -28,7 +28,7 @@ class Autoregression:
         if limit := outlier_limit(residual):  # One outlier would otherwise hide all correlation.
             residual = residual * (limit / np.maximum(sizes, limit))
         forward, backward, partials = residual[1:], residual[:-1], list[Any]()
-        order, gain, best = least_order, 0.0, 0.0
+        order, gain, best = least_order, 0.0, 0.0 if least_order else DECISIVE
         while len(partials) < max(least_order, min(n // _ROWS_PER_ORDER, _HIGHEST_ORDER)):
             total = (1 + UNRESOLVED) * (energy(forward) + energy(backward))
             partials.append(partial := 2 * np.vdot(backward, forward) / (total or 1.0))
@@ -45,6 +45,11 @@ class Autoregression:
     def order(self) -> int:
         """How many rows back it looks."""
         return len(self.partials)
+
+    @property
+    def cost(self) -> float:
+        """Decisive evidence for each order, and once more that the order of the rows matters."""
+        return DECISIVE * (self.order + bool(self.order))
 
     @property
     def log_determinant(self) -> float:

@@ -185,9 +185,9 @@ class ModelChoice:
 
     def _weighed(self, fit: Regression) -> Weighed:
         intercept, likelihood, correlation = fit.model
-        departures = intercept + isinstance(likelihood, StudentT) + correlation.order
+        departures = intercept + isinstance(likelihood, StudentT)
         k, size = count_chosen(self.problem, fit.support), self._parts * len(fit.support)
-        prior = size_cost(k, self.problem.n_candidates) + DECISIVE * departures
+        prior = size_cost(k, self.problem.n_candidates) + DECISIVE * departures + correlation.cost
         amplitudes = amplitude_cost(size, fit.strength(self._covariates)) if size else 0.0
         return Weighed(fit.deviance + amplitudes + prior, fit)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.arrays import Array, Indices, column_energies
 from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
 from sparsekit.core.model.criterion import count_chosen
@@ -53,6 +54,8 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
             return found
         return _Rounds(search, problem, undeclared).after(found)
     rounds = _Rounds(search, problem.derive(design=prepare(problem.design)), undeclared)
+    if signs.tails > SUSPECT and rounds.has_stray_rows():
+        return rounds.from_nothing()
     return rounds.after(rounds.least_squares(signs.offset > DECISIVE))
 
 
@@ -92,11 +95,8 @@ class _Rounds:
     def __init__(
         self, search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared
     ) -> None:
-        self._search, self._problem, self._choice = (
-            search,
-            problem,
-            ModelChoice(problem, undeclared),
-        )
+        self._search, self._problem = search, problem
+        self._choice = ModelChoice(problem, undeclared)
         self._plain: dict[bool, Found] = {}
         self._searched: dict[Regression, Found] = {}
         self._seen: list[Weighed] = []
@@ -108,6 +108,27 @@ class _Rounds:
             self._plain[intercept] = self._search(self._problem.derive(intercept=intercept))
         return self._plain[intercept]
 
+    @cached_property
+    def _empty(self) -> Weighed:
+        return self._choice.fit(NO_COLUMNS, None, False)
+
+    def has_stray_rows(self) -> bool:
+        """Say whether y has outliers on which no column rests. Least squares is then hopeless."""
+        matrix, outliers = self._problem.matrix, self._empty.regression.outliers
+        n, d = matrix.shape
+        if matrix.is_large or not len(outliers) or n * min(n, d) > _LARGEST_DESIGN:
+            return False
+        centred = matrix.dense() - matrix.correlate(np.ones(n)).conj() / n
+        return bool((2 * column_energies(centred[outliers]) <= column_energies(centred)).all())
+
+    def from_nothing(self) -> Found:
+        """Go on from the model that y alone suggests."""
+        self._count_empty(self._search_from(self._empty.regression))
+        return self._converged()
+
+    def _count_empty(self, found: Found) -> None:
+        self._seen[:0] = [self._empty] * (self._problem.k is None and _may_prune(found))
+
     def after(self, found: Found) -> Found:
         """Go on from a least-squares answer until a search no longer lowers the cost."""
         self._plain[bool(found.standard.original.intercept)] = found
@@ -115,13 +136,16 @@ class _Rounds:
         if self._problem.is_least_squares and (size + 2 >= n or n * size > _LARGEST_DESIGN):
             return self.least_squares(False)
         # False columns may have absorbed the outliers or the correlation, which y still shows.
-        empty = self._choice.fit(NO_COLUMNS, None, False)
-        self._seen += [empty] * (self._problem.k is None and _may_prune(found))
+        empty = self._empty.regression
+        self._count_empty(found)
         self._weigh(found, None)
-        if not empty.regression.model.is_least_squares:
-            self._weigh(found, empty.regression)
+        if not empty.model.is_least_squares:
+            self._weigh(found, empty)
             if not found.answer.fit.exact:
-                self._search_from(empty.regression)
+                self._search_from(empty)
+        return self._converged()
+
+    def _converged(self) -> Found:
         for _ in range(_MOST_ROUNDS):
             start = self._best
             found = self._search_from(start)
