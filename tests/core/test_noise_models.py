@@ -35,6 +35,18 @@ def test_a_regression_reaches_the_maximum_of_the_t_likelihood():
     np.testing.assert_allclose(fit.coef, best.x, atol=0.02)
 
 
+def test_the_rise_without_some_columns_is_that_of_a_refit():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50, 5)).cumsum(axis=1) + 3
+    y = X.sum(axis=1) + rng.standard_normal(50)
+    model = Model(True, Gaussian(), Autoregression(50))
+    fit = Regression(Rows(sk.Problem(X, y)), np.arange(5), model, None)
+    parts = [np.array(each) for each in ([0], [2], [1, 4])]
+    rss = np.array([np.linalg.lstsq(np.delete(fit.design, each, 1), y)[1][0] for each in parts])
+    expected = (rss - fit.innovations @ fit.innovations) / fit.model.likelihood.variance
+    np.testing.assert_allclose(fit.rises(parts).sum(axis=0), expected)
+
+
 def test_the_filter_whitens_the_covariance_of_its_process():
     first, second = 0.7, -0.4
     weights = np.array([first * (1 - second), second])
@@ -180,6 +192,16 @@ def test_no_intercept_is_learned_against_what_is_declared(known):
     X, y, _ = noisy("offset", 0, n=60, d=10, k=2)
     X[:, 9] = 2 if known.pop("constant", False) else X[:, 9]
     assert sk.solve(sk.Problem(X, y, **known)).intercept == 0
+
+
+def test_steps_and_random_walks_call_for_no_intercept():
+    learned = 0
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        for X in np.tri(100, 99, -1), rng.standard_normal((100, 99)).cumsum(axis=0):
+            y = X[:, [15, 40, 70]] @ [2, -1.5, 2] + 0.1 * rng.standard_normal(100)
+            learned += bool(sk.solve(sk.Problem(X, y)).intercept)
+    assert learned <= 1
 
 
 def test_columns_with_a_mean_call_for_no_intercept():

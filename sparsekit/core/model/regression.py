@@ -125,11 +125,9 @@ class Regression:
         inverse = inverse_gram(A * self._roots(self._weights)[:, None])
         if inverse is None:
             return np.zeros((len(y), len(parts)))
-        roots = (inverse.root[places] for places in parts)
-        steps = [
-            inverse.root @ least_squares(root, self.coef[places])
-            for root, places in zip(roots, parts, strict=True)
-        ]
+        # In the coordinates of `root` the nearest fit without a part is the shortest step away.
+        root = inverse.root
+        steps = [root @ np.linalg.lstsq(root[places], self.coef[places])[0] for places in parts]
         alone = [A[:, places] @ self.coef[places] for places in parts]
         deviances, counts = self.model.likelihood.deviances, self._roots(None)[:, None]
         stepped, plain = (

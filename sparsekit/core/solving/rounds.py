@@ -11,6 +11,7 @@ from sparsekit.core.arrays import Array, Indices, column_energies
 from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
 from sparsekit.core.model.criterion import count_chosen
+from sparsekit.core.model.evidence import is_decisive
 from sparsekit.core.model.prior import DECISIVE
 from sparsekit.core.model.regression import Regression
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
@@ -20,6 +21,7 @@ from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.fit import EXACT, fit_support
+from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
@@ -141,7 +143,7 @@ class _Rounds:
         self._weigh(found, None)
         if not empty.model.is_least_squares:
             self._weigh(found, empty)
-            if not found.answer.fit.exact:
+            if not self._is_settled(found):
                 self._search_from(empty)
         return self._converged()
 
@@ -152,6 +154,15 @@ class _Rounds:
             if self._best is start or found.answer.estimate.status is Status.TIME_LIMIT:
                 break
         return self._reported(found, self._best)
+
+    def _is_settled(self, found: Found) -> bool:
+        """Say whether least squares leaves no doubt. A sparse signal alone makes y look strange."""
+        fit = found.answer.fit
+        return fit.exact or (
+            self._best.model.is_least_squares
+            and len(fit.support) > 0
+            and is_decisive(Neighbourhood(found.standard.problem, fit))
+        )
 
     @property
     def _best(self) -> Regression:
