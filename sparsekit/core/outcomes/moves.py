@@ -12,6 +12,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.matrix.base import in_blocks
+from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.problem import NO_COLUMNS
 
@@ -103,8 +104,9 @@ class Moves:
             covariance -= np.outer(along, covariance[j])
         return np.array(places, np.intp)
 
-    def swaps(self, margin: float) -> list[tuple[float, int, int]]:
-        """Return the rise, place and new column of single swaps that rise by less than `margin`."""
+    @cached_property
+    def swaps(self) -> list[tuple[float, int, int]]:
+        """The rise, place and new column of the single swaps that are about as likely, or more."""
         fit, matrix = self.fit, self.outcome.matrix
         if self._groups is not None or not len(fit.support):
             return []
@@ -124,7 +126,7 @@ class Moves:
                 scored.slopes + shifts * (fit.coef / spreads)[:, None],
                 scored.curvatures + shifts**2 / spreads[:, None],
             )
-            for place, j in zip(*np.nonzero(rises < margin), strict=True):
+            for place, j in zip(*np.nonzero(rises < ABOUT_AS_LIKELY), strict=True):
                 found.append((float(rises[place, j]), int(place), int(pool[j])))
         return sorted(found)
 

@@ -7,15 +7,17 @@ and ranks supports that separate the outcomes equally well.
 
 import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.model.criterion import count_chosen, largest_k
-from sparsekit.core.model.prior import faint_credit, size_cost
+from sparsekit.core.model.prior import DECISIVE, faint_credit, size_cost
 from sparsekit.core.outcomes.newton import Mode, Observed, minimise
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.subsets.factors import triangular_inverse
@@ -101,6 +103,25 @@ class Outcome:
         self.matrix, self.covariates = matrix, covariates
         self.on_fit: Callable[[OutcomeFit], None] | None = None
         """Called with each fit, so that a search can count its work."""
+        self._widest, self._is_fixed = _WIDEST, False
+
+    def narrowed(self) -> Self:
+        """Return it with a prior as narrow as the likelihood, which favours columns that do well
+        on their own over those that only correct the others' errors on these rows.
+        """
+        narrow = copy(self)
+        narrow._widest = self.empty.least_variance
+        return narrow
+
+    def fixed(self, variance: float) -> Self:
+        """Return it with nothing to learn, so that supports compare by their objective alone."""
+        fixed = copy(self)
+        fixed._widest, fixed._is_fixed = variance, True
+        return fixed
+
+    def is_luck(self, fit: OutcomeFit) -> bool:
+        """Say whether no columns at all are decisively more probable, so that τ² measures luck."""
+        return self.cost(fit) > self.cost(self.learned(self.empty)) + DECISIVE
 
     @cached_property
     def empty(self) -> OutcomeFit:
@@ -169,11 +190,15 @@ class Outcome:
 
     def learned(self, fit: OutcomeFit) -> OutcomeFit:
         """Refit with the τ² (by MacKay's update) and the dispersion that suit the support."""
+        if self._is_fixed and fit.variance == self._widest:
+            return fit
+        if self._is_fixed:
+            return self._fitted(fit.support, fit.design, fit.observed, self._widest, fit.mode.coef)
         for _ in range(_MOST_UPDATES):
             (family, y, weights), variance = fit.observed, fit.variance
             if len(fit.support):
                 variance = energy(fit.coef) / max(fit.determined, 1e-9)
-                variance = min(max(variance, fit.least_variance), _WIDEST)
+                variance = min(max(variance, fit.least_variance), self._widest)
             observed = Observed(family.dispersed(y, fit.mode.eta, weights), y, weights)
             gain = 0.0
             if observed.family != family:
@@ -201,6 +226,8 @@ class Outcome:
 
     def cost(self, fit: OutcomeFit) -> float:
         """Return −2 log of a support's posterior probability. This is the rule that chooses k."""
+        if self._is_fixed:
+            return fit.objective
         problem, size = self.problem, len(fit.support)
         k = count_chosen(problem, fit.support)
         cost = self.evidence(fit) + size_cost(k, problem.n_candidates)

@@ -42,8 +42,9 @@ def solve_outcome(
     substitutes, null = {}, form.refitted(form.outcome.empty)
     if refit or learns or estimate.coef is None:
         found = _fitted(form, estimate)
+        has_rivals = estimate.rivals is None or np.size(estimate.rivals)
         chosen, reported = found.support, form.refitted(found)
-        substitutes = _substitutes(form, found) if refit else {}
+        substitutes = _substitutes(form, found) if refit and has_rivals else {}
         if learns and (plain := _without_intercept(problem, columns[chosen])):
             reported, null = plain
         notes += _on_fit(found, reported, learns, may_learn and not learns)
@@ -108,7 +109,8 @@ def _estimate(solver: Solver, form: StandardOutcome, rng: np.random.Generator) -
 def _fitted(form: StandardOutcome, estimate: Estimate) -> OutcomeFit:
     outcome, support = form.outcome, np.asarray(estimate.support)
     start = None if estimate.coef is None else estimate.coef[support]
-    return outcome.without_zeros(outcome.learned(outcome.fit(support, start)))
+    fit = outcome.without_zeros(outcome.learned(outcome.fit(support, start)))
+    return outcome.narrowed().learned(fit) if outcome.is_luck(fit) else fit
 
 
 def _without_intercept(problem: Problem, support: Indices) -> tuple[Reported, Reported] | None:
@@ -152,7 +154,7 @@ def _substitutes(form: StandardOutcome, fit: OutcomeFit) -> dict[int, list[int]]
     """Map each chosen column to those that fit about as well in its place, best first."""
     outcome, columns, found = form.outcome, form.standard.columns, dict[int, list[int]]()
     bar = fit.objective + ABOUT_AS_LIKELY
-    for _, place, column in Moves(outcome, fit).swaps(ABOUT_AS_LIKELY)[:_MOST_CHECKED]:
+    for _, place, column in Moves(outcome, fit).swaps[:_MOST_CHECKED]:
         if outcome.changed(fit, np.array([place]), np.array([column]), bar).objective < bar:
             found.setdefault(int(columns[fit.support[place]]), []).append(int(columns[column]))
     return dict(sorted(found.items()))

@@ -1,16 +1,125 @@
-"""The schedule of `auto` and `best-subset` under a family."""
+"""What `auto` and `best-subset` do under a family: local search from ever new starts."""
+
+from collections.abc import Callable
+from itertools import cycle
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.outcomes.proof import is_proven
+from sparsekit_builtin.solvers.outcomes.propagation import likeliest_columns, work_of_propagation
 from sparsekit_builtin.solvers.outcomes.swapping import Swapping
 from sparsekit_builtin.solvers.search.budget import Budget
 
+_AGREEMENTS = 8
+_VAGUE = 100.0  # A prior variance that only tells apart supports which separate the outcomes.
 
-def search_outcome(outcome: tk.Outcome, budget: Budget, rng: np.random.Generator) -> sk.Estimate:
-    """Select forward, and then swap."""
-    swapping = Swapping(outcome, budget)
-    swapping.polish(swapping.incumbent.best)
-    status = sk.Status.CONVERGED if budget.left > 0 else sk.Status.ITERATION_LIMIT
-    return swapping.incumbent.estimate(status=status)
+
+def most_probable(outcome: tk.Outcome, budget: Budget, rng: np.random.Generator) -> sk.Estimate:
+    """Search for the most probable support."""
+    search = _Search(outcome, budget, rng)
+    search.run()
+    if outcome.problem.k and outcome.is_luck(search.incumbent.best):
+        search = _Search(outcome.narrowed(), budget, rng)
+        search.polish(search.incumbent.best)
+    return search.estimate()
+
+
+def least_deviance(outcome: tk.Outcome, budget: Budget, rng: np.random.Generator) -> sk.Estimate:
+    """Search for the k columns of the least deviance, and prove them best if that is affordable."""
+    if not outcome.problem.k:
+        return most_probable(outcome, budget, rng)
+    guided = _Search(outcome, budget, rng)
+    guided.run()
+    search = _Search(outcome.fixed(_VAGUE), budget, rng)
+    search.polish(search.outcome.fit(guided.incumbent.best.support, guided.incumbent.best.coef))
+    if is_proven(search):
+        return search.estimate(sk.Status.OPTIMAL)
+    search.run()
+    return search.estimate()
+
+
+class _Search(Swapping):
+    """Stops at a decisive fit, when enough attempts have found no better, or out of budget."""
+
+    def __init__(self, outcome: tk.Outcome, budget: Budget, rng: np.random.Generator) -> None:
+        super().__init__(outcome, budget)
+        self._rng, self._ran, self._found_by = rng, dict[str, int](), "swap search"
+
+    def run(self) -> None:
+        self._attempt("swap search", lambda: self.incumbent.best)
+        idle, attempts = 0, cycle(_SCHEDULE)
+        while self.budget.left > 0 and idle < _AGREEMENTS and not self._is_decisive():
+            name, start = next(attempts)
+            idle = 0 if self._attempt(name, lambda start=start: start(self)) else idle + 1
+
+    def _attempt(self, name: str, start: Callable[[], tk.OutcomeFit | None]) -> bool:
+        before = self.incumbent.best
+        if (fit := start()) is not None:
+            self.polish(fit)
+            self._ran[name] = self._ran.get(name, 0) + 1
+        if is_new := set(self.incumbent.best.support) != set(before.support):
+            self._found_by = name
+        return is_new
+
+    def _is_decisive(self) -> bool:
+        """Say whether every member is needed beyond chance, and no other comes near."""
+        fit, problem = self.incumbent.best, self.outcome.problem
+        moves, bar = self.moves(fit), tk.luck(problem.n_candidates - self.incumbent.k_of(fit))
+        if not len(fit.support) or any(gain > bar for gain, _ in moves.additions(1)):
+            return False
+        _, weakest = moves.removals[0]
+        return (
+            self.outcome.changed(fit, weakest).objective - fit.objective > bar and not moves.swaps
+        )
+
+    def propagated(self) -> tk.OutcomeFit | None:
+        """Start from the likeliest columns of expectation propagation, if that is affordable."""
+        outcome, best = self.outcome, self.incumbent.best
+        if (
+            outcome.problem.groups is not None
+            or (work := work_of_propagation(outcome)) > self.budget.left
+        ):
+            return None
+        self.budget.spend(work)
+        shake = self._rng.standard_normal(outcome.problem.n_features) * ("ep" in self._ran)
+        return outcome.learned(outcome.fit(likeliest_columns(outcome, best, 0.5 * shake)))
+
+    def kicked(self) -> tk.OutcomeFit:
+        """Start from the best fit, with its weaker half replaced by random, promising members."""
+        outcome, fit = self.outcome, self.incumbent.best
+        removals = self.moves(fit).removals
+        count = min(len(removals), max(2, len(removals) // 2))
+        noisy = np.argsort([loss * self._rng.exponential() for loss, _ in removals])[:count]
+        rest = outcome.changed(
+            fit, np.concatenate([tk.NO_COLUMNS, *(removals[j][1] for j in noisy)])
+        )
+        rivals = self.moves(rest).additions(4 * count + 4, rivals=True)
+        fresh = [columns for _, columns in rivals if columns[0] not in fit.support]
+        picks = [fresh[j] for j in self._rng.permutation(len(fresh))[: max(count, 2)]]
+        return outcome.changed(rest, added=np.concatenate([tk.NO_COLUMNS, *picks]))
+
+    def overgrown(self) -> tk.OutcomeFit:
+        """Start from twice as many members, some of which may help only together."""
+        fit = self.kicked()
+        return self.grown(fit, min(2 * self.incumbent.k_of(fit) + 2, self.outcome.largest_k))
+
+    def estimate(self, status: sk.Status | None = None) -> sk.Estimate:
+        budget, best = self.budget, self.incumbent.best
+        if status is None and budget.left <= 0:
+            status = sk.Status.TIME_LIMIT if budget.is_late else sk.Status.ITERATION_LIMIT
+        used = float(budget.spent / budget.total)
+        return self.incumbent.estimate(
+            status=status or sk.Status.CONVERGED,
+            rivals=[column for _, _, column in self.moves(best).swaps],
+            stats={"ran": list(self._ran), "found_by": self._found_by, "budget_used": used},
+        )
+
+
+_SCHEDULE = (
+    ("ep", _Search.propagated),
+    ("backward search", _Search.overgrown),
+    ("random restarts", _Search.kicked),
+    ("backward search", _Search.overgrown),
+)

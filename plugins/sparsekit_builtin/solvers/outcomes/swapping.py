@@ -20,6 +20,7 @@ class Swapping:
         self.outcome, self.budget = outcome, budget
         self.incumbent = tk.OutcomeIncumbent(outcome)
         self._ends: dict[frozenset[int], tk.OutcomeFit] = {}
+        self._latest = tk.Moves(outcome, outcome.empty)
         outcome.on_fit = self._count
 
     def _count(self, fit: tk.OutcomeFit) -> None:
@@ -28,16 +29,21 @@ class Swapping:
 
     def moves(self, fit: tk.OutcomeFit) -> tk.Moves:
         """Return the neighbours of a fit, at the price of a pass over X."""
-        self.budget.spend(1e5 + self.outcome.matrix.cost() + 400 * len(fit.design))
-        return tk.Moves(self.outcome, fit)
+        if fit is not self._latest.fit:
+            n, d = self.outcome.matrix.shape
+            self.budget.spend(1e5 + self.outcome.matrix.cost() + 400 * n + 20 * d)
+            self._latest = tk.Moves(self.outcome, fit)
+        return self._latest
 
     def grown(self, fit: tk.OutcomeFit, k: int) -> tk.OutcomeFit:
         """Add the best candidates, a few at a time, until there are k."""
+        bar = tk.luck(self.outcome.problem.n_candidates)
         while (missing := k - (size := self.incumbent.k_of(fit))) > 0:
-            additions = self.moves(fit).additions(min(missing, 1 + size // 2))
+            additions = self.moves(fit).additions(min(missing, 2 * size + 16))
             if not additions:
                 break
-            added = np.concatenate([columns for _, columns in additions])
+            count = max(1 + size // 2, sum(gain > bar for gain, _ in additions))
+            added = np.concatenate([columns for _, columns in additions[:count]])
             fit = self.outcome.learned(self.outcome.changed(fit, added=added))
         return fit
 
@@ -90,8 +96,10 @@ class Swapping:
             added = np.concatenate([columns for _, columns in additions[:count]])
             yield self.incumbent.cut_to(outcome.changed(fit, added=added), k)
             count //= 2
-        self.budget.spend(outcome.matrix.cost(k) + 2000 * k * (10 + len(fit.design) / 50))
-        for _, place, column in moves.swaps(_MARGIN / 2)[: 2 * _TRIED]:
+        self.budget.spend(
+            outcome.matrix.cost(k) + k * (2e4 + 40 * len(fit.design) + 15 * len(moves.slopes))
+        )
+        for _, place, column in moves.swaps[: 2 * _TRIED]:
             yield outcome.changed(fit, np.array([place]), np.array([column]), target)
         has_groups = outcome.problem.groups is not None
         for loss, places in moves.removals[:_WEAK]:

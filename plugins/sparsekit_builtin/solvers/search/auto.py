@@ -14,7 +14,7 @@ from sparsekit_builtin.solvers.joint.cov_ml import CovML
 from sparsekit_builtin.solvers.joint.somp import SOMP
 from sparsekit_builtin.solvers.large import stages as large
 from sparsekit_builtin.solvers.outcomes import FAMILIES
-from sparsekit_builtin.solvers.outcomes.search import search_outcome
+from sparsekit_builtin.solvers.outcomes.search import most_probable
 from sparsekit_builtin.solvers.search import beams, collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.budget import Budget
@@ -98,7 +98,7 @@ class Auto(Search):
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.outcome:
-            return search_outcome(problem.outcome, Budget(problem, self.effort, self.seconds), rng)
+            return most_probable(problem.outcome, Budget(problem, self.effort, self.seconds), rng)
         if _is_beyond_covariances(problem):
             return replace(SOMP().run(problem, rng), stats={"ran": ["somp"], "found_by": "somp"})
         if problem.is_joint or _may_be_off_grid(problem):

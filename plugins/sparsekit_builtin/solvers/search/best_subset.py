@@ -7,7 +7,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin.solvers.outcomes import FAMILIES
-from sparsekit_builtin.solvers.outcomes.search import search_outcome
+from sparsekit_builtin.solvers.outcomes.search import least_deviance
 from sparsekit_builtin.solvers.search import collinear, proof, stages
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.beam import WIDENING
@@ -52,7 +52,7 @@ class BestSubset(Search):
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.outcome:
-            return search_outcome(
+            return least_deviance(
                 problem.outcome, Budget(problem, 3 * self.effort, self.seconds), rng
             )
         is_continuous = problem.alphabet is None or problem.groups is not None
