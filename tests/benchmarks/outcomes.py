@@ -147,7 +147,12 @@ def false(trials=100):
         family, totals = "binomial" if kind == "binomial" else "poisson", np.zeros((2, 2))
         for seed in range(int(trials)):
             rng = np.random.default_rng(seed)
-            X = np.hstack([rng.standard_normal((n, 104)), rng.random((n, 100)) < 0.01])
+            X = np.hstack(
+                [
+                    rng.standard_normal((n, 104)),
+                    rng.permuted(np.eye(100)[np.arange(n) % 100], axis=0),
+                ]
+            )
             y = drawn(kind, X[:, :4] @ (effect * np.array([1, -1, 1, -1])) + offset, rng)
             found = (
                 by_sparsekit(X, y, family, None, intercept=True),

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsekit import toolkit as tk
 
-_ROUNDS = 25
+_ROUNDS = 15
 _DAMPING = 0.6  # The share of each update that is taken.
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
@@ -24,7 +24,7 @@ def likeliest_columns(outcome: tk.Outcome, best: tk.OutcomeFit, bias: tk.Array) 
     """Return a few more than k columns. `best` suggests the prior; `bias` shifts its log odds."""
     problem, X = outcome.problem, outcome.matrix.columns(np.arange(len(bias)))
     count = problem.k or min(max(1.5 * len(best.support), len(X) / 20), len(bias) / 2)
-    slab = max(best.variance, 4 * best.least_variance)
+    slab = 4 * max(best.variance, best.least_variance)  # A wrong support understates it.
     odds = np.log(count / max(len(bias) - count, 1)) + bias
     centre = outcome.covariates @ best.mode.coef[: best.n_covariates]
     means, variances = np.zeros(len(bias)), np.full(len(bias), slab * count / len(bias))

@@ -41,7 +41,7 @@ def least_deviance(outcome: tk.Outcome, budget: Budget, rng: np.random.Generator
 
 
 class _Search(Swapping):
-    """Stops at a decisive fit, when enough attempts have found no better, or out of budget."""
+    """Stops when enough attempts in a row have found no better fit, or its budget is spent."""
 
     def __init__(self, outcome: tk.Outcome, budget: Budget, rng: np.random.Generator) -> None:
         super().__init__(outcome, budget)
@@ -50,7 +50,7 @@ class _Search(Swapping):
     def run(self) -> None:
         self._attempt("swap search", lambda: self.incumbent.best)
         idle, attempts = 0, cycle(_SCHEDULE)
-        while self.budget.left > 0 and idle < _AGREEMENTS and not self._is_decisive():
+        while self.budget.left > 0 and idle < self._agreements_needed():
             name, start = next(attempts)
             idle = 0 if self._attempt(name, lambda start=start: start(self)) else idle + 1
 
@@ -63,16 +63,19 @@ class _Search(Swapping):
             self._found_by = name
         return is_new
 
-    def _is_decisive(self) -> bool:
-        """Say whether every member is needed beyond chance, and no other comes near."""
+    def _agreements_needed(self) -> int:
+        """Return two for each member in doubt beyond the first, which swaps have dealt with."""
         fit, problem = self.incumbent.best, self.outcome.problem
         moves, bar = self.moves(fit), tk.luck(problem.n_candidates - self.incumbent.k_of(fit))
-        if not len(fit.support) or any(gain > bar for gain, _ in moves.additions(1)):
-            return False
-        _, weakest = moves.removals[0]
-        return (
-            self.outcome.changed(fit, weakest).objective - fit.objective > bar and not moves.swaps
-        )
+        doubtful = {int(places[0]) for loss, places in moves.removals if loss < bar}
+        doubtful |= {place for _, place, _ in moves.swaps}
+        is_short = any(gain > bar for gain, _ in moves.additions(1)) or not len(fit.support)
+        return min(_AGREEMENTS, max(2 * len(doubtful) - 2, 3 * is_short))
+
+    def bolder(self) -> tk.OutcomeFit:
+        """Start from swaps under a wide prior, which prizes a support that separates the outcomes."""
+        wide = Swapping(self.outcome.fixed(_VAGUE / 4), self.budget)
+        return wide.swapped(self.kicked() if "wide prior" in self._ran else self.incumbent.best)
 
     def propagated(self) -> tk.OutcomeFit | None:
         """Start from the likeliest columns of expectation propagation, if that is affordable."""
@@ -118,8 +121,8 @@ class _Search(Swapping):
 
 
 _SCHEDULE = (
+    ("wide prior", _Search.bolder),
     ("ep", _Search.propagated),
     ("backward search", _Search.overgrown),
     ("random restarts", _Search.kicked),
-    ("backward search", _Search.overgrown),
 )
