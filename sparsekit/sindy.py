@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.arrays import Array
 from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.model.knee import WORTH_A_TERM, knee_costs
 from sparsekit.core.model.prior import luck
 from sparsekit.core.problem import NO_COLUMNS, Problem
-from sparsekit.core.subsets.least_squares import inverse_gram, least_squares
+from sparsekit.core.subsets.elimination import eliminate
+from sparsekit.core.subsets.fit import fit_support
+from sparsekit.core.subsets.least_squares import least_squares
 from sparsekit.facade import solve
 
 try:
     from pysindy.optimizers import BaseOptimizer
 except ImportError as error:
-    raise ImportError('sparsekit.sindy needs PySINDy 2 or later: pip install "pysindy>=2"') from error
+    raise ImportError(
+        'sparsekit.sindy needs PySINDy 2 or later: pip install "pysindy>=2"'
+    ) from error
 
 _FEWEST_WINDOWS = 20  # That fit into the rows without overlap.
 _PLAIN = 0.02  # A term that explains this share of y is no error of the model.
@@ -79,19 +83,15 @@ def _equation(terms: Array, y: Array, n_rows: float, width: int, solver: str) ->
     if not y.any():
         return _Equation(0.0, coef, width)
 
-    def left(support: Indices) -> float:
-        return energy(y - terms[:, support] @ least_squares(terms[:, support], y)) / energy(y)
-
     supports, shares, size = [NO_COLUMNS], [1.0], 0
     for k in range(1, min(terms.shape[1], int(n_rows) - 1) + 1):
         problem = Problem(design, y, k=k, intercept=False, noise_model="gaussian")
-        supports.append(solve(problem, solver, refit=False).support)
-        shares.append(left(supports[-1]))
-        for fewer in range(k - 1, 0, -1):  # A larger support may hold a better small one.
-            candidate = _without_weakest(terms, y, supports[fewer + 1])
-            if (share := left(candidate)) >= shares[fewer] * (1 - 1e-9):
-                break
-            supports[fewer], shares[fewer] = candidate, share
+        fit = fit_support(problem, solve(problem, solver, refit=False).support)
+        supports.append(fit.support)
+        shares.append(fit.rss / problem.y_energy)
+        for step in eliminate(problem, fit):  # A larger support may hold a better small one.
+            if (share := step.rss / problem.y_energy) < shares[len(step.support)]:
+                supports[len(step.support)], shares[len(step.support)] = step.support, share
         size = _size(np.array(shares), price, chance)
         if shares[-1] < _ROUNDING or k >= size + _PATIENCE:
             break
@@ -107,9 +107,3 @@ def _size(shares: Array, price: float, chance: float) -> int:
     plain = np.argmin(shares + _PLAIN * np.arange(len(shares)))
     significant = knee_costs(shares, chance).argmin()
     return int(max(knee_costs(shares, price).argmin(), min(plain, significant)))
-
-
-def _without_weakest(terms: Array, y: Array, support: Indices) -> Indices:
-    if (inverse := inverse_gram(A := terms[:, support])) is None:
-        return support[1:]
-    return np.delete(support, np.abs(least_squares(A, y) / inverse.lengths).argmin())

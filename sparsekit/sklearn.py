@@ -1,13 +1,15 @@
-"""Any registered solver as a scikit-learn regressor and feature selector."""
+"""Any registered solver as a scikit-learn regressor, classifier and feature selector."""
 
 from typing import Any, Self
 
 import numpy as np
 
+from sparsekit.analysis.widening import widened
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.matrix.forms import Prepared, checked_matrix
 from sparsekit.core.matrix.twins import first_listings
+from sparsekit.core.outcomes.families import expected
 from sparsekit.core.problem import Problem
 from sparsekit.core.problem.arguments import check_same_rows
 from sparsekit.core.problem.covariances import checked_weights
@@ -18,8 +20,9 @@ from sparsekit.facade import solve, solve_each
 from sparsekit.registry import default_registry
 
 try:
-    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 except ImportError as error:
     raise ImportError(
@@ -27,9 +30,72 @@ except ImportError as error:
     ) from error
 
 _SPARSE = ("csr", "csc", "coo")
+_SHARED = ("k", "amplitudes", "normalize", "groups", "keep")
 
 
-class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class _SparseModel(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """What the regressor and the classifier share."""
+
+    def _validated(self, X: Any, y: Any, weights: Any, **checks: bool) -> tuple[Any, Any]:
+        if not isinstance(X, Prepared):
+            check_same_rows(None, X=X, y=y, sample_weight=weights)
+            X, y = validate_data(self, X, y, accept_sparse=_SPARSE, **checks)
+            return X, y
+        check_same_rows(X.labels, y=y, sample_weight=weights)
+        self.n_features_in_ = X.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if X.names is not None and all(isinstance(name, str) for name in X.names):
+            self.feature_names_in_ = np.asarray(X.names, object)
+        return X, np.asarray(y)
+
+    def _solve(self, X: Any, y: Any, weights: Any, *, each: bool = False, **known: Any) -> Array:
+        """Set `result_` and `support_`, and return a row of coefficients for each target."""
+        if np.isscalar(weights):
+            weights = np.full(X.shape[0], weights)
+        try:
+            X, y, weights = _copies_as_weights(checked_matrix(X), as_numbers("y", y), weights)
+            shared = {name: getattr(self, name) for name in _SHARED}
+            names = getattr(self, "feature_names_in_", None)
+            problem = Problem(
+                X, y, intercept=self.fit_intercept, weights=weights, names=names, **shared, **known
+            )
+        except InvalidProblem as error:
+            shape = f"n_samples={X.shape[0]}, n_features={X.shape[1]}"
+            raise InvalidProblem(f"{error} ({shape})") from None
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        result: Result | BatchResult = (solve_each if each else solve)(
+            problem, self.solver, seed=seed, refit=self.refit
+        )
+        if isinstance(result, Result) and not problem.is_linear and problem.k is None:
+            result = widened(problem, result, self.solver, seed, self.refit)
+        if isinstance(result, Result) and result.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # A grid search would score it as a finished fit.
+        coef = result.coef.reshape(X.shape[1], -1)
+        self.result_, self.support_ = result, np.asarray(coef.any(axis=1))
+        if isinstance(result, Result):
+            self.support_[result.support] = True
+        return coef.T
+
+    def _linear(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = X.matrix.source if isinstance(X, Prepared) else X
+        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.asarray(self.support_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class SparseRegressor(RegressorMixin, _SparseModel):  # type: ignore[misc]
     """A linear model on the few columns that a solver chooses.
 
     Args:
@@ -89,75 +155,17 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         """Choose the columns and fit their coefficients."""
         # Several targets always pass here, because the core's refusal names the solvers that can.
         several = self._takes_several() or (y is not None and np.asarray(y).shape[1:] > (1,))
-        if isinstance(X, Prepared):
-            check_same_rows(X.labels, y=y, sample_weight=sample_weight)
-            y, self.n_features_in_ = np.asarray(y), X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            if X.names is not None and all(isinstance(name, str) for name in X.names):
-                self.feature_names_in_ = np.asarray(X.names, object)
-        else:
-            check_same_rows(None, X=X, y=y, sample_weight=sample_weight)
-            X, y = validate_data(
-                self, X, y, accept_sparse=_SPARSE, y_numeric=True, multi_output=several
-            )
-        try:
-            problem = self._problem(X, y, sample_weight)
-        except InvalidProblem as error:
-            shape = f"n_samples={X.shape[0]}, n_features={X.shape[1]}"
-            raise InvalidProblem(f"{error} ({shape})") from None
-        seed = self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        result: Result | BatchResult = (solve_each if self.each else solve)(
-            problem, self.solver, seed=seed, refit=self.refit
-        )
-        if isinstance(result, Result) and result.status is Status.INTERRUPTED:
-            raise KeyboardInterrupt  # A grid search would score it as a finished fit.
-        coef = result.coef.reshape(X.shape[1], -1)
-        intercept = np.zeros(coef.shape[1]) + result.intercept
-        self.result_ = result
-        self.coef_: Array = coef.T if y.ndim == 2 else coef[:, 0]
+        X, y = self._validated(X, y, sample_weight, y_numeric=True, multi_output=several)
+        known = {name: getattr(self, name) for name in ("noise_std", "noise_model", "max_residual")}
+        coef = self._solve(X, y, sample_weight, each=self.each, family="gaussian", **known)
+        intercept = np.zeros(len(coef)) + self.result_.intercept
+        self.coef_: Array = coef if y.ndim == 2 else coef[0]
         self.intercept_: Any = intercept if y.ndim == 2 else intercept[0]
-        self.support_ = np.asarray(coef.any(axis=1))
-        if isinstance(result, Result):
-            self.support_[result.support] = True
         return self
-
-    def _problem(self, X: Any, y: Any, weights: Any) -> Problem:
-        if np.isscalar(weights):
-            weights = np.full(X.shape[0], weights)
-        X, y, weights = _copies_as_weights(checked_matrix(X), as_numbers("y", y), weights)
-        return Problem(
-            X,
-            y,
-            k=self.k,
-            noise_std=self.noise_std,
-            amplitudes=self.amplitudes,
-            intercept=self.fit_intercept,
-            normalize=self.normalize,
-            weights=weights,
-            groups=self.groups,
-            keep=self.keep,
-            noise_model=self.noise_model,
-            family="gaussian",
-            max_residual=self.max_residual,
-            names=getattr(self, "feature_names_in_", None),
-        )
 
     def predict(self, X: Any) -> Array:
         """Return X·coef_ + intercept_."""
-        check_is_fitted(self)
-        X = validate_data(
-            self,
-            X.matrix.source if isinstance(X, Prepared) else X,
-            accept_sparse=_SPARSE,
-            reset=False,
-        )
-        return np.asarray(X @ self.coef_.T + self.intercept_)
-
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self)
-        return np.asarray(self.support_)
+        return self._linear(X)
 
     def _capabilities(self) -> Capabilities:
         try:
@@ -170,10 +178,81 @@ class SparseRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.target_tags.multi_output = self._takes_several()
         tags.target_tags.single_output = self._capabilities().single_vector
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class SparseClassifier(ClassifierMixin, _SparseModel):  # type: ignore[misc]
+    """Logistic regression for two classes, on the few columns that a solver chooses.
+
+    The arguments are those of `SparseRegressor`. The solver must take the binomial family. With
+    k unknown and more columns than samples, it takes more columns than the most probable support
+    if cross-validation shows that they predict clearly better.
+
+    Attributes:
+        classes_: The two labels. The model gives the log odds of the second.
+        coef_: Shape (1, n_features).
+        intercept_: Shape (1,).
+        support_: A mask of the chosen columns.
+        result_: The `Result`, with its notes.
+    """
+
+    def __init__(
+        self,
+        solver: str | Solver = "auto",
+        k: int | None = None,
+        *,
+        amplitudes: str = "any",
+        fit_intercept: bool = True,
+        normalize: bool = True,
+        groups: Any = None,
+        keep: Any = None,
+        refit: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.solver = solver
+        self.k = k
+        self.amplitudes = amplitudes
+        self.fit_intercept = fit_intercept
+        self.normalize = normalize
+        self.groups = groups
+        self.keep = keep
+        self.refit = refit
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns and fit their coefficients."""
+        X, y = self._validated(X, y, sample_weight)
+        check_classification_targets(y)
+        if (kind := type_of_target(y, "y", raise_unknown=True)) != "binary":
+            raise InvalidProblem(
+                f"Only binary classification is supported. The type of the target is {kind}. "
+                "For more classes, wrap it in sklearn.multiclass.OneVsRestClassifier."
+            )
+        self.classes_, ones = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InvalidProblem(f"y has only one class, {self.classes_[0]}; it needs two.")
+        self.coef_ = self._solve(X, ones, sample_weight, family="binomial")
+        self.intercept_ = np.array([self.result_.intercept])
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the log odds of the second class."""
+        return self._linear(X)[:, 0]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class, shape (n_samples, 2)."""
+        return expected("binomial", self._linear(X) * [-1, 1])
+
+    def predict(self, X: Any) -> Array:
+        """Return the likelier class."""
+        is_second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_second.astype(int)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
         return tags
 
 

@@ -34,12 +34,16 @@ def trajectory(name, n_samples):
         return [sum(c * product(x, term) for term, c in each.items()) for each in equations]
 
     times, step = np.linspace(0, duration, n_samples, endpoint=False, retstep=True)
-    return solve_ivp(slopes, (0, duration), start, "DOP853", times, rtol=1e-10, atol=1e-10).y.T, step
+    return solve_ivp(
+        slopes, (0, duration), start, "DOP853", times, rtol=1e-10, atol=1e-10
+    ).y.T, step
 
 
 def library(name, states, degree):
     """Return all products up to a degree, in PySINDy's order, and the true coefficients."""
     digits = "012"[: states.shape[1]]
-    terms = ["".join(t) for p in range(degree + 1) for t in combinations_with_replacement(digits, p)]
+    terms = [
+        "".join(t) for p in range(degree + 1) for t in combinations_with_replacement(digits, p)
+    ]
     truth = [[each.get(term, 0) for term in terms] for each in SYSTEMS[name][2]]
     return np.transpose([product(states.T, term) for term in terms]), np.array(truth)

@@ -7,8 +7,8 @@ from harness import clock  # isort: skip
 
 import numpy as np
 import pysindy
-from dynamics import SYSTEMS, library, trajectory
 
+from dynamics import SYSTEMS, library, trajectory
 from sparsekit.sindy import SparseOptimizer
 
 warnings.simplefilter("ignore")
@@ -33,7 +33,7 @@ def main(n_samples=2000, seed=0):
                 exact.append(counts)
         exact = np.array(exact)
         print(
-            f"noise {noise:.1%}: sparsekit {exact[:, -1].sum()} ({seconds / len(exact):.2f} s a fit), "
+            f"noise {noise:.1%}: sparsekit {exact[:, -1].sum()} ({seconds / len(exact):.2f} s), "
             f"STLSQ {exact[:, THRESHOLDS.index(0.1)].sum()}, "
             f"STLSQ at each system's best threshold {exact[:, :-1].max(axis=1).sum()}",
             exact[:, -1],

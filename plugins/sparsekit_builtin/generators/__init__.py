@@ -1,7 +1,7 @@
 """Random designs, signals and noises."""
 
 import sparsekit as sk
-from sparsekit_builtin.generators import designs, fast, file, noises, sensing, signals
+from sparsekit_builtin.generators import designs, fast, file, noises, outcomes, sensing, signals
 
 DESIGNS: list[type[sk.Design]] = [
     designs.Gaussian,
@@ -27,4 +27,7 @@ NOISES: list[type[sk.Noise]] = [
     noises.HeavyTailed,
     noises.Contaminated,
     noises.Autocorrelated,
+    outcomes.Binomial,
+    outcomes.Poisson,
+    outcomes.OneBit,
 ]

@@ -32,3 +32,11 @@ def checked_amplitudes(amplitudes: Any) -> Amplitudes:
     if not alphabet:
         raise InvalidProblem("amplitudes must hold at least one non-zero value.")
     return tuple(alphabet)
+
+
+def sign_of(amplitudes: Amplitudes) -> float:
+    """Return ±1 when every amplitude is real and has that sign, and otherwise 0."""
+    if isinstance(amplitudes, str):
+        return float(amplitudes in ("nonnegative", "binary"))
+    signs = {0.0 if value.imag else -1.0 if value.real < 0 else 1.0 for value in amplitudes}
+    return signs.pop() if len(signs) == 1 else 0.0

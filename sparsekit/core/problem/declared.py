@@ -27,6 +27,7 @@ from sparsekit.core.problem.amplitudes import (
     AmplitudeKind,
     Amplitudes,
     checked_amplitudes,
+    sign_of,
 )
 from sparsekit.core.problem.arguments import (
     NoiseModel,
@@ -461,10 +462,7 @@ class Problem:
     @property
     def sign(self) -> float:
         """±1 when every amplitude is real and has that sign, and otherwise 0."""
-        if isinstance(self.amplitudes, str):
-            return float(self.amplitudes in ("nonnegative", "binary"))
-        signs = {0.0 if value.imag else float(np.sign(value.real)) for value in self.amplitudes}
-        return signs.pop() if len(signs) == 1 else 0.0
+        return sign_of(self.amplitudes)
 
     def check_k(self, k: Any) -> int | None:
         """Return `k` as an integer, or say which bound of this problem it breaks."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsekit.core.model.choice import ModelChoice, Undeclared
 from sparsekit.core.model.criterion import is_noise, noise_level
+from sparsekit.core.model.knee import ALMOST_NOTHING, knee_costs
 from sparsekit.core.model.prior import DECISIVE, luck
 from sparsekit.core.model.student import StudentT, has_heavy_tails
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
@@ -14,10 +15,13 @@ from sparsekit.core.problem.outcomes import may_have_family, two_values
 from sparsekit.core.solving.rounds import Found
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
+from sparsekit.core.subsets.elimination import eliminate
 from sparsekit.core.subsets.fit import Fit
 from sparsekit.core.text import counted, printable
 
 _NOTABLE_EXCESS = 1.5
+_CLEAR_KNEE = 10  # The factor by which its last column cuts what is left.
+_MOST_TAKEN_APART = 200  # Columns.
 
 LEARNED_INTERCEPT = (
     "An intercept was fitted, since the data call for one; intercept=False leaves it out."
@@ -47,6 +51,28 @@ def on_fit(problem: StandardProblem, fit: Fit) -> Iterator[str]:
                 f"The residual is {excess:.3g} times the declared noise level: either that is too "
                 "low, or the support misses columns."
             )
+
+
+def on_knee(problem: StandardProblem, fit: Fit) -> Iterator[str]:
+    """Yield a pointer to the few columns that leave almost nothing, if many more were chosen."""
+    is_plain = problem.k is None and problem.groups is None and problem.alphabet is None
+    if not is_plain or fit.rss > ALMOST_NOTHING * problem.y_energy or fit.drop_costs is None:
+        return
+    size = len(fit.support)
+    if (
+        size > _MOST_TAKEN_APART
+        or fit.drop_costs.min() > _CLEAR_KNEE * ALMOST_NOTHING * problem.y_energy
+    ):
+        return
+    left = [step.rss / problem.y_energy for step in eliminate(problem, fit)]
+    shares = np.array([1.0, *left[::-1]])
+    k = int(knee_costs(shares).argmin())
+    is_clear = k and shares[k] < min(_CLEAR_KNEE * ALMOST_NOTHING, shares[k - 1] / _CLEAR_KNEE)
+    if is_clear and size >= k + 2:
+        yield (
+            f"{counted(k, 'column')} leave{'s' * (k == 1)} only {shares[k]:.0e} of y, and "
+            f"{size - k} more explain that rest. If those are errors of the model, use k={k}."
+        )
 
 
 def on_family(declared: Problem, solved: Problem) -> Iterator[str]:

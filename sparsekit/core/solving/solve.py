@@ -228,6 +228,7 @@ def result_of(
             *remarks.on_model(solver, declared, found),
             *estimate.notes,
             *remarks.on_fit(problem, fit),
+            *remarks.on_knee(problem, fit),
             *remarks.on_status(solver, declared, status),
         ],
         feature_names=original.names,

@@ -13,6 +13,7 @@ from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.generators import Design, Instance, Noise, Signal
 from sparsekit.core.options import Component
 from sparsekit.core.problem import Problem
+from sparsekit.core.problem.amplitudes import sign_of
 from sparsekit.experiments.plan.axes import Cell, Point
 from sparsekit.experiments.plan.varying import set_options
 
@@ -96,7 +97,10 @@ class Scenario:
         y = _shaped(noise, noise.observe(clean, white, level, rng), clean.shape)
         told = _DECLARED | noise.declared(None if "noise" in self.hide else level)
         k = None if "k" in self.hide else cell.k
-        problem = Problem(X, y, k=k, amplitudes=signal.amplitudes, **told)
+        amplitudes = signal.amplitudes
+        if told["family"] != "gaussian":  # An outcome takes no alphabet, but can use its sign.
+            amplitudes = "nonnegative" if sign_of(amplitudes) > 0 else "any"
+        problem = Problem(X, y, k=k, amplitudes=amplitudes, **told)
         return Instance(problem, support, coef, level)
 
     def solver_seed(self, cell: Cell, trial: int, label: str) -> int:

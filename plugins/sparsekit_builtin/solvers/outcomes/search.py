@@ -73,7 +73,7 @@ class _Search(Swapping):
         return min(_AGREEMENTS, max(2 * len(doubtful) - 2, 3 * is_short))
 
     def bolder(self) -> tk.OutcomeFit:
-        """Start from swaps under a wide prior, which prizes a support that separates the outcomes."""
+        """Start from swaps under a wide prior, which prizes separating the outcomes."""
         wide = Swapping(self.outcome.fixed(_VAGUE / 4), self.budget)
         return wide.swapped(self.kicked() if "wide prior" in self._ran else self.incumbent.best)
 
