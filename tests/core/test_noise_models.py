@@ -194,6 +194,19 @@ def test_no_intercept_is_learned_against_what_is_declared(known):
     assert sk.solve(sk.Problem(X, y, **known)).intercept == 0
 
 
+def test_a_signal_that_makes_y_look_strange_is_not_taken_for_noise():
+    right = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        powers = np.linspace(-1, 1, 80)[:, None] ** np.arange(1, 9)
+        y = powers[:, [3, 4]] @ rng.uniform(1, 2, 2) + 0.01 * rng.standard_normal(80)
+        right += sk.solve(sk.Problem(powers, y)).support.tolist() == [3, 4]
+        X = rng.standard_normal((60, 100)) * rng.lognormal(size=(60, 1))
+        y = X[:, :20] @ rng.choice([-1.5, 1, 2], 20)
+        right += sk.solve(sk.Problem(X, y)).support.tolist() == list(range(20))
+    assert right >= 19
+
+
 def test_steps_and_random_walks_call_for_no_intercept():
     learned = 0
     for seed in range(15):

@@ -57,7 +57,9 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
         return _Rounds(search, problem, undeclared).after(found)
     rounds = _Rounds(search, problem.derive(design=prepare(problem.design)), undeclared)
     if signs.tails > SUSPECT and rounds.has_stray_rows():
-        return rounds.from_nothing()
+        found = rounds.from_nothing()
+        if not problem.is_least_squares or _is_settled(found):
+            return found
     return rounds.after(rounds.least_squares(signs.offset > DECISIVE))
 
 
@@ -80,6 +82,12 @@ def _with_few_searches(
     if is_affordable and max(signs[1:]) * undeclared.noise > SUSPECT:
         return rounds.after(found)
     return rounds.least_squares(signs.offset > DECISIVE)
+
+
+def _is_settled(found: Found) -> bool:
+    """Say whether an answer leaves no doubt under its own model."""
+    problem, fit = found.standard.problem, found.answer.fit
+    return fit.exact or (len(fit.support) > 0 and is_decisive(Neighbourhood(problem, fit)))
 
 
 def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:
@@ -115,9 +123,14 @@ class _Rounds:
         return self._choice.fit(NO_COLUMNS, None, False)
 
     def has_stray_rows(self) -> bool:
-        """Say whether y has outliers on which no column rests. Least squares is then hopeless."""
-        matrix, outliers = self._problem.matrix, self._empty.regression.outliers
-        n, d = matrix.shape
+        """Say whether y has outliers on which no column rests, so that least squares can wait.
+
+        Once filtered, a smooth signal seems to have them too.
+        """
+        matrix, empty = self._problem.matrix, self._empty.regression
+        (n, d), outliers = matrix.shape, empty.outliers
+        if empty.model.correlation.order:
+            return False
         if matrix.is_large or not len(outliers) or n * min(n, d) > _LARGEST_DESIGN:
             return False
         centred = matrix.dense() - matrix.correlate(np.ones(n)).conj() / n
@@ -143,7 +156,8 @@ class _Rounds:
         self._weigh(found, None)
         if not empty.model.is_least_squares:
             self._weigh(found, empty)
-            if not self._is_settled(found):
+            is_plain = found.answer.fit.exact or self._best.model.is_least_squares
+            if not (is_plain and _is_settled(found)):  # A sparse signal alone makes y look strange.
                 self._search_from(empty)
         return self._converged()
 
@@ -154,15 +168,6 @@ class _Rounds:
             if self._best is start or found.answer.estimate.status is Status.TIME_LIMIT:
                 break
         return self._reported(found, self._best)
-
-    def _is_settled(self, found: Found) -> bool:
-        """Say whether least squares leaves no doubt. A sparse signal alone makes y look strange."""
-        fit = found.answer.fit
-        return fit.exact or (
-            self._best.model.is_least_squares
-            and len(fit.support) > 0
-            and is_decisive(Neighbourhood(found.standard.problem, fit))
-        )
 
     @property
     def _best(self) -> Regression:
