@@ -1,6 +1,6 @@
 """An optimizer for PySINDy that finds the terms of each equation with nothing to tune."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ class SparseOptimizer(BaseOptimizer):  # type: ignore[misc]
             [_equation(terms, each, len(x) / width, width, self.solver) for each in slopes.T]
             for width, terms, slopes in _averages(x, y)
         ]
-        best = [min(each, key=lambda one: one.cost) for each in zip(*by_width, strict=True)]
+        best = [_best(each) for each in zip(*by_width, strict=True)]
         self.coef_ = np.array([each.coef for each in best])
         self.widths_ = np.array([each.width for each in best])
         self.history_ = [self.coef_]
@@ -63,6 +63,14 @@ class _Equation(NamedTuple):
     cost: float
     coef: Array
     width: int
+    share: float
+    """What it leaves of y."""
+
+
+def _best(by_width: Sequence[_Equation]) -> _Equation:
+    """Return the deepest knee. Averages that lose what single rows plainly show are passed over."""
+    bar = by_width[0].share + _PLAIN
+    return min((each for each in by_width if each.share <= bar), key=lambda each: each.cost)
 
 
 def _averages(x: Array, y: Array) -> Iterator[tuple[int, Array, Array]]:
@@ -81,7 +89,7 @@ def _equation(terms: Array, y: Array, n_rows: float, width: int, solver: str) ->
     design, chance = prepare(terms), luck(terms.shape[1]) / n_rows
     price, coef = max(WORTH_A_TERM, chance), np.zeros(terms.shape[1])
     if not y.any():
-        return _Equation(0.0, coef, width)
+        return _Equation(0.0, coef, width, 0.0)
 
     supports, shares, size = [NO_COLUMNS], [1.0], 0
     for k in range(1, min(terms.shape[1], int(n_rows) - 1) + 1):
@@ -97,7 +105,7 @@ def _equation(terms: Array, y: Array, n_rows: float, width: int, solver: str) ->
             break
     coef[supports[size]] = least_squares(terms[:, supports[size]], y)
     cost = -np.inf if shares[size] < _ROUNDING else knee_costs(np.array(shares), price)[size]
-    return _Equation(float(cost), coef, width)
+    return _Equation(float(cost), coef, width, shares[size])
 
 
 def _size(shares: Array, price: float, chance: float) -> int:

@@ -188,7 +188,7 @@ class SparseClassifier(ClassifierMixin, _SparseModel):  # type: ignore[misc]
 
     The arguments are those of `SparseRegressor`. The solver must take the binomial family. With
     k unknown and more columns than samples, it takes more columns than the most probable support
-    if cross-validation shows that they predict clearly better.
+    if cross-validation shows that they predict better.
 
     Attributes:
         classes_: The two labels. The model gives the log odds of the second.

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from sparsekit.analysis.validation import cross_validate
-from sparsekit.core.arrays import Array
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import Result
@@ -25,7 +24,7 @@ _FEWEST_OF_A_CLASS = 2 * _FOLDS
 def widened(
     problem: Problem, found: Result, solver: str | Solver, seed: Any, refit: bool
 ) -> Result:
-    """Double k for as long as the held-out log loss of a yes/no outcome falls by a standard error.
+    """Return a larger support if it has a lower held-out log loss on a yes/no outcome.
 
     `found` is the answer with k unknown. It stands unless X is wide and the solver weighed sizes.
     """
@@ -38,20 +37,19 @@ def widened(
     if not is_open or problem.n_features <= n or rarer < _FEWEST_OF_A_CLASS:
         return found
 
-    def losses(k: int | None) -> Array:
+    def loss(k: int | None) -> float:
         held_out = cross_validate(
             problem.replace(k=k), solver, folds=_FOLDS, seed=seed, refit=refit
         )
         chances = np.where(problem.y, held_out.predictions, 1 - held_out.predictions)
-        return np.asarray(-weights * np.log(chances + 1 / n))  # No one row can decide.
+        return float(-weights @ np.log(chances + 1 / n))  # No one row can decide.
 
-    chosen, least = None, losses(None)
-    k = max(2 * count_chosen(problem, found.support), round(n**0.5))
-    while k <= min(n / 3, problem.n_candidates):
-        gains = least - (tried := losses(k))
-        if gains.sum() <= gains.std() * len(gains) ** 0.5:
-            break
-        chosen, least, k = k, tried, 2 * k
+    first, most = (
+        max(2 * count_chosen(problem, found.support), round(n**0.5)),
+        min(n / 3, problem.n_candidates),
+    )
+    sizes = [k for k in (first, 2 * first) if k <= most]
+    chosen = min([None, *sizes], key=loss) if sizes else None
     if chosen is None:
         return found
     return replace(

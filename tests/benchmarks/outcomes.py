@@ -223,7 +223,12 @@ def genes(folder, repeats=3):
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=int(repeats), random_state=0)
     for name in ("golub", "alon"):
         data = np.load(Path(folder) / f"microarrays/{name}.npz")
-        for model in SparseClassifier(), LogisticRegressionCV(l1_ratios=[1], solver="liblinear"):
+        for model in (
+            SparseClassifier(),
+            LogisticRegressionCV(
+                l1_ratios=[1], solver="liblinear", scoring="neg_log_loss", random_state=0
+            ),
+        ):
             pipeline = make_pipeline(StandardScaler(), model)
             runs = cross_validate(pipeline, data["X"], data["y"], cv=folds, return_estimator=True)
             size = np.mean([np.count_nonzero(each[-1].coef_) for each in runs["estimator"]])
