@@ -20,7 +20,7 @@ if __name__ == "__main__":
 
     rng = np.random.default_rng(0)
     X = rng.standard_normal((64, 256))
-    for solver, count in [("omp", 200_000), ("nnls", 5_000), ("lasso", 4_000), ("auto", 4_000)]:
+    for solver, count in [("omp", 200_000), ("nnls", 3_000), ("lasso", 4_000), ("auto", 4_000)]:
         theta = rng.permuted(np.tile(np.arange(256) < 8, (count, 1)), axis=1).T
         problem = sk.Problem(X, X @ theta + 0.05 * rng.standard_normal((64, count)), k=8)
         sk.solve_each(problem.replace(y=problem.y[:, :100]), solver)

@@ -10,11 +10,12 @@ from functools import partial
 
 import numpy as np
 import spams
-from door_cases import make_case
+from door_cases import INPUTS, Input, make_case
 
 import sparsekit as sk
 
 PENALTY = 0.05
+INPUTS["500x2000"] = Input("gaussian", 500, 2000, 50)
 
 
 def for_spams(X):
@@ -34,7 +35,7 @@ def contenders(solver, case):
     def ours(X):
         return sk.solve(sk.Problem(X, y, k=k), solver, refit=k is not None).coef
 
-    for _ in range(60):  # A stream of vectors, after which the caches stand.
+    for _ in range(100):  # A stream of vectors, after which the caches stand.
         ours(prepared)
     return {
         "ours": partial(ours, X),
@@ -56,7 +57,7 @@ def one_of_a_stream():
 if __name__ == "__main__":
     print(f"{'':<20}{'from X, ms':>12}{'ratio':>7}{'prepared, ms':>14}{'ratio':>7}")
     for solver in sys.argv[1:] or ["omp", "ols", "lasso"]:
-        for name in ("small", "wide", "tall", "correlated", "float32", "tenfold"):
+        for name in ("small", "wide", "tall", "correlated", "float32", "500x2000", "tenfold"):
             times, found = race(contenders(solver, make_case(name, solver)), seconds=2)
             assert np.count_nonzero(found["ours, prepared"]) == found["SPAMS"].nnz
             a, b, c, d = (each * 1e3 for each in times.values())

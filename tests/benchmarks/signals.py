@@ -41,7 +41,7 @@ def patches():
                     "sparsekit": partial(coded, X, Y, r, solver),
                     "SPAMS": partial(spams.omp, *by_column, eps=r * r, numThreads=1),
                 },
-                rounds=3,
+                rounds=7,
             )
             assert np.linalg.norm(Y - X @ found["sparsekit"], axis=0).max() <= r
             atoms = " and ".join(f"{each.nnz / Y.shape[1]:.2f}" for each in found.values())

@@ -1,9 +1,15 @@
 import os
+import pickle
 import time
 
+import cloudpickle
+import numpy as np
 import pytest
 
+import sparsekit as sk
+from sparsekit import toolkit
 from sparsekit.core import parallel
+from sparsekit.core.solving import batch
 
 
 @pytest.fixture
@@ -46,3 +52,22 @@ def test_threads_keep_the_order_and_pass_errors_on(two_cores):
     assert list(parallel.in_threads(abs, range(0, -40, -1))) == list(range(40))
     with pytest.raises(ZeroDivisionError):
         list(parallel.in_threads(lambda item: 1 / item, range(-20, 20)))
+
+
+@pytest.mark.parametrize("solver", ["omp", "nnls"])
+def test_the_work_of_a_batch_gives_the_same_answers_anywhere(solver, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((12, 2000 if solver == "omp" else 8)), rng.standard_normal((12, 600))
+    problem = sk.Problem(X, Y, k=2, intercept=True)
+    monkeypatch.setattr(parallel, "cores_for_one_call", lambda: 1)
+    alone = sk.solve_each(problem, solver)
+
+    def as_if_elsewhere(function, items):
+        return map(pickle.loads(cloudpickle.dumps(function)), items)
+
+    monkeypatch.setattr(parallel, "cores_for_one_call", lambda: 2)
+    monkeypatch.setattr(toolkit, "in_processes", as_if_elsewhere)
+    monkeypatch.setattr(batch, "in_processes", as_if_elsewhere)
+    shared = sk.solve_each(problem, solver)
+    np.testing.assert_allclose(shared.coef, alone.coef, atol=1e-12)
+    assert shared.statuses == alone.statuses

@@ -31,7 +31,7 @@ def pursue(
     `sign` of ±1 admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to
     date, on the safe side of rounding; a pursuit stops when it is `enough`. If `overlaps` is not
     empty, there is one vector: `slopes` ends up as its residual's, `overlaps` as each column's
-    length within the support, and every pick is listed.
+    length within the support, and every pick is listed in turn.
     """
     k, d = columns.shape[1], len(scales)
     along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
@@ -99,14 +99,23 @@ def pursue(
             for later in range(i + 1, size):
                 values[v, i] -= np.conj(along[i, columns[v, later]]) * values[v, later]
             values[v, i] /= along[i, columns[v, i]].real
-        kept = 0
-        for i in range(size):  # An exact fit may not need an early pick.
-            if len(overlaps) or _square(values[v, i]) * unit > EXACT**2:
-                columns[v, kept], values[v, kept] = columns[v, i], values[v, i]
-                kept += 1
-        sizes[v] = kept
+        sizes[v] = size if len(overlaps) else _tidy(columns[v], values[v], size, EXACT**2 / unit)
     for j in range(len(overlaps)):
         overlaps[j] = np.sqrt(1 - outside[j])
+
+
+@kernel
+def _tidy(columns: Array, values: Array, size: int, negligible: float) -> int:
+    """Sort by column, leave out the early picks that an exact fit does not need, and count."""
+    kept = 0
+    for i in range(size):
+        column, value, place = columns[i], values[i], kept
+        if _square(value) > negligible:
+            while place and columns[place - 1] > column:
+                columns[place], values[place] = columns[place - 1], values[place - 1]
+                place -= 1
+            columns[place], values[place], kept = column, value, kept + 1
+    return kept
 
 
 @kernel

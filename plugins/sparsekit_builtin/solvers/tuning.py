@@ -40,7 +40,7 @@ def _cheapest_prefix(
         order, ends = np.concatenate([tk.NO_COLUMNS, *members]), np.cumsum([0, *map(len, members)])
     ends = ends[ends <= len(problem.y)]
     stacked = np.column_stack([problem.matrix.columns(order[: ends[-1]]), problem.y])
-    gains = tk.column_norms(np.linalg.qr(stacked, "r")[:, ends[-1] :].T) ** 2
+    gains = tk.column_norms(np.asarray(np.linalg.qr(stacked, "r"))[:, ends[-1] :].T) ** 2
     rss = np.append(np.cumsum(gains[::-1])[::-1], 0.0)
     criterion = tk.Criterion(free, trust_noise=True)
     cost, size = min((criterion(order[:size], rss[size]), size) for size in ends.tolist())
