@@ -12,11 +12,14 @@ from sparsekit.core import parallel
 from sparsekit.core.solving import batch
 
 
-@pytest.fixture
-def two_cores(monkeypatch):
+@pytest.fixture(params=["forked", "started"])
+def two_cores(monkeypatch, request):
+    if request.param == "started":
+        monkeypatch.setattr(parallel, "_can_fork", lambda: False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
-    monkeypatch.setattr(parallel, "_START_UP", 1e-9)
+    monkeypatch.setattr(parallel, "_REPAYS_FORK", 1e-9)
+    monkeypatch.setattr(parallel, "_REPAYS_START", 1e-9)
 
 
 def slow_here(flag, elsewhere):
