@@ -43,7 +43,7 @@ def test_an_inexact_r_adds_no_false_signals(kind):
         R = np.corrcoef(X.T).round(2)
         if kind != "rounded":
             R = np.corrcoef(people(500 if kind == "borrowed" else 100, rng).T)
-        support = sk.solve(sk.Problem.from_summary(z, R, N)).support
+        support = sk.solve(sk.Problem.from_summary(z, R, N), "auto:effort=0.05").support
         n_right += len(support) == 2 and abs(support - TRUE).max() <= 2
     assert n_right >= 7
 

@@ -44,6 +44,12 @@ HELD = {
     "dask": (da.from_array(GENOTYPES, (35, 50)), "Distributed"),
     "operator": (partial_transform(60, 90, RNG, fourier=True), "Operator"),
     "convolution": (convolution(90, RNG.standard_normal(9)), "Convolution"),
+    "varying blur": (
+        aslinearoperator(
+            sparse.diags_array(RNG.normal(size=(3, 90)), offsets=[-9, 0, 1], shape=(90, 90))
+        ),
+        "Sparse",
+    ),
     "circular": (circular(90, RNG.standard_normal(18).view(complex)), "Convolution"),
 }
 

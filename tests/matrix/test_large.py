@@ -5,9 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.ndimage import gaussian_filter
 
 import sparsekit as sk
-from operators import convolution, n_wrong, partial_transform, plant, random_sparse, ricker
+from operators import Counted, convolution, n_wrong, partial_transform, plant, random_sparse, ricker
 from sparsekit.core.matrix import base
 from sparsekit.core.matrix.forms import checked_matrix
 from sparsekit_builtin.solvers.large.linear_step import LinearStep
@@ -75,6 +76,15 @@ def test_spikes_under_a_wavelet(rng, kind):
         X = sparse.diags_array(list(kernel), offsets=range(-15, 16), shape=X.shape)
     result = sk.solve(sk.Problem(X, y, **known.get(kind, {})))
     assert n_wrong(result.support, support) <= 6
+
+
+def test_stars_under_a_blur(rng):
+    def blur(image):
+        return gaussian_filter(image.reshape(96, 96), 1.2, mode="constant").ravel()
+
+    X = Counted((96**2, 96**2), blur, blur)
+    y, support, _ = plant(X, 120, 0.003, rng, [1])
+    assert n_wrong(sk.solve(sk.Problem(X, y)).support, support) <= 4
 
 
 @pytest.mark.parametrize("make", [partial_transform, lambda n, d, rng: convolution(n, ricker(2))])

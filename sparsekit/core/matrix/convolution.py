@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, energy, frozen
+from sparsekit.core.arrays import Array, Indices, frozen
 from sparsekit.core.matrix.base import BLOCK, Matrix
 from sparsekit.core.matrix.operator import Operator
 from sparsekit.core.matrix.sparse import Sparse, gram_of
@@ -28,10 +28,8 @@ class Convolution(Operator):
     @classmethod
     def behind(cls, operator: Operator) -> Self | None:
         """Read the kernel off the middle column, and see if it explains a random product."""
-        (n, d), (coef, image) = operator.shape, operator.sample
-        column = operator.columns(np.array([d // 2]))[:, 0]
-        rounding = np.finfo(np.result_type(operator.source.dtype, np.float32)).eps
-        taps = np.flatnonzero(np.abs(column) > 16 * rounding * np.abs(column).max())
+        (n, d), coef = operator.shape, operator.sample[0]
+        taps, column = operator.taps(d // 2)
         if not len(taps) or taps[-1] - taps[0] >= min(_LONGEST, n // 2):
             return None
         kernel, offset = column[taps[0] : taps[-1] + 1], int(taps[0]) - d // 2
@@ -41,7 +39,7 @@ class Convolution(Operator):
             used = (wraps and n == d) | ((rows >= 0) & (rows < n))
             expected = np.zeros(n, full.dtype)
             np.add.at(expected, rows[used] % n, full[used])
-            if energy(expected - image) <= (1000 * rounding) ** 2 * energy(image):
+            if operator.is_explained_by(expected):
                 return cls(operator.source, kernel, offset, wraps)
         return None
 

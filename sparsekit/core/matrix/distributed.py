@@ -28,7 +28,7 @@ class Distributed(Matrix):
         return np.array(self._wide.dot(self._alongside(coef, 1)).compute())
 
     def correlate(self, vectors: Array) -> Array:
-        return np.conj(self._wide.T.dot(self._alongside(vectors.conj(), 0)).compute())
+        return np.array(self._wide.T.dot(self._alongside(vectors.conj(), 0)).conj().compute())
 
     def columns(self, indices: Indices) -> Array:
         return np.array(self.source[:, indices].compute(), self.dtype, order="C")

@@ -14,6 +14,7 @@ from sparsekit.core.arrays import (
     refuse_entry,
 )
 from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.matrix.banded import banded
 from sparsekit.core.matrix.base import SMALL, Matrix
 from sparsekit.core.matrix.compact import Compact
 from sparsekit.core.matrix.convolution import Convolution
@@ -131,7 +132,7 @@ def _operator(X: Any) -> Matrix:
     operator.check()
     if not operator.is_large:
         return Dense(operator.dense())
-    return Convolution.behind(operator) or operator
+    return Convolution.behind(operator) or banded(operator) or operator
 
 
 def _distributed(X: Any) -> Matrix:

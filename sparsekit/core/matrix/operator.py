@@ -41,13 +41,27 @@ class Operator(Matrix):
             del self.sample
         (v, image), u = self.sample, _random(np.random.default_rng(1), self.shape[0], self.dtype)
         back = self._product("rmatvec", u)
-        forward, backward = np.vdot(u, image), np.vdot(back, v)
+        forward, backward = (u.conj() @ image).item(), (back.conj() @ v).item()
         if abs(forward - backward) > _ADJOINT_ERROR * np.sqrt(max(energy(image), energy(back))):
             raise InvalidProblem(
                 f"X.rmatvec is not the adjoint of X.matvec: for random u and v, ⟨u, Xv⟩ is "
                 f"{forward:.6g} but ⟨Xᴴu, v⟩ is {backward:.6g}. It must multiply by the conjugate "
                 "transpose, which is not the inverse unless the transform is orthonormal."
             )
+
+    @property
+    def rounding(self) -> float:
+        """The share of a product's largest entry below which one counts as zero."""
+        return 16 * float(np.finfo(np.result_type(self.source.dtype, np.float32)).eps)
+
+    def taps(self, column: int) -> tuple[Indices, Array]:
+        """Return the rows at which a column is not zero, and the column."""
+        entries = self.columns(np.array([column]))[:, 0]
+        return np.flatnonzero(np.abs(entries) > self.rounding * np.abs(entries).max()), entries
+
+    def is_explained_by(self, image: Array) -> bool:
+        """Say whether another matrix's product with the vector of `sample` is the same."""
+        return energy(image - self.sample[1]) <= (100 * self.rounding) ** 2 * energy(image)
 
     def times(self, coef: Array) -> Array:
         return self._products("matvec", coef)
@@ -114,7 +128,7 @@ class Operator(Matrix):
             if is_level and shared < _EQUAL_ENOUGH**2 + 3 / np.sqrt(live.sum()):
                 return np.asarray((mean > 0) * mean[mean > 0].mean())
         share = _FIRST_PROBES / _MOST_PROBES
-        return share * mean + (1 - share) * mean_of(_MOST_PROBES - _FIRST_PROBES)
+        return np.asarray(share * mean + (1 - share) * mean_of(_MOST_PROBES - _FIRST_PROBES))
 
     def cost(self, n_vectors: int = 1) -> float:
         return max(n_vectors, 1) * self.n_entries * READ * self.dtype.itemsize / 8

@@ -29,6 +29,10 @@ class Sparse(Matrix):
         return np.asarray(self.source @ coef)
 
     def correlate(self, vectors: Array) -> Array:
+        if vectors.ndim == 2 and "_by_row" in vars(self):
+            rows = np.flatnonzero(vectors.any(axis=1))
+            if 4 * len(rows) < len(vectors):  # As for the span of a few columns.
+                return np.asarray((self._by_row[rows].T @ vectors[rows].conj()).conj())
         return np.asarray((self._transposed @ vectors.conj()).conj())
 
     def sparse_columns(self, indices: Indices) -> Any:

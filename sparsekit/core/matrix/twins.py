@@ -25,7 +25,9 @@ def near_ties(values: Array, gap: float) -> tuple[Indices, Indices]:
     close = np.flatnonzero(np.diff(ordered) < gap)
     tied = np.union1d(ordered[close], ordered[close + 1])
     places = np.isin(values, tied).nonzero()[0]
-    return places, np.cumsum(np.diff(tied, prepend=-1) >= gap)[tied.searchsorted(values[places])]
+    return places, np.cumsum(np.diff(tied, prepend=-1) >= gap, dtype=np.intp)[
+        tied.searchsorted(values[places])
+    ]
 
 
 def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
@@ -55,7 +57,7 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     while len(suspects):  # Compare each with the earliest of its run, and then the rest likewise.
         firsts, members = np.unique(runs, return_index=True, return_inverse=True)[1:]
         leader = firsts[members]
-        factors = np.vecdot(A[:, leader], A, axis=0) / np.maximum(column_energies(A), _TINY)[leader]
+        factors = np.vecdot(A.T[leader], A.T) / np.maximum(column_energies(A), _TINY)[leader]
         same = column_norms(A - A[:, leader] * factors) <= DEPENDENT * norms[suspects]
         same[firsts] = False
         pairs = zip(suspects[leader[same]].tolist(), factors[same].tolist(), strict=True)

@@ -102,6 +102,6 @@ def _notes(mismatch: Mismatch, z: Array, R: Array, names: Sequence[str] | None) 
             f"R matches z only to about ±{mismatch.floor**0.5:.2g} in each z-score, as when it is "
             "rounded or comes from other samples. The answer allows for that."
         )
-    if len(R) > 2 and R.min() >= 0 and z.min() < -3 and z.max() > 3 and mismatch.floor > _NOTABLE:
+    if R.min() >= 0 and np.count_nonzero(is_flipped) > 2:
         notes.append("R has no negative entry. It must hold r with its sign, and not r².")
     return tuple(notes)

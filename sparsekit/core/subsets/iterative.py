@@ -35,7 +35,7 @@ def _descend(A: Matrix, y: Array, coef: Array, precondition: Callable[[Array], A
     for _ in range(_MOST_STEPS):
         slopes = A.correlate(residual)
         guess = precondition(slopes)
-        promise = np.vdot(slopes, guess).real
+        promise = float(np.vdot(slopes, guess).real)
         if promise <= max(_SETTLED * energy(residual) / len(y), floor):
             break
         direction, before = guess + promise / before * direction, promise

@@ -61,7 +61,8 @@ class LinearStep:
             change, filtered = X.correlate(rest), np.ones(len(nodes))
         else:
             change, filtered, rest = self._conjugate_gradients(rest, variance, noise)
-            noise *= tk.energy(rest) / (counts @ (levels * (1 - variance * nodes * filtered) ** 2))
+            expected = counts @ (levels * (1 - variance * nodes * filtered) ** 2)
+            noise *= tk.energy(rest) / float(expected)
         change *= d / (counts @ (nodes * filtered))
         # The new errors are unrelated to those of the guess, so the change holds both.
         spread = tk.energy(change) / d

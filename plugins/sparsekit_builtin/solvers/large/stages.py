@@ -5,9 +5,10 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.schedule import Stage
-from sparsekit_builtin.solvers.search.state import SearchState
+from sparsekit_builtin.solvers.search.state import SAMPLED, SearchState
 
 _MOST_SWAPPED = 100  # Weighing every swap takes a product for each chosen column.
+_FEW = 2000  # Neighbours.
 _SLOW = 0.7  # Errors that fall no faster than this will not uncover further entries.
 
 
@@ -25,28 +26,31 @@ def is_large_and_in_doubt(state: SearchState) -> bool:
 
 
 def has_neighbours(state: SearchState) -> bool:
-    """Whether each column overlaps only a few others."""
-    problem = state.problem
-    return problem.groups is None and problem.matrix.is_local
+    """Whether each column overlaps only a few others, unlike the common words of a text."""
+    X = state.problem.matrix
+    if state.problem.groups is not None or not X.is_local:
+        return False
+    return len(state.cosines) < SAMPLED * max(X.shape[1] // 8, _FEW)
+
+
+def has_cheap_pool(state: SearchState) -> bool:
+    """Whether X is sparse, but its columns overlap too widely for windows."""
+    X = state.problem.matrix
+    return X.is_local and X.can_gather(state.problem.k or 1) and not has_neighbours(state)
 
 
 def can_swap(state: SearchState) -> bool:
     """Whether the best fit is in doubt, and has few enough columns to be held as a dense array."""
     size = state.problem.k or len(state.best.support)
-    return (
-        size <= _MOST_SWAPPED
-        and state.problem.matrix.can_gather(size)
-        and not state.is_decisive(state.best)
-    )
+    is_small = size <= _MOST_SWAPPED and state.problem.matrix.can_gather(size)
+    return is_small and not state.is_decisive(state.best)
 
 
 def may_be_well_mixed(state: SearchState) -> bool:
     """Whether message passing may find what is missing: it needs columns that are unlike."""
     if not has_neighbours(state):
         return not state.is_decisive(state.best)
-    d = state.problem.n_features
-    cosines = state.problem.matrix.unit().neighbours(np.arange(d // 16, d, d // 8 + 1)).data
-    is_coherent = np.count_nonzero(np.abs(cosines) > 0.7) > 16
+    is_coherent = np.count_nonzero(np.abs(state.cosines) > 0.7) > 2 * SAMPLED
     return not is_coherent and not state.is_decisive(state.best)
 
 
@@ -113,6 +117,7 @@ def _outstanding(problem: sk.Problem, sizes: tk.Array, error: float) -> tk.Indic
 
 
 BY_PRODUCTS = (
+    Stage("swap search", swaps_from_best, has_cheap_pool, confirms=False),
     Stage("working sets", working_sets, has_neighbours, confirms=False),
     Stage("vamp", message_passing, may_be_well_mixed, confirms=False),
     Stage("swap search", swaps_from_best, can_swap, confirms=False),

@@ -65,7 +65,7 @@ class Windows:
         """Return the columns worth their price that no stronger one of them interferes with."""
         sizes = np.maximum(slopes.real, 0) if self._problem.sign else np.abs(slopes)
         sizes[support] = 0
-        worthy = (sizes > price**0.5).nonzero()[0]
+        worthy = (sizes > max(price**0.5, _INTERFERENCE * sizes.max())).nonzero()[0]
         worthy = worthy[np.argsort(-sizes[worthy])][: _FIRST_BATCH + _GROWTH * len(support)]
         peaks, doubt = [tk.NO_COLUMNS], np.zeros_like(slopes)
         while len(worthy):
@@ -91,9 +91,9 @@ class Windows:
             gram = np.empty((len(window) + 1, len(window) + 1), coef.dtype)
             gram[:-1, :-1] = self._X.gram(window)
             table = tk.tableau.Tableau.empty(
-                gram, np.count_nonzero(values) + _SPARE_ROOM, is_positive
+                gram, int(np.count_nonzero(values)) + _SPARE_ROOM, is_positive
             )
-            if improve(table, values, slopes[window], window.searchsorted(seed), price):
+            if improve(table, values, slopes[window], int(window.searchsorted(seed)), price):
                 steps = values - coef[window]
                 coef[window], moved = values, steps.nonzero()[0]
                 rows = self._X.neighbours(window[moved])

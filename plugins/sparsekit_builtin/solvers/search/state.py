@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sparsekit_builtin.solvers.search.propagation import Beliefs, Propagation
     from sparsekit_builtin.solvers.search.swapping import Swapping
 
+SAMPLED = 8
+
 
 class SearchState:
     """The best fit so far, the budget, and the engines, each of which is loaded at first use.
@@ -84,6 +86,13 @@ class SearchState:
         others = np.delete(np.arange(d), self.best.support)
         self.budget.spend(d**3 * tk.MULTIPLY)
         return not tk.explain_together(self.near(self.best), others)
+
+    @cached_property
+    def cosines(self) -> tk.Array:
+        """Those that are not zero, of the `SAMPLED` columns most like y, if X `is_local`."""
+        unit = self.problem.matrix.unit()
+        likest = np.argsort(-np.abs(unit.correlate(self.problem.y)))[:SAMPLED]
+        return np.asarray(unit.neighbours(likest).data)
 
     @cached_property
     def propagation(self) -> "Propagation":
