@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 import sparsekit as sk
+from awkward import response, smooth
 from planted import planted
 from sparsekit.core.subsets.elimination import eliminate
 
@@ -56,6 +57,14 @@ def test_elimination_drops_what_costs_least(seed, grouped, is_complex):
         assert after.rss == pytest.approx(rss(X[:, after.support], y))
 
 
+def test_elimination_recovers_its_digits_once_dependent_columns_have_gone():
+    rng = np.random.default_rng(0)
+    X = smooth(rng, 40, 30)
+    problem = sk.Problem(X, y := response(rng, X, 3, 0.3))
+    for step in list(eliminate(problem, sk.fit_support(problem, np.arange(30))))[-6:]:
+        assert step.rss == pytest.approx(rss(X[:, step.support], y))
+
+
 @pytest.mark.parametrize("solver", ["auto", "best-subset", "ep", "omp"])
 @pytest.mark.parametrize("noise", [None, 1.0])
 def test_pure_noise_gives_nothing(solver, noise):
@@ -70,13 +79,15 @@ def test_a_beam_that_finds_nothing_better_than_no_columns_says_so():
     assert not len(sk.solve(sk.Problem(X, y, amplitudes=(3.0,)), "beam:width=1").support)
 
 
-@pytest.mark.parametrize("seed", [14, 185])
-def test_similar_columns_of_opposite_sign_are_found_though_neither_helps_alone(seed):
-    rng, catalog = np.random.default_rng([77, 43, seed]), sk.default_registry()
-    X = catalog.designs.create("toeplitz:rho=0.9").sample(110, 900, rng)
-    truth, noise = np.sort(rng.choice(900, 10, replace=False)), rng.standard_normal(110)
-    y = X[:, truth] @ catalog.signals.create("uniform").sample((10,), rng) + 0.5 * noise
-    np.testing.assert_array_equal(sk.solve(sk.Problem(X, y)).support, truth)
+def test_similar_columns_of_opposite_sign_are_found_though_neither_helps_alone():
+    found, catalog = 0, sk.default_registry()
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = catalog.designs.create("toeplitz:rho=0.9").sample(110, 900, rng)
+        truth = np.r_[100:900:100, 850, 851]
+        y = X[:, truth] @ np.r_[rng.uniform(1, 2, 8), 1.5, -1.5] + 0.3 * rng.standard_normal(110)
+        found += np.array_equal(sk.solve(sk.Problem(X, y)).support, truth)
+    assert found >= 7
 
 
 def test_the_luckiest_absent_column_is_left_out():
@@ -107,14 +118,17 @@ def test_a_search_does_not_settle_for_more_noise_than_was_declared(solver):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "k", "seed", "solver"),
-    [(100, 60, 40, 2, "auto"), (100, 60, 40, 5, "best-subset"), (60, 80, 20, 1, "auto")],
+    ("n", "d", "k", "solver"),
+    [(100, 60, 40, "auto"), (100, 60, 40, "best-subset"), (60, 80, 20, "auto")],
 )
-def test_one_dominant_entry_does_not_hide_many_small_ones(n, d, k, seed, solver):
-    X, y, theta = planted(n, d, k, 0.1, seed)
-    first = theta.nonzero()[0][0]
-    result = sk.solve(sk.Problem(X, y + 99 * theta[first] * X[:, first]), solver)
-    np.testing.assert_array_equal(result.support, np.flatnonzero(theta))
+def test_one_dominant_entry_does_not_hide_many_small_ones(n, d, k, solver):
+    found = 0
+    for seed in range(10):
+        X, y, theta = planted(n, d, k, 0.1, seed)
+        first = theta.nonzero()[0][0]
+        result = sk.solve(sk.Problem(X, y + 99 * theta[first] * X[:, first]), solver)
+        found += np.array_equal(result.support, np.flatnonzero(theta))
+    assert found >= 9
 
 
 def test_many_weak_columns_are_not_taken_for_faint():

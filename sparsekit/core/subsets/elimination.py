@@ -12,7 +12,8 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
 from sparsekit.core.problem import Problem
-from sparsekit.core.subsets.fit import Fit
+from sparsekit.core.subsets.factors import UNRESOLVED
+from sparsekit.core.subsets.fit import Fit, free_fit
 
 
 class Step(NamedTuple):
@@ -36,10 +37,14 @@ def eliminate(problem: Problem, fit: Fit) -> Iterator[Step]:
         return
     support, root, rss = fit.support, fit.inverse.root, (fit.free or fit).rss
     z = correlate(fit.columns @ root, problem.y)
+    floor = 0 if fit.inverse.is_well_posed else UNRESOLVED * fit.inverse.inflation
     while len(support):
-        coef = root.dot(z)
+        coef, variances = root.dot(z), np.vecdot(root, root).real
+        if floor and (variances * problem.column_norms[support] ** 2).max() < floor:
+            # The nearly dependent columns have gone, but their rounding errors have not.
+            yield from eliminate(problem, free_fit(problem, support))
+            return
         if problem.groups is None:
-            variances = np.vecdot(root, root).real
             drop_costs = np.square(row_sizes(coef)) / variances
             yield Step(support, rss, drop_costs, coef)
             weakest = drop_costs.argmin()

@@ -60,9 +60,8 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
         return _fit_bands(problem, support)
     if not problem.matrix.can_gather(len(support)):
         return _fit_by_products(problem, support, start)
-    A, y, alphabet = problem.matrix.columns(support), problem.y, problem.alphabet
-    inverse, is_nonnegative = inverse_gram(A), problem.amplitudes == "nonnegative"
-    fit = _fit_with(A, y, support, least_squares_given(inverse, A, y), inverse)
+    fit, is_nonnegative = free_fit(problem, support), problem.amplitudes == "nonnegative"
+    A, y, alphabet = fit.columns, problem.y, problem.alphabet
     if is_nonnegative and (fit.coef.dtype.kind == "c" or np.count_nonzero(fit.coef < 0)):
         fit = _constrained(fit, y, _nonnegative(A, y))
     if is_nonnegative or (fit.exact and len(support) <= problem.n_measurements):
@@ -83,6 +82,13 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
         return full
     used = _with_their_groups(problem, support, row_sizes(gapped.coef) > 0)
     return gapped if used.all() else fit_support(problem, support[used], gapped.coef[used])
+
+
+def free_fit(problem: Problem, support: Indices) -> Fit:
+    """Fit all of `support` by least squares, whatever the amplitudes."""
+    A, y = problem.matrix.columns(support), problem.y
+    inverse = inverse_gram(A)
+    return _fit_with(A, y, support, least_squares_given(inverse, A, y), inverse)
 
 
 def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array:
