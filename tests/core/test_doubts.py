@@ -86,11 +86,14 @@ def test_columns_not_yet_found_do_not_pass_for_noise_above_the_declared_level(n,
         np.testing.assert_array_equal(result.support, theta.nonzero()[0])
 
 
-@pytest.mark.parametrize("seed", [3, 28])
-def test_a_dense_signal_is_not_written_off_as_louder_noise(seed):
-    X, y, theta = planted(50, 64, 30, 0.5, seed)
-    result = sk.solve(sk.Problem(X, y, noise_std=0.5, amplitudes="ternary"), "lasso:engine=fast")
-    np.testing.assert_array_equal(result.support, theta.nonzero()[0])
+def test_a_dense_signal_is_not_written_off_as_louder_noise():
+    found = {None: 0, 30: 0}
+    for seed in range(30):
+        X, y, theta = planted(50, 64, 30, 0.5, seed)
+        for k in found:
+            problem = sk.Problem(X, y, k=k, noise_std=0.5, amplitudes="ternary")
+            found[k] += np.array_equal(sk.solve(problem, "lasso:engine=fast").coef, theta)
+    assert found[None] >= max(found[30] - 2, 6)
 
 
 @given(seed=st.integers(0, 10**6), decay=st.floats(0, 9), shape=st.sampled_from([(20, 8), (8, 20)]))

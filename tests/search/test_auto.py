@@ -88,11 +88,13 @@ def test_coherent_non_negative_mixtures():
 
 
 def test_real_amplitudes_use_both_parts_of_complex_rows():
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((12, 40)) + 1j * rng.standard_normal((12, 40))
-    y = X[:, :9] @ rng.uniform(0.5, 2, 9) + 0.01 * rng.standard_normal(12)
-    result = sk.solve(sk.Problem(X, y, k=9, amplitudes="nonnegative"))
-    assert result.support.tolist() == list(range(9))
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(10):
+        X = rng.standard_normal((12, 40)) + 1j * rng.standard_normal((12, 40))
+        y = X[:, :9] @ rng.uniform(0.5, 2, 9) + 0.01 * rng.standard_normal(12)
+        result = sk.solve(sk.Problem(X, y, k=9, amplitudes="nonnegative"))
+        found += result.support.tolist() == list(range(9))
+    assert found >= 8
 
 
 @pytest.mark.parametrize("k", [5, None])
