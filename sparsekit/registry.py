@@ -19,6 +19,8 @@ from sparsekit.core.specs import parse_spec
 
 DISTRIBUTION = "sparsekit-recovery"
 
+_MOST_KEPT = 256
+
 C = TypeVar("C", bound=Component)
 
 
@@ -31,6 +33,7 @@ class Catalog(Mapping[str, type[C]], Generic[C]):
         self.owners: dict[str, str] = {}
         """The plugin that each name came from."""
         self._classes: dict[str, type[C]] = {}
+        self._built: dict[str, C] = {}
 
     def __getitem__(self, name: str) -> type[C]:
         return self._classes[name]
@@ -64,6 +67,12 @@ class Catalog(Mapping[str, type[C]], Generic[C]):
             return spec()
         if not isinstance(spec, str):
             raise InvalidOption(f"A {self.kind} is a name or a {self.base.__name__}, not {spec!r}.")
+        built = self._built.get(spec) or self._build(spec)
+        if self.base is Solver and len(self._built) < _MOST_KEPT:  # A design may read a file.
+            self._built[spec] = built
+        return built
+
+    def _build(self, spec: str) -> C:
         name, settings = (spec, {}) if spec in self._classes else parse_spec(spec)
         if name not in self._classes:
             raise InvalidOption(

@@ -73,7 +73,8 @@ def checked_matrix(X: Any, *, keeps: bool = False) -> Prepared:
     """Return X in its form, or say why it cannot be used."""
     if isinstance(X, Prepared):
         return Prepared(X.matrix, X.names, X.labels, keeps=True) if keeps else X
-    if len(shape := getattr(X, "shape", ())) == 2 and min(shape) != 0:
+    is_plain = type(X) is np.ndarray and X.size <= SMALL
+    if not is_plain and len(shape := getattr(X, "shape", ())) == 2 and min(shape) != 0:
         for suits, build in _FORMS:
             if suits(X):
                 if np.isnan(sum(shape)):

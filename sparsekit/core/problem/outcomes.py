@@ -17,13 +17,15 @@ _LARGEST_COUNT = 1e12  # Beyond it, rounding swamps the differences between devi
 
 def checked_family(name: Any) -> FamilyName | None:
     """Return the name of a family, or None."""
+    if name is None:
+        return None
     known = get_args(FamilyName)
-    if name is not None and not (isinstance(name, str) and name in known):
+    if not (isinstance(name, str) and name in known):
         raise InvalidProblem(
             f"family is {name!r}; it must be one of {', '.join(known)}."
             + did_you_mean(str(name), known)
         )
-    return cast(FamilyName | None, name)
+    return cast(FamilyName, name)
 
 
 def what_declares_gaussian(problem: "Problem") -> str | None:
@@ -32,7 +34,7 @@ def what_declares_gaussian(problem: "Problem") -> str | None:
         "noise_std": problem.noise_std is not None,
         "noise_cov": problem.noise_cov is not None,
         "noise_model": problem.noise_model is not None,
-        "max_residual": getattr(problem, "max_residual", None) is not None,
+        "max_residual": problem.max_residual is not None,
         "an alphabet": problem.alphabet is not None,
         "coordinates": problem.coordinates is not None,
         "complex data": problem.is_complex,
@@ -41,9 +43,13 @@ def what_declares_gaussian(problem: "Problem") -> str | None:
 
 
 def may_have_family(problem: "Problem") -> bool:
-    """Say whether the family is undeclared, and could be other than Gaussian."""
-    is_open = problem.family is None and problem.has_own_rows and not problem.is_joint
-    return is_open and what_declares_gaussian(problem) is None
+    """Say whether the family is undeclared, and y could be two values or counts."""
+    if problem.family is not None or problem.is_joint or problem.noise_std is not None:
+        return False
+    first = problem.y[:3].real.tolist()  # These alone show most outcomes to be continuous.
+    if len(set(first)) == 3 and any(value % 1 for value in first):
+        return False
+    return problem.has_own_rows and what_declares_gaussian(problem) is None
 
 
 def as_binomial(problem: "Problem") -> "Problem | None":

@@ -59,6 +59,8 @@ class SearchState:
     def fit(self, support: tk.Indices, start: tk.Array | None = None) -> tk.Fit:
         """Fit a support in any order, with the values to start from under an alphabet."""
         order = support.argsort()
+        if self.problem.alphabet is None and support[order].tolist() == self.best.support.tolist():
+            return self.best  # With all that is known of it.
         self.budget.spend(2 * tk.MULTIPLY * len(self.problem.y) * len(support) ** 2)
         return sk.fit_support(self.problem, support[order], None if start is None else start[order])
 

@@ -62,7 +62,8 @@ class Swapping:
             if is_first or self._cost_of(fit) < self._cost_of(before):
                 tk.report(problem, fit.support, fit.coef, fit.rss)
                 # With k unknown, even a decisive fit may lack columns that help only in pairs.
-                if fit.exact or (problem.k and state.is_decisive(fit)):
+                is_known = problem.k or (fit is state.best and len(fit.support))
+                if fit.exact or (is_known and state.is_decisive(fit)):
                     break
             elif thorough or not len(before.support) or state.is_decisive(before):
                 return before
