@@ -36,7 +36,6 @@ CONTINUOUS = (
     ),
     Stage("branch and bound", _PROOF, proof.is_trivial, always=True),
     Stage("branch and bound", partial(proof.every_size, share=0.3), proof.can_weigh_every_size),
-    Stage("nnls", stages.from_nnls, stages.is_nonnegative, confirms=False),
     Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
     Stage("ep", stages.propagation, stages.can_propagate),
     Stage("vamp", large.message_passing, large.is_large_and_in_doubt),
