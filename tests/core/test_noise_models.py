@@ -142,6 +142,17 @@ def test_outliers_far_out_in_x_do_not_pull_the_fit_through_themselves(k):
     assert result.outliers.tolist() == [*range(10)]
 
 
+@pytest.mark.parametrize("model", [None, "robust"])
+def test_a_mistyped_entry_of_x_does_not_hide_its_column(model):
+    right = 0
+    for seed in range(5):
+        X, y, truth = noisy("gaussian", seed, **SMALL)
+        X[7, truth[0]] = 300
+        result = sk.solve(sk.Problem(X, y, noise_model=model))
+        right += np.array_equal(result.support, truth) and 7 in result.outliers
+    assert right >= 4
+
+
 def test_rare_indicators_do_not_borrow_an_outlier():
     false = 0
     for seed in range(8):

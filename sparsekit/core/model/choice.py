@@ -11,6 +11,7 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.autoregression import Autoregression
 from sparsekit.core.model.criterion import count_chosen
+from sparsekit.core.model.leverage import has_wild_entry, without_bad_leverage
 from sparsekit.core.model.likelihood import Gaussian, Likelihood
 from sparsekit.core.model.prior import DECISIVE, amplitude_cost, faint_below, size_cost
 from sparsekit.core.model.regression import Model, Regression, Rows
@@ -20,7 +21,6 @@ from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.problem.arguments import NoiseModel
 from sparsekit.core.subsets.factors import UNRESOLVED
-from sparsekit.core.subsets.least_squares import inverse_gram
 
 _PROBES = 32
 _MARGIN = 2.0  # Of deviance, by which a column must pay for its place without its best row.
@@ -99,6 +99,14 @@ class ModelChoice:
         return not all((each.max(axis=0) > 0.5).all() for each in shares)
 
     @cached_property
+    def distrusts_x(self) -> bool:
+        """Whether X itself may hold errors. Skewed columns alone are no reason to think so."""
+        problem = self.problem
+        return problem.noise_model == "robust" or (
+            self._undeclared.noise and has_wild_entry(problem.matrix) and self.may_have_tails
+        )
+
+    @cached_property
     def may_correlate(self) -> bool:
         """Whether the correlation of the noise can be learned."""
         problem, used = self.problem, self.rows.used
@@ -116,14 +124,16 @@ class ModelChoice:
         if start is None or not isinstance(start.model.likelihood, StudentT):
             start = plain.regression
             columns = start.design[:, start.n_covariates :]
-            if symptoms_of(start.innovations.real, columns).tails < SUSPECT:
+            if (
+                symptoms_of(start.innovations.real, columns).tails < SUSPECT
+                and not self.distrusts_x
+            ):
                 return plain
         if not self.may_have_tails:
             return plain
         robust = self._fitted(student, support, start, prune)
         # A column on one row only calls that row an outlier, so it leaves the textbook model too.
-        leverages = np.linalg.norm(np.linalg.qr(plain.regression.design).Q, axis=1)
-        if (leverages > 1 - UNRESOLVED).any():
+        if _rows_fitted_alone(plain.regression.design) > _rows_fitted_alone(self._covariates):
             plain = plain._replace(cost=plain.cost + DECISIVE)
         return min(plain, robust, key=lambda each: each.cost)
 
@@ -152,31 +162,14 @@ class ModelChoice:
         fit = Regression(self.rows, support, model, predictor, order)
         if order is None and self._is_correlated(fit):
             fit = Regression(self.rows, support, fit.model, fit.predictor, 0)
-        return self._without_bad_leverage(fit) if self.problem.noise_model == "robust" else fit
+        is_wary = isinstance(likelihood, StudentT) and not fit.model.correlation.order
+        return without_bad_leverage(fit) if is_wary and self.distrusts_x else fit
 
     def _is_correlated(self, fit: Regression) -> bool:
         if not self._undeclared.noise:
             return False
         residual = fit.innovations.clip(-(limit := outlier_limit(fit.innovations)), limit)
         return symptoms_of(residual).correlation > SUSPECT and self.may_correlate
-
-    def _without_bad_leverage(self, fit: Regression) -> Regression:
-        """Refit without rows that lie far out in X and contradict the rest.
-
-        They would otherwise pull the fit through themselves, and so not look like outliers.
-        """
-        offsets = fit.design - np.median(fit.design.real, axis=0)
-        limits = np.array([outlier_limit(column) or np.inf for column in offsets.T])
-        is_near = (np.abs(offsets) <= limits).all(axis=1)
-        if is_near.all() or is_near.sum() < (len(is_near) + fit.design.shape[1]) / 2:
-            return fit
-        if (inverse := inverse_gram(fit.design[is_near])) is None:
-            return fit
-        bulk = Regression(self.rows, fit.support, fit.model, None, trusted=is_near)
-        spreads = np.hypot(1, row_sizes(fit.design @ inverse.root))
-        limit = outlier_limit(bulk.innovations[is_near])
-        trusted = is_near | (np.abs(bulk.innovations) <= limit * spreads)
-        return Regression(self.rows, fit.support, bulk.model, bulk.predictor, trusted=trusted)
 
     @cached_property
     def _covariates(self) -> Array:
@@ -215,3 +208,7 @@ class ModelChoice:
         # Of columns that stand in for each other, all look needless until one has gone.
         weakest = np.argsort(margins)[: (np.count_nonzero(margins < 0) + 7) // 8]
         return np.delete(support, [place for j in weakest for place in members[j]])
+
+
+def _rows_fitted_alone(design: Array) -> int:
+    return int(np.count_nonzero(row_sizes(np.linalg.qr(design).Q) > 1 - UNRESOLVED))

@@ -94,6 +94,10 @@ class Regression:
                 break
         self._weights = squares.weights
 
+    def on_rows(self, trusted: Array, start: Array | None) -> "Regression":
+        """Return the fit of the same support and model to the rows that are `trusted`."""
+        return Regression(self.rows, self.support, self.model, start, trusted=trusted)
+
     def _roots(self, weights: Array | None) -> Array:
         roots = np.ones(len(self.design)) if weights is None else np.sqrt(weights)
         return roots if self._trusted is None else roots * self._trusted

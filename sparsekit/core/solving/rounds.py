@@ -12,6 +12,7 @@ from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.model.evidence import is_decisive
+from sparsekit.core.model.leverage import far_rows, has_wild_entry
 from sparsekit.core.model.prior import DECISIVE
 from sparsekit.core.model.regression import Regression
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
@@ -50,7 +51,8 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
     signs = symptoms_of(problem.y.real)
     if problem.is_least_squares and problem.matrix.is_large:
         return _with_few_searches(search, problem, undeclared, signs.offset > DECISIVE)
-    if problem.is_least_squares and not _is_suspect(undeclared, *signs):
+    is_clean = not (undeclared.noise and has_wild_entry(problem.matrix))
+    if problem.is_least_squares and is_clean and not _is_suspect(undeclared, *signs):
         found = search(problem)
         if found.answer.fit.exact or not _is_suspect(undeclared, *_residual_symptoms(found)):
             return found
@@ -161,7 +163,19 @@ class _Rounds:
                 self._search_from(empty)
         return self._converged()
 
+    def _search_without_far_rows(self) -> None:
+        """An error in X hides its column from every search that includes the row."""
+        problem, best = self._problem, self._best
+        if best.model.correlation.order or problem.matrix.is_large:
+            return
+        if self._choice.distrusts_x and (is_far := far_rows(problem.matrix)).any():
+            squares = self._empty.regression.for_search()
+            weights = ~is_far * (1.0 if squares.weights is None else squares.weights)
+            trimmed = squares.derive(weights=weights, intercept=best.model.intercept)
+            self._weigh(self._search(trimmed), None)
+
     def _converged(self) -> Found:
+        self._search_without_far_rows()
         for _ in range(_MOST_ROUNDS):
             start = self._best
             found = self._search_from(start)

@@ -66,10 +66,11 @@ ON_ALPHABET = (
 class Auto(Search):
     """Combine the solvers that suit the problem, and stop as soon as the evidence is decisive.
 
-    For one vector it tries, cheapest first: forward selection with swaps, non-negative least
-    squares, expectation propagation, branch and bound, then restarts and annealing; under an
-    alphabet, ever wider beams. It keeps the answer with the least residual, or with k unknown the
-    most probable. Snapshots, bands and covariances go to `cov-ml`. `stats["ran"]` lists what ran.
+    For one vector it tries, cheapest first: forward selection with swaps, expectation propagation,
+    branch and bound, then restarts and annealing; under an alphabet, ever wider beams. It keeps the
+    answer with the least residual, or with k unknown the most probable, and learns an undeclared
+    intercept and noise model. Snapshots, bands and covariances go to `cov-ml`. `stats["ran"]` lists
+    what ran.
     A large sparse matrix or operator is searched by working sets and message passing.
     """
 
