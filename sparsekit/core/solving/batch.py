@@ -54,7 +54,8 @@ def solve_each_with(
     from scipy.sparse import csc_array
 
     started = perf_counter()
-    problem = problem.derive(y=problem.snapshots)
+    if problem.y.ndim == 1:
+        problem = problem.derive(y=problem.snapshots)
     problem, progress = without_repeats(solver.assume(problem))[0], progress or _ignore
     problem = problem.derive(design=prepare(problem.design))
     blocks: list[_Block] = []

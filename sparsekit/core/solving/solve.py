@@ -97,7 +97,11 @@ def standardized_for(
     """Return the standard form that this solver asks for, on problems `like` this one."""
     able = solver.capabilities_for(like or problem)
     return Standardized(
-        problem, raw_columns=able.raw_columns, all_rows=not able.any_matrix, started=started
+        problem,
+        raw_columns=able.raw_columns,
+        all_rows=not able.any_matrix,
+        raw_y=like is not None,
+        started=started,
     )
 
 

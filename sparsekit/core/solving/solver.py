@@ -139,7 +139,7 @@ class Solver(Component):
     ) -> Iterator[BatchEstimate]:
         """Yield answers for the columns of `problem.y`, block by block. `run` gets any others.
 
-        The problem is standardised as for `run`, but y is scaled as a whole: each vector needs
+        The problem is standardised as for `run`, but y may have any size: each vector needs
         its own tolerances, and some may be zero. The answers are final, so it follows `refit`.
         """
         return iter(())

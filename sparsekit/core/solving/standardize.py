@@ -53,9 +53,13 @@ class Standardized:
         raw_columns: bool = False,
         keep_twins: bool = False,
         all_rows: bool = False,
+        raw_y: bool = False,
         started: float | None = None,
     ) -> None:
-        """`all_rows` pads the factor of a Gram matrix with zeros to the rows that it stands for."""
+        """`all_rows` pads the factor of a Gram matrix with zeros to the rows that it stands for.
+
+        `raw_y` spares a scaled copy of y, for separate vectors, which no one factor suits.
+        """
         if all_rows and (missing := original.n_measurements - len(original.y)):
             X, y = (
                 np.pad(each, [(0, missing), (0, 0)][: each.ndim])
@@ -71,7 +75,9 @@ class Standardized:
 
         changes = _restricted(original, self.columns)
         if alphabet is None:
-            self.y_unit = math.sqrt(energy(y) / original.snapshots.shape[1]) or 1.0
+            self.y_unit = (
+                1.0 if raw_y else math.sqrt(energy(y) / original.snapshots.shape[1]) or 1.0
+            )
         else:
             largest = float(np.abs(alphabet).max())
             self.y_unit = largest * form.x_units
@@ -79,8 +85,9 @@ class Standardized:
                 changes["amplitudes"] = tuple((alphabet / largest).tolist())
         self.coef_units: Array = np.empty(len(self.columns))
         self.coef_units[:] = self.y_unit / form.x_units if alphabet is None else largest
-        y = frozen(np.multiply(y, 1 / self.y_unit, dtype=form.matrix.dtype, order="C"))
-        y_energy, noise = energy(y), original.noise_std
+        y = y if self.y_unit == 1 else y * (1 / self.y_unit)
+        y, noise = frozen(np.asarray(y, form.matrix.dtype, order="C")), original.noise_std
+        y_energy = original.y_energy if y is original.y else energy(y)
         if noise:  # Beyond this, all levels say the same, and their squares might overflow.
             noise = min(noise / self.y_unit, (y_energy or 1.0) ** 0.5 / EXACT)
 
