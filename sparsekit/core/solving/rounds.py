@@ -26,7 +26,7 @@ from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
-_LARGEST_REGRESSION = 2**26  # Multiply-adds for one step, beside a search that takes only products.
+_LARGEST_REGRESSION = 2**28  # Multiply-adds for one step, beside a search that takes only products.
 _PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
 
 

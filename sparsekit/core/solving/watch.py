@@ -1,5 +1,6 @@
 """Keep the fit so far of the solve that the user is waiting for: to show, and for Ctrl-C."""
 
+import math
 from contextvars import ContextVar
 from time import perf_counter
 from types import TracebackType
@@ -31,7 +32,7 @@ class Watch:
     Attributes:
         standard: The form that is being searched. Reports are about its columns.
         best, latest: The draft that won a comparison, and the last one that has not been compared.
-        fit_so_far: The last report, in words.
+        fit_so_far: The last report, in words, unless it left more than `best_rss`, that of `best`.
         is_salvaging: Whether Ctrl-C has been caught, to finish with the drafts.
     """
 
@@ -41,7 +42,7 @@ class Watch:
         self.is_listening = self.is_salvaging = False
         self.best: Draft | None = None
         self.latest: Draft | None = None
-        self.fit_so_far = ""
+        self.fit_so_far, self.best_rss = "", math.inf
 
     def __enter__(self) -> Self:
         self.doing = self.doing if _current.get() is None else None
@@ -94,13 +95,15 @@ def report(
     if problem.n_features != len(watch.standard.columns):
         return
     if is_best:
-        watch.best = Draft(support, coef)
+        watch.best, watch.best_rss = Draft(support, coef), math.inf if rss is None else rss
     else:
         watch.latest = Draft(support, coef)
     if perf_counter() - watch.started < _LEAST_SALVAGED and rss is None:
         return
     if rss is None and coef is not None:
         rss = energy(problem.y - problem.matrix.combine(support, coef))
+    if rss is not None and rss > watch.best_rss:
+        return
     watch.fit_so_far = f"{counted(len(support), 'column')} so far"
     if rss is not None and problem.y_energy:
         watch.fit_so_far += f", explaining {max(1 - rss / problem.y_energy, 0):.1%}"

@@ -21,7 +21,7 @@ from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.schedule import Stage
 
 _GLANCE = 0.02  # The effort that goes into looking for an exact linear fit.
-_LARGEST_COPY = 2**24  # Entries.
+_COVARIANCE_WORK = 2**32  # Multiply-adds for one round.
 _PROOF = partial(proof.branch_and_bound, share=0.3)
 _SHAKEN = Stage("ep", stages.shaken_propagation, stages.can_propagate, confirms=False, repeats=True)
 
@@ -122,9 +122,9 @@ class Auto(Search):
 
 
 def _is_beyond_covariances(problem: sk.Problem) -> bool:
-    """Say whether there are snapshots, and `cov-ml`'s dense copy of X would be too large."""
-    size = math.prod(problem.matrix.shape)
-    return problem.is_joint and problem.matrix.is_large and size > _LARGEST_COPY
+    """Say whether there are snapshots, and `cov-ml` on a dense copy of X would cost too much."""
+    n, d = problem.matrix.shape
+    return problem.is_joint and problem.matrix.is_large and n * d * max(n, 256) > _COVARIANCE_WORK
 
 
 def _may_be_off_grid(problem: sk.StandardProblem) -> bool:
