@@ -24,7 +24,7 @@ _FEWEST_OF_A_CLASS = 2 * _FOLDS
 def widened(
     problem: Problem, found: Result, solver: str | Solver, seed: Any, refit: bool
 ) -> Result:
-    """Return a larger support if it has a lower held-out log loss on a yes/no outcome.
+    """Return a support of 2√n if it has the lower held-out log loss on a yes/no outcome.
 
     `found` is the answer with k unknown. It stands unless X is wide and the solver weighed sizes.
     """
@@ -44,14 +44,9 @@ def widened(
         chances = np.where(problem.y, held_out.predictions, 1 - held_out.predictions)
         return float(-weights @ np.log(chances + 1 / n))  # No one row can decide.
 
-    first, most = (
-        max(2 * count_chosen(problem, found.support), round(n**0.5)),
-        min(n / 3, problem.n_candidates),
-    )
-    sizes = [k for k in (first, 2 * first) if k <= most]
-    chosen = min([None, *sizes], key=loss) if sizes else None
-    if chosen is None:
+    k = min(round(2 * n**0.5), n // 3, problem.n_candidates)
+    if k <= count_chosen(problem, found.support) or loss(k) >= loss(None):
         return found
     return replace(
-        solve(problem.replace(k=chosen), solver, seed=seed, refit=refit), k_rule="cross-validation"
+        solve(problem.replace(k=k), solver, seed=seed, refit=refit), k_rule="cross-validation"
     )

@@ -66,8 +66,7 @@ def rates(trials=100):
     swaps = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 3, "gamma_max": 0.1}
     for family, n, d, k, effect, rho in HARD:
         methods = {
-            name: lambda *data, name=name: by_sparsekit(*data, name)
-            for name in ("auto", "best-subset", "omp", "lasso")
+            name: lambda *data, name=name: by_sparsekit(*data, name) for name in ("auto", "omp")
         }
         methods["abess"] = by_abess
         methods["abess, ridge"] = lambda *data: by_abess(*data, alpha=0.001)
@@ -100,6 +99,8 @@ def speed(trials=3):
             seconds=3,
         )
         fits = ", ".join(f"{deviance(X, y, support):.1f}" for support in found.values())
+        copying = race({"X": X.copy}, rounds=3)[0]["X"]
+        fits += f"; one copy of X takes {copying * 1e3:.3g} ms"
         report(f"logistic 1000 x 5000, k = 20, seed {seed}", times, note=f"deviances {fits}")
 
 
@@ -156,7 +157,7 @@ def false(trials=100):
             y = drawn(kind, X[:, :4] @ (effect * np.array([1, -1, 1, -1])) + offset, rng)
             found = (
                 by_sparsekit(X, y, family, None, intercept=True),
-                by_abess(X, y, family, range(20), True),
+                by_abess(X, y, family, range(12), True),
             )
             totals += [[(each >= 4).sum(), (each < 4).sum()] for each in found]
         print(
@@ -206,7 +207,7 @@ def reviews(folder):
         show(f"sparsekit, normalize={normalize}", started, fit.coef, fit.intercept)
     started, path = clock(), l0learn_path(A, b, 95)
     show("L0Learn", started, path.coeffs[0][:, -1].toarray().ravel(), path.intercepts[0][-1])
-    for penalty in (0.0125, 0.012, 0.0115):
+    for penalty in (0.0125, 0.0105, 0.01):
         started, model = clock(), skglm.SparseLogisticRegression(penalty).fit(A, b)
         show("l1 logistic", started, model.coef_.ravel(), model.intercept_)
 
@@ -230,7 +231,9 @@ def genes(folder, repeats=3):
             ),
         ):
             pipeline = make_pipeline(StandardScaler(), model)
-            runs = cross_validate(pipeline, data["X"], data["y"], cv=folds, return_estimator=True)
+            runs = cross_validate(
+                pipeline, data["X"], data["y"], cv=folds, scoring="accuracy", return_estimator=True
+            )
             size = np.mean([np.count_nonzero(each[-1].coef_) for each in runs["estimator"]])
             print(
                 name,

@@ -1,7 +1,7 @@
 """A likelihood whose mean is a function of the linear predictor η."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Family(Likelihood):
     def least_deviances(self, y: Array) -> Array:
         """Return `deviances` of a fit that equals y."""
 
-    def dispersed(self, y: Array, eta: Array, weights: Array) -> Self:
+    def dispersed(self, y: Array, eta: Array, weights: Array) -> "Family":
         """Return it with the dispersion that suits this fit, if it has one."""
         return self
 

@@ -110,4 +110,4 @@ class StandardOutcome:
         family, y, weights = observed = self.outcome.observed
         deviance = observed.deviance(eta) - weights @ family.least_deviances(y)
         intercept, kept = (rest[0].item(), rest[1:]) if self.original.intercept else (0.0, rest)
-        return Reported(np.append(values, kept), intercept, max(deviance, 0.0), is_shrunk)
+        return Reported(np.append(values, kept), intercept, max(float(deviance), 0.0), is_shrunk)

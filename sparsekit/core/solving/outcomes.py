@@ -11,7 +11,7 @@ from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY, DECISIVE
 from sparsekit.core.outcomes.moves import Moves
 from sparsekit.core.outcomes.outcome import OutcomeFit
-from sparsekit.core.outcomes.poisson import Poisson
+from sparsekit.core.outcomes.poisson import NegativeBinomial, Poisson
 from sparsekit.core.outcomes.standard import Reported, StandardOutcome
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving import remarks
@@ -174,11 +174,11 @@ def _on_fit(fit: OutcomeFit, reported: Reported, learns: bool, lacks: bool) -> I
             "The columns separate some or all of the outcomes, so the likelihood has no maximum. A "
             "Gaussian prior keeps the coefficients finite; trust their signs more than their sizes."
         )
-    if isinstance(family, Poisson) and family.overdispersion:
+    if isinstance(family, NegativeBinomial):
         plain = fit.observed._replace(family=Poisson())
         if plain.deviance(fit.mode.eta) - fit.observed.deviance(fit.mode.eta) > DECISIVE:
             yield (
                 f"The counts are overdispersed, with a variance near μ + "
-                f"{family.overdispersion:.2g}·μ², so columns were weighed by a negative binomial "
-                "likelihood."
+                f"{family.overdispersion:.2g}·{family.term}, so columns were weighed by a negative "
+                "binomial likelihood."
             )

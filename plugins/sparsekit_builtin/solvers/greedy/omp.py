@@ -13,7 +13,8 @@ from sparsekit_builtin.solvers.outcomes.pursuit import pursue_outcome
 class OMP(Pursuit):
     """Orthogonal matching pursuit: add the column most correlated with the residual.
 
-    Each step takes the largest |x_jᴴr| / ‖x_j‖ and refits y on the chosen columns.
+    Each step takes the largest |x_jᴴr| / ‖x_j‖ and refits y on the chosen columns. Under the
+    binomial or Poisson family, r is the slope of the likelihood and the refit maximises it.
 
     Tropp and Gilbert, "Signal recovery from random measurements via orthogonal matching
     pursuit", IEEE Transactions on Information Theory 53(12), 2007.

@@ -43,6 +43,7 @@ class BestSubset(Search):
     improves it when there are more rows than columns, or few enough supports to list; the status
     is then "proven optimal". Otherwise swaps restart from random columns and by annealing. Under
     an alphabet θ is held to its values, ever wider beams follow the swaps, and no proof is claimed.
+    Under the binomial or Poisson family it minimises the deviance.
 
     Furnival and Wilson, "Regressions by leaps and bounds", Technometrics 16(4), 1974.
     """
