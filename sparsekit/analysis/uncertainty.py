@@ -112,8 +112,8 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
     if work.is_joint:
         return summary
 
-    draws, counts = thinned(sample.choices, len(work.y), len(best.support) + len(problem.keep))
-    draws = [each[each != EMPTY] for each in draws]
+    slots, counts = thinned(sample.choices, len(work.y), len(best.support) + len(problem.keep))
+    draws = [each[each != EMPTY] for each in slots]
     if isinstance(sampler, AlphabetSampler):
         supports = [pool.columns[each % work.n_features] for each in draws]
         values = [sampler.values(each) * pool.standard.coef_units[0] for each in draws]

@@ -30,7 +30,7 @@ def widened(
     """
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
     n, rarer = (
-        np.count_nonzero(weights),
+        int(np.count_nonzero(weights)),
         min(np.count_nonzero(weights * (problem.y == c)) for c in (0, 1)),
     )
     is_open = len(found.path) and found.status is not Status.INTERRUPTED

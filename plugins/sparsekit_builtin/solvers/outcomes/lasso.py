@@ -109,7 +109,8 @@ class OutcomeLasso:
 
         def objective(length: float) -> float:
             norms = blocks.sizes(coef + length * step, working)[starts[:-1]]
-            return observed.deviance(self._eta + length * change) / 2 + bounds[starts[:-1]] @ norms
+            penalties = float(bounds[starts[:-1]] @ norms)
+            return observed.deviance(self._eta + length * change) / 2 + penalties
 
         before = objective(0)
         bar = before + 1e-13 * abs(before)  # Rounding hides the gain of the last steps.

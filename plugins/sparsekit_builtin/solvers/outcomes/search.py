@@ -1,6 +1,5 @@
 """What `auto` and `best-subset` do under a family: local search from ever new starts."""
 
-from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
@@ -48,16 +47,16 @@ class _Search(Swapping):
         self._rng, self._ran, self._found_by = rng, dict[str, int](), "swap search"
 
     def run(self) -> None:
-        self._attempt("swap search", lambda: self.incumbent.best)
+        self._attempt("swap search", self.incumbent.best)
         idle, attempts = 0, cycle(_SCHEDULE)
         while self.budget.left > 0 and idle < self._agreements_needed():
             name, start = next(attempts)
-            idle = 0 if self._attempt(name, lambda start=start: start(self)) else idle + 1
+            idle = 0 if self._attempt(name, start(self)) else idle + 1
 
-    def _attempt(self, name: str, start: Callable[[], tk.OutcomeFit | None]) -> bool:
+    def _attempt(self, name: str, start: tk.OutcomeFit | None) -> bool:
         before = self.incumbent.best
-        if (fit := start()) is not None:
-            self.polish(fit)
+        if start is not None:
+            self.polish(start)
             self._ran[name] = self._ran.get(name, 0) + 1
         if is_new := set(self.incumbent.best.support) != set(before.support):
             self._found_by = name
@@ -66,6 +65,8 @@ class _Search(Swapping):
     def _agreements_needed(self) -> int:
         """Return two for each member in doubt beyond the first, which swaps have dealt with."""
         fit, problem = self.incumbent.best, self.outcome.problem
+        if problem.k and self.outcome.is_luck(fit):  # Other attempts would find other luck.
+            return 0
         moves, bar = self.moves(fit), tk.luck(problem.n_candidates - self.incumbent.k_of(fit))
         doubtful = {int(places[0]) for loss, places in moves.removals if loss < bar}
         doubtful |= {place for _, place, _ in moves.swaps}
