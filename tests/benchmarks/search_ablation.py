@@ -72,6 +72,20 @@ def problems(trials, data):
                 )
 
 
+def own_cases(trials):
+    """Problems made for the parts that the wide set seldom needs."""
+    rng = np.random.default_rng(1)
+    for _ in range(trials):
+        X, noise = rng.standard_normal((300, 400)), rng.standard_normal(300)
+        values = rng.choice([-1, 1], 170) * rng.uniform(1, 2, 170)
+        yield "dense and tall", sk.Problem(X[:, :200], X[:, :170] @ values + noise)
+        y = X[:44, :27] @ rng.standard_normal(27) + 0.1 * noise[:44]
+        yield "groups", sk.Problem(X[:44, :180], y, k=9, groups=np.arange(180) // 3)
+        y = X[:100, :28] @ values[:28] + 0.1 * noise[:100]
+        yield "many hidden entries", sk.Problem(X[:100], y)
+        yield "one large entry", sk.Problem(X[:100], y + 1e3 * X[:100, 0])
+
+
 def attempt(problem):
     start = time.process_time()
     estimate, fit = tk.find_answer(auto.Auto(), problem, np.random.default_rng(0))
@@ -97,20 +111,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="The folder of real data.")
     parser.add_argument("--trials", type=int, default=12)
+    parser.add_argument(
+        "--own-cases", nargs="+", metavar="PART", help="Only these, on their cases."
+    )
     given = parser.parse_args()
-    cases = [(name, tk.Standardized(p).problem) for name, p in problems(given.trials, given.data)]
+    drawn = own_cases(given.trials) if given.own_cases else problems(given.trials, given.data)
+    cases = [(name, tk.Standardized(problem).problem) for name, problem in drawn]
     for _, problem in cases[: len(cases) // given.trials]:  # Compiles the kernels.
         attempt(problem)
     before = [attempt(problem) for _, problem in cases]
     print(f"{len(cases)} instances\n| Without | Worse | Better | Time | Most often worse |")
-    for name in dict.fromkeys(stage.name for stage in (*auto.CONTINUOUS, *auto.ON_ALPHABET)):
+    names = dict.fromkeys(stage.name for stage in (*auto.CONTINUOUS, *auto.ON_ALPHABET))
+    for name in (each for each in names if each in (given.own_cases or names)):
         tables = {
             table: tuple(stage for stage in getattr(auto, table) if stage.name != name)
             for table in ("CONTINUOUS", "ON_ALPHABET")
         }
         with patch.multiple(auto, **tables):
             report(name, cases, before, lambda ran, name=name: name in ran)
-    for module, name, value in NEUTRAL:
+    for module, name, value in (each for each in NEUTRAL if each[1] in (given.own_cases or each)):
         with patch.object(module, name, value):
             report(f"`{name}`", cases, before)
 
