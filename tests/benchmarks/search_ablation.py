@@ -29,7 +29,6 @@ NEUTRAL = [
     (stages, "SHAPES", ("gaussian",)),
     (stages, "GLANCE", 60),
     (stages, "_DOMINANT", np.inf),
-    (stages, "_GREEDY_SHARE", np.inf),
     (swapping, "_KICKS", 1),
     (swapping, "_RIDGE", 0.0),
     (swapping, "_SPARE_ROOM", 0),
@@ -76,14 +75,10 @@ def own_cases(trials):
     """Problems made for the parts that the wide set seldom needs."""
     rng = np.random.default_rng(1)
     for _ in range(trials):
-        X, noise = rng.standard_normal((300, 400)), rng.standard_normal(300)
-        values = rng.choice([-1, 1], 170) * rng.uniform(1, 2, 170)
-        yield "dense and tall", sk.Problem(X[:, :200], X[:, :170] @ values + noise)
-        y = X[:44, :27] @ rng.standard_normal(27) + 0.1 * noise[:44]
-        yield "groups", sk.Problem(X[:44, :180], y, k=9, groups=np.arange(180) // 3)
-        y = X[:100, :28] @ values[:28] + 0.1 * noise[:100]
-        yield "many hidden entries", sk.Problem(X[:100], y)
-        yield "one large entry", sk.Problem(X[:100], y + 1e3 * X[:100, 0])
+        X, values = rng.standard_normal((100, 400)), rng.choice([-1, 1], 28) * rng.uniform(1, 2, 28)
+        y = X[:, :28] @ values + 0.1 * rng.standard_normal(100)
+        yield "many hidden entries", sk.Problem(X, y)
+        yield "one large entry", sk.Problem(X, y + 1e3 * X[:, 0])
 
 
 def attempt(problem):

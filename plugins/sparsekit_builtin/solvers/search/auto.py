@@ -36,12 +36,10 @@ CONTINUOUS = (
     ),
     Stage("branch and bound", _PROOF, proof.is_trivial, always=True),
     Stage("branch and bound", partial(proof.every_size, share=0.3), proof.can_weigh_every_size),
-    Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
     Stage("ep", stages.propagation, stages.can_propagate),
     Stage("vamp", large.message_passing, large.is_large_and_in_doubt),
     Stage("omp", stages.following(OMP()), stages.is_in_doubt, confirms=False),
     Stage("ols", stages.following(OLS()), stages.is_in_doubt, confirms=False),
-    Stage("cov-ml", stages.following(CovML(swaps=False)), stages.has_groups),
     Stage("branch and bound", _PROOF, proof.might_finish, confirms=False),
     _SHAKEN,
     _SHAKEN,
@@ -54,7 +52,7 @@ CONTINUOUS = (
 _BETWEEN_BEAMS = replace(_SHAKEN, when=beams.has_many_columns)
 
 ON_ALPHABET = (
-    Stage("swap search", stages.swap_search, stages.may_be_easy, confirms=False),
+    Stage("swap search", stages.swap_search, confirms=False),
     Stage("ep", stages.propagation, beams.has_many_columns, confirms=False),
     Stage("beam", beams.wider_beam, confirms=False),
     Stage("beam", beams.wider_beam, confirms=False),

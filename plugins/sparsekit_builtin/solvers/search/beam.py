@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 import sparsekit as sk
-from sparsekit_builtin.solvers.search import beams, stages
+from sparsekit_builtin.solvers.search import beams
 from sparsekit_builtin.solvers.search.base import Search
 from sparsekit_builtin.solvers.search.schedule import Stage
 
@@ -16,11 +16,7 @@ WIDENING = (
     Stage("beam", beams.wider_beam, confirms=False),
     Stage("beam", beams.wider_beam, repeats=True),
 )
-_SHALLOW = Stage(
-    "shallow beam",
-    beams.shallow_beam,
-    lambda state: stages.may_be_easy(state) and beams.has_many_columns(state),
-)
+_SHALLOW = Stage("shallow beam", beams.shallow_beam, beams.has_many_columns)
 
 
 class Beam(Search):

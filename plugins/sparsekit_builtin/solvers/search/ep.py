@@ -47,12 +47,7 @@ class EP(Search):
             return sk.Estimate(scores=scores, status=status)
         restart = partial(stages.shaken_propagation, rounds=(self.rounds + 1) // 2)
         schedule = [
-            Stage(
-                "ep",
-                partial(stages.propagation, rounds=stages.GLANCE),
-                stages.may_be_easy,
-                confirms=False,
-            ),
+            Stage("ep", partial(stages.propagation, rounds=stages.GLANCE), confirms=False),
             Stage("ep", partial(stages.propagation, rounds=self.rounds)),
             *[Stage("ep", restart)] * self.restarts,
         ]

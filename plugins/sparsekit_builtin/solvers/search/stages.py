@@ -14,15 +14,9 @@ from sparsekit_builtin.solvers.search.rounding import polish_on_alphabet
 from sparsekit_builtin.solvers.search.schedule import may_hide_more
 from sparsekit_builtin.solvers.search.state import SearchState
 
-_GREEDY_SHARE = 0.2  # Greedy steps rarely find more columns than this share of the rows.
 _DOMINANT = 10  # Entries that explain this many times all the rest hide that rest from propagation.
 GLANCE = 3
 """Rounds of propagation that are enough for an easy problem."""
-
-
-def may_be_easy(state: SearchState) -> bool:
-    """Whether k is unknown, or small enough for a quick attempt to stand a chance."""
-    return (state.problem.k or 0) <= _GREEDY_SHARE * state.problem.n_measurements
 
 
 def is_in_doubt(state: SearchState) -> bool:
