@@ -61,10 +61,10 @@ def deviance(X, y, support, ridge=1e-6):
     return 2 * (np.logaddexp(0, eta) - y * eta).sum() + ridge * (model.coef_**2).sum()
 
 
-def rates(trials=100):
+def rates(trials=100, first=0):
     """The share of exact supports with k given, and the seconds of one fit."""
     swaps = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 3, "gamma_max": 0.1}
-    for family, n, d, k, effect, rho in HARD:
+    for family, n, d, k, effect, rho in HARD[int(first) :]:
         methods = {
             name: lambda *data, name=name: by_sparsekit(*data, name) for name in ("auto", "omp")
         }

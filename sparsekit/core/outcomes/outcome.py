@@ -17,7 +17,7 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.model.criterion import count_chosen, largest_k
-from sparsekit.core.model.prior import DECISIVE, faint_credit, size_cost
+from sparsekit.core.model.prior import DECISIVE, faint_credit, luck, size_cost
 from sparsekit.core.outcomes.newton import Mode, Observed, minimise
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.subsets.factors import triangular_inverse
@@ -32,6 +32,8 @@ CONVERGED = 1e-10
 
 _ADRIFT = 0.01  # A change in η at no gain: the likelihood has no maximum.
 _WIDEST = 25.0  # Of τ². Separated data would have it grow for ever.
+# What a weak column within chance pays extra. With few events, luck has a longer tail than χ².
+_DOUBT = 3.0
 _MOST_UPDATES = 8
 
 
@@ -232,8 +234,9 @@ class Outcome:
         k = count_chosen(problem, fit.support)
         cost = self.evidence(fit) + size_cost(k, problem.n_candidates)
         if problem.k is None and size and problem.groups is None:
-            drops = np.sort(fit.drop_costs)
-            cost += faint_credit(drops.tolist(), float(drops.mean()), problem.n_candidates - k)
+            drops, n_absent = np.sort(fit.drop_costs), problem.n_candidates - k
+            cost += faint_credit(drops.tolist(), average := float(drops.mean()), n_absent)
+            cost += _DOUBT * int(np.count_nonzero(drops < min(luck(n_absent), average / 2)))
         return cost
 
     def _fitted(

@@ -162,7 +162,7 @@ def _substitutes(form: StandardOutcome, fit: OutcomeFit) -> dict[int, list[int]]
 
 def _on_fit(fit: OutcomeFit, reported: Reported, learns: bool, lacks: bool) -> Iterator[str]:
     family = fit.observed.family
-    if learns and reported.intercept:
+    if learns and reported.intercept and len(reported.values):
         yield remarks.LEARNED_INTERCEPT
     if lacks:
         along = fit.mode.curvatures @ fit.design

@@ -36,27 +36,23 @@ class OutcomeLasso:
     def solve(self, fraction: float) -> tk.Indices:
         """Minimise at this share of the largest penalty, and return the support."""
         outcome, penalty = self._outcome, fraction * self.largest_penalty
-        steps, error = self._most_steps or _MOST_STEPS, 0.0
+        steps, error = self._most_steps or _MOST_STEPS, np.inf
         while fraction < 1 and penalty > 0:
             support, strengths = self._blocks.whole(self.coef.nonzero()[0]), self._strengths
             strengths[support] = 0
             excess = strengths.max() / penalty - 1
-            if max(excess, 0) < _TOLERANCE and 0 < error < _TOLERANCE:
+            if max(excess, error) < _TOLERANCE:
                 break
             if steps <= 0:
                 self.status = sk.Status.ITERATION_LIMIT
                 break
             room = min(max(_FIRST_SET, len(support)), len(strengths))
             added = np.argpartition(strengths, -room)[-room:]
-            working = self._blocks.whole(
-                np.union1d(support, added[strengths[added] > 0.9 * penalty])
-            )
-            A, goal = outcome.matrix.columns(working), max(0.1 * excess, _TOLERANCE)
-            while (error := self._step(A, working, penalty, goal)) >= goal and (
-                steps := steps - 1
-            ) > 0:
-                pass
-            steps -= 1
+            added = added[strengths[added] > 0.9 * penalty]
+            working = self._blocks.whole(np.union1d(support, added))
+            A, goal, error = outcome.matrix.columns(working), max(0.1 * excess, _TOLERANCE), np.inf
+            while error >= goal and steps > 0:
+                error, steps = self._step(A, working, penalty, goal), steps - 1
             self._all_slopes = outcome.matrix.correlate(outcome.observed.derivatives(self._eta)[0])
         return self._blocks.whole(self.coef.nonzero()[0])
 
@@ -64,24 +60,17 @@ class OutcomeLasso:
         """Return how far the working set is from optimal and, unless below `goal`, take a step."""
         from sparsekit_builtin._kernels.coordinate_descent import sweep_blocks
 
-        observed, covariates, blocks = (
-            self._outcome.observed,
-            self._outcome.covariates,
-            self._blocks,
-        )
+        observed, covariates = self._outcome.observed, self._outcome.covariates
         slopes, curvatures = observed.derivatives(self._eta)
-        coef, bounds, starts = (
-            self.coef[working],
-            penalty * self._weights[working],
-            blocks.starts(working),
-        )
+        blocks, coef, bounds = self._blocks, self.coef[working], penalty * self._weights[working]
+        starts = blocks.starts(working)
         sizes, gradient = blocks.sizes(coef, working), slopes @ A
         rest = gradient - bounds * coef / np.where(sizes > 0, sizes, 1)
         rest = np.where(coef != 0, rest, blocks.admissible(rest))
         errors = np.append(
             blocks.sizes(rest, working) - bounds * (sizes == 0), abs(slopes @ covariates)
         )
-        if (error := max(errors.max(initial=0) / penalty, 1e-300)) < goal:
+        if (error := errors.max(initial=0) / penalty) < goal:
             return float(error)
 
         weighted, roots = covariates * curvatures[:, None], np.sqrt(curvatures)[:, None]
