@@ -55,7 +55,7 @@ def many_vectors(solver, n=64, d=256, k=8, n_vectors=10_000):
 
 
 if __name__ == "__main__":
-    for shape in [(40, 64, 10), (40, 64, 30), (500, 2000, 50)]:
+    for shape in [(40, 64, 10), (500, 2000, 50)]:
         one_vector(*shape)
     many_vectors("omp")
     many_vectors("ols")

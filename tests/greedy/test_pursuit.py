@@ -102,3 +102,17 @@ def test_with_k_unknown_the_steps_are_those_of_each_size(solver, k):
     assert [len(step) for step in found] == list(range(1, 41))
     assert found[k - 1] == plain_pursuit(X, y, k, solver)
     np.testing.assert_array_equal(sk.solve(problem, solver).support, theta.nonzero()[0])
+
+
+@pytest.mark.parametrize("solver", ["omp", "ols", "lasso:penalty=0.1"])
+def test_a_stream_of_vectors_earns_a_gram_matrix_and_keeps_its_answers(solver):
+    X = np.random.default_rng(0).standard_normal((60, 400))
+    prepared, has_gram = sk.prepare(X), []
+    for seed in range(40):
+        y = X[:, seed : seed + 5].sum(axis=1) + np.random.default_rng(seed).normal(0, 0.5, 60)
+        first, second = (sk.solve(sk.Problem(A, y, k=5), solver) for A in (X, prepared))
+        np.testing.assert_allclose(first.coef, second.coef, atol=1e-10)
+        assert first.substitutes == second.substitutes
+        has_gram.append(any(form.matrix.known_gram is not None for form in prepared.forms.values()))
+    assert not has_gram[0]
+    assert has_gram[-1]

@@ -196,3 +196,13 @@ def test_a_result_says_when_it_is_not_the_papers_algorithm(solver, k, amplitudes
     X, y, _ = planted(30, 40, 3, 0.1, seed=0)
     notes = sk.solve(sk.Problem(X, y, k=k, amplitudes=amplitudes), solver).notes
     assert any("not the paper's" in note for note in notes) == (amplitudes == "any")
+
+
+@pytest.mark.parametrize(("large", "k"), [(1, 4), (300, 31)])
+def test_a_tall_search_ends_when_only_noise_is_left_and_no_sooner(large, k):
+    # Beside one large entry, many small and equal ones look like noise, one column at a time.
+    rng = np.random.default_rng(0)
+    X, theta = rng.standard_normal((130, 60)), np.r_[large, np.ones(k - 1)]
+    result = sk.solve(sk.Problem(X, X[:, :k] @ theta + 0.1 * rng.standard_normal(130)), "rls")
+    assert result.support.tolist() == list(range(k))
+    assert max(each.k for each in result.path) < 48
