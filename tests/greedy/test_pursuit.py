@@ -8,6 +8,7 @@ from sklearn.linear_model import orthogonal_mp
 
 import sparsekit as sk
 from planted import planted, unscaled
+from sparsekit.toolkit import Standardized
 from sparsekit_builtin.solvers.greedy import pursuit
 
 
@@ -113,6 +114,6 @@ def test_a_stream_of_vectors_earns_a_gram_matrix_and_keeps_its_answers(solver):
         first, second = (sk.solve(sk.Problem(A, y, k=5), solver) for A in (X, prepared))
         np.testing.assert_allclose(first.coef, second.coef, atol=1e-10)
         assert first.substitutes == second.substitutes
-        has_gram.append(any(form.matrix.known_gram is not None for form in prepared.forms.values()))
+        has_gram.append(Standardized(sk.Problem(prepared, y)).problem.matrix.known_gram is not None)
     assert not has_gram[0]
     assert has_gram[-1]
