@@ -179,3 +179,14 @@ def test_one_nonnegative_column_agrees_with_integration():
     costs = [sk.support_cost(free, start, rss, trust_noise=True) for rss in misfits.min(axis=1)]
     masses = positive * softmax(-np.array(costs) / 2)
     np.testing.assert_allclose(sampled(problem, sampler, start), masses / masses.sum(), atol=1e-4)
+
+
+def test_interpolated_odds_of_many_columns_are_those_of_the_cost():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 400))
+    problem = sk.Problem(X, 0.15 * X[:, 7] + rng.standard_normal(200), k=1, noise_std=1)
+    fits = (sk.fit_support(problem, np.array([j])) for j in range(400))
+    costs = np.array([sk.support_cost(problem, fit.support, fit.rss) for fit in fits])
+    odds = np.exp((costs.min() - costs) / 2)
+    found = sk.uncertainty(problem, effort=0.01).probabilities
+    np.testing.assert_allclose(found, odds / odds.sum(), rtol=0.005)

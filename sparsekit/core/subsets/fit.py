@@ -40,7 +40,7 @@ class Fit(NamedTuple):
     @property
     def is_large(self) -> bool:
         """Whether the columns are too many to hold, so that the fit was found by products."""
-        return self.columns.shape[1] < len(self.support)
+        return bool(self.columns.shape[1] < len(self.support))
 
     @property
     def drop_costs(self) -> Array | None:

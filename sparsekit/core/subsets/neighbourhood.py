@@ -112,7 +112,7 @@ class Neighbourhood:
             correlations, overlaps = np.abs(self.correlations), self.overlaps
         bounds = weakest**0.5 * overlaps + correlations
         bounds[fit.support] = -1
-        possible = (bounds >= max(needed, 0) ** 0.5 * (1 - UNRESOLVED**0.5)).nonzero()[0]
+        possible = np.flatnonzero(bounds >= max(needed, 0) ** 0.5 * (1 - UNRESOLVED**0.5))
         if is_costly and len(possible) > _MOST_RIVALS:
             return np.sort(possible[bounds[possible].argpartition(-_MOST_RIVALS)[-_MOST_RIVALS:]])
         return possible
