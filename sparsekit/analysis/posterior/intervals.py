@@ -89,7 +89,7 @@ def mixed_intervals(parts: Sequence[Conditional], counts: Array, probabilities: 
     intervals = np.zeros((len(probabilities), 2), means.dtype)
     intervals[present] = bounds(means[matters].real)
     if means.dtype.kind == "c":
-        intervals[present] += 1j * bounds(means[matters].imag)
+        intervals.imag[present] = bounds(means[matters].imag)
     return intervals
 
 

@@ -71,7 +71,8 @@ class Cavities:
         from scipy.linalg import get_blas_funcs
 
         trace = variances @ self._energies
-        is_rough = noise > _SINGLE_NOISE * trace and self._energies.min() > tk.DEPENDENT
+        is_in_range = self._energies.min() > tk.DEPENDENT and noise * tk.DEPENDENT < 1
+        is_rough = noise > _SINGLE_NOISE * trace and is_in_range
         X = self._single if is_rough else self._X  # Single precision is twice as fast.
         # X.T is in LAPACK's order as it stands, which makes these the conjugates of K and L⁻¹.
         gram, times = get_blas_funcs(("herk" if X.dtype.kind == "c" else "syrk", "trmm"), [X])
