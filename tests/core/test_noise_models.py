@@ -218,6 +218,35 @@ def test_a_signal_that_makes_y_look_strange_is_not_taken_for_noise():
     assert right >= 19
 
 
+@pytest.mark.parametrize("kind", ["sparse", "pools", "pulses"])
+def test_one_typo_does_not_turn_the_rows_of_sparse_columns_into_outliers(kind):
+    right = 0
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = {
+            "sparse": rng.standard_normal((200, 50)) * (rng.random((200, 50)) < 0.06),
+            "pools": 1.0 * (rng.random((200, 50)) < 0.06),
+            "pulses": np.exp(-(((np.arange(200)[:, None] - np.arange(2, 200, 4)) / 3) ** 2)),
+        }[kind]
+        y = X[:, [10, 22, 40]] @ [2, 3, 2] + 0.05 * rng.standard_normal(200)
+        y[5] += 300
+        result = sk.solve(sk.Problem(X, y), "auto:effort=0.1")
+        right += result.support.tolist() == [10, 22, 40] and result.outliers.tolist() == [5]
+    assert right >= 4
+
+
+def test_typos_in_a_series_add_no_columns_and_the_rows_after_them_are_no_outliers():
+    supports = outliers = 0
+    for seed in range(8):
+        X, y, truth = noisy("autocorrelated", seed, **SMALL)
+        y[[30, 31, 90]] += [60, -40, 80]
+        result = sk.solve(sk.Problem(X, y), "auto:effort=0.1")
+        supports += result.support.tolist() == truth.tolist()
+        outliers += result.outliers.tolist() == [30, 31, 90]
+    assert supports >= 7
+    assert outliers >= 6
+
+
 def test_steps_and_random_walks_call_for_no_intercept():
     learned = 0
     for seed in range(15):

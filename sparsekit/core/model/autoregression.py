@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, energy
+from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.model.prior import DECISIVE
 from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.factors import UNRESOLVED
@@ -26,7 +26,8 @@ class Autoregression:
         """Fit one by Burg's method. Each further order must earn decisive evidence."""
         n, sizes = len(residual), np.abs(residual)
         if limit := outlier_limit(residual):  # One outlier would otherwise hide all correlation.
-            residual = residual * (limit / np.maximum(sizes, limit))
+            sound = np.flatnonzero(sizes <= limit)
+            residual = np.interp(np.arange(n), sound, residual[sound])
         forward, backward, partials = residual[1:], residual[:-1], list[Any]()
         order, gain, best = least_order, 0.0, 0.0 if least_order else DECISIVE
         while len(partials) < max(least_order, min(n // _ROWS_PER_ORDER, _HIGHEST_ORDER)):
@@ -79,6 +80,19 @@ class Autoregression:
     def whitened(self, data: Array) -> Array:
         """Apply the filter to one vector or several."""
         return np.asarray(self.filter @ data) if self.order else data
+
+    def without_echoes(self, innovations: Array, rows: Indices, limit: float) -> Indices:
+        """Return those of `rows` that still pass the limit once the ones before are mended.
+
+        The filter spreads one wrong value over the `order` rows after it.
+        """
+        left, is_wrong = np.pad(innovations, (0, self.order)), np.ones(len(rows), bool)
+        for place, row in enumerate(rows if self.order else ()):
+            is_wrong[place] = abs(left[row]) > limit
+            if is_wrong[place]:
+                spread = self._bands[:, row]
+                left[row : row + len(spread)] -= spread * (left[row] / spread[0])
+        return np.asarray(rows[is_wrong])
 
     def coloured(self, vector: Array) -> Array:
         """Undo `whitened`."""

@@ -8,7 +8,8 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, energy, frozen
 from sparsekit.core.matrix.rows import Mixing
 from sparsekit.core.model.autoregression import Autoregression
-from sparsekit.core.model.likelihood import Gaussian, Likelihood, Squares
+from sparsekit.core.model.likelihood import Gaussian, Likelihood, Squares, least_variance
+from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.problem import Problem
 from sparsekit.core.subsets.least_squares import inverse_gram, least_squares
 
@@ -147,6 +148,16 @@ class Regression:
             weights = self._roots(weights) ** 2
         return self._as_problem(response, weights)
 
+    def with_outliers_clipped(self) -> Problem:
+        """Return the least-squares problem in which outliers count, but only up to their limit."""
+        residual, limit = self.innovations, self._limit
+        clipped = residual * (limit / np.maximum(np.abs(residual), limit))
+        return self._as_problem(self._white[1] + clipped, self._roots(None) ** 2)
+
+    @cached_property
+    def _limit(self) -> float:
+        return outlier_limit(self.innovations, least_variance(self._white[0]))
+
     def for_report(self) -> Problem:
         """Return the least-squares problem whose fit on the support is the one to report."""
         return self._as_problem(*self._report)
@@ -157,9 +168,12 @@ class Regression:
 
     @property
     def outliers(self) -> Indices:
-        """The user's rows that have no say in the reported fit."""
-        weights = self._report.weights
-        return self.rows.used[:0] if weights is None else self.rows.used[weights == 0]
+        """The user's rows that have no say in the reported fit, and are themselves at fault."""
+        weights, correlation = self._report.weights, self.model.correlation
+        if weights is None:
+            return self.rows.used[:0]
+        rows = np.flatnonzero(weights == 0)
+        return self.rows.used.take(correlation.without_echoes(self.innovations, rows, self._limit))
 
     def _as_problem(self, response: Array, weights: Array | None) -> Problem:
         rows, correlation = self.rows, self.model.correlation

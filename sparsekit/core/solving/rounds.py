@@ -13,7 +13,7 @@ from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.model.evidence import is_decisive
 from sparsekit.core.model.leverage import far_rows, has_wild_entry
-from sparsekit.core.model.prior import DECISIVE
+from sparsekit.core.model.prior import DECISIVE, luck
 from sparsekit.core.model.regression import Regression
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import NO_COLUMNS, Problem
@@ -27,6 +27,7 @@ from sparsekit.core.subsets.neighbourhood import Neighbourhood
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
 _LARGEST_REGRESSION = 2**28  # Multiply-adds for one step, beside a search that takes only products.
+_NEGLIGIBLE = 0.05  # Of a column's spread.
 _PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
 
 
@@ -179,9 +180,27 @@ class _Rounds:
         for _ in range(_MOST_ROUNDS):
             start = self._best
             found = self._search_from(start)
+            if self._best is start and len(start.outliers):
+                self._search_among_outliers(start)
             if self._best is start or found.answer.estimate.status is Status.TIME_LIMIT:
                 break
         return self._reported(found, self._best)
+
+    def _search_among_outliers(self, start: Regression) -> None:
+        """Search again if a sparse column explains them, since all its rows pass for outliers.
+
+        A column that also varies in the other rows would have shown its worth there.
+        """
+        standard = Standardized(clipped := start.with_outliers_clipped())
+        problem, support = standard.problem, np.isin(standard.columns, start.support).nonzero()[0]
+        if len(support) == problem.n_features or not problem.y_energy:
+            return
+        near = Neighbourhood(problem, fit_support(problem, support))
+        column = self._problem.matrix.columns(standard.columns[[near.strengths.argmax()]]).real
+        is_sparse = np.median(np.abs(column - np.median(column))) <= _NEGLIGIBLE * column.std()
+        gain = len(problem.y) * near.strengths.max() ** 2
+        if is_sparse and gain > luck(problem.n_features) * near.rss:
+            self._weigh(self._search(clipped), start)
 
     @property
     def _best(self) -> Regression:
