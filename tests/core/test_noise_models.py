@@ -247,6 +247,14 @@ def test_typos_in_a_series_add_no_columns_and_the_rows_after_them_are_no_outlier
     assert outliers >= 6
 
 
+def test_columns_that_follow_correlated_noise_do_not_settle_the_answer():
+    right = 0
+    for seed in range(12):
+        X, y, truth = noisy("autocorrelated", seed)
+        right += np.array_equal(sk.solve(sk.Problem(X, y), "auto:effort=0.2").support, truth)
+    assert right >= 11
+
+
 def test_steps_and_random_walks_call_for_no_intercept():
     learned = 0
     for seed in range(15):

@@ -93,6 +93,13 @@ def _is_settled(found: Found) -> bool:
     return fit.exact or (len(fit.support) > 0 and is_decisive(Neighbourhood(problem, fit)))
 
 
+def _near(problem: Problem, support: Indices) -> tuple[Standardized, Neighbourhood]:
+    """Fit a support, in the user's columns, on another version of the rows."""
+    standard = Standardized(problem)
+    fit = fit_support(standard.problem, np.isin(standard.columns, support).nonzero()[0])
+    return standard, Neighbourhood(standard.problem, fit)
+
+
 def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:
     return max(offset * undeclared.intercept, max(noise) * undeclared.noise) > SUSPECT
 
@@ -159,8 +166,7 @@ class _Rounds:
         self._weigh(found, None)
         if not empty.model.is_least_squares:
             self._weigh(found, empty)
-            is_plain = found.answer.fit.exact or self._best.model.is_least_squares
-            if not (is_plain and _is_settled(found)):  # A sparse signal alone makes y look strange.
+            if not (found.answer.fit.exact or self._is_all_signal(found)):
                 self._search_from(empty)
         return self._converged()
 
@@ -186,16 +192,26 @@ class _Rounds:
                 break
         return self._reported(found, self._best)
 
+    def _is_all_signal(self, found: Found) -> bool:
+        """Say whether a least-squares answer accounts for all that is strange about y.
+
+        Columns that merely follow correlated noise are no longer needed once the rows are filtered.
+        """
+        if not (self._best.model.is_least_squares and _is_settled(found)):
+            return False
+        if not self._empty.regression.model.correlation.order:
+            return True
+        return is_decisive(_near(self._empty.regression.filtered(), found.support)[1])
+
     def _search_among_outliers(self, start: Regression) -> None:
         """Search again if a sparse column explains them, since all its rows pass for outliers.
 
         A column that also varies in the other rows would have shown its worth there.
         """
-        standard = Standardized(clipped := start.with_outliers_clipped())
-        problem, support = standard.problem, np.isin(standard.columns, start.support).nonzero()[0]
-        if len(support) == problem.n_features or not problem.y_energy:
+        standard, near = _near(clipped := start.with_outliers_clipped(), start.support)
+        problem = standard.problem
+        if len(near.fit.support) == problem.n_features or not problem.y_energy:
             return
-        near = Neighbourhood(problem, fit_support(problem, support))
         column = self._problem.matrix.columns(standard.columns[[near.strengths.argmax()]]).real
         is_sparse = np.median(np.abs(column - np.median(column))) <= _NEGLIGIBLE * column.std()
         gain = len(problem.y) * near.strengths.max() ** 2
