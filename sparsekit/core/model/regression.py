@@ -148,10 +148,6 @@ class Regression:
             weights = self._roots(weights) ** 2
         return self._as_problem(response, weights)
 
-    def filtered(self) -> Problem:
-        """Return the least-squares problem that allows for the correlation of the noise alone."""
-        return self._as_problem(self._white[0], None)
-
     def with_outliers_clipped(self) -> Problem:
         """Return the least-squares problem in which outliers count, but only up to their limit."""
         residual, limit = self.innovations, self._limit

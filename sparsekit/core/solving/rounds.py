@@ -93,13 +93,6 @@ def _is_settled(found: Found) -> bool:
     return fit.exact or (len(fit.support) > 0 and is_decisive(Neighbourhood(problem, fit)))
 
 
-def _near(problem: Problem, support: Indices) -> tuple[Standardized, Neighbourhood]:
-    """Fit a support, in the user's columns, on another version of the rows."""
-    standard = Standardized(problem)
-    fit = fit_support(standard.problem, np.isin(standard.columns, support).nonzero()[0])
-    return standard, Neighbourhood(standard.problem, fit)
-
-
 def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:
     return max(offset * undeclared.intercept, max(noise) * undeclared.noise) > SUSPECT
 
@@ -195,23 +188,23 @@ class _Rounds:
     def _is_all_signal(self, found: Found) -> bool:
         """Say whether a least-squares answer accounts for all that is strange about y.
 
-        Columns that merely follow correlated noise are no longer needed once the rows are filtered.
+        Columns that merely follow correlated noise seem settled too, but each explains little.
         """
-        if not (self._best.model.is_least_squares and _is_settled(found)):
+        fit = found.answer.fit
+        if fit.drop_costs is None or fit.drop_costs.min() < fit.rss:
             return False
-        if not self._empty.regression.model.correlation.order:
-            return True
-        return is_decisive(_near(self._empty.regression.filtered(), found.support)[1])
+        return self._best.model.is_least_squares and _is_settled(found)
 
     def _search_among_outliers(self, start: Regression) -> None:
         """Search again if a sparse column explains them, since all its rows pass for outliers.
 
         A column that also varies in the other rows would have shown its worth there.
         """
-        standard, near = _near(clipped := start.with_outliers_clipped(), start.support)
-        problem = standard.problem
-        if len(near.fit.support) == problem.n_features or not problem.y_energy:
+        standard = Standardized(clipped := start.with_outliers_clipped())
+        problem, support = standard.problem, np.isin(standard.columns, start.support).nonzero()[0]
+        if len(support) == problem.n_features or not problem.y_energy:
             return
+        near = Neighbourhood(problem, fit_support(problem, support))
         column = self._problem.matrix.columns(standard.columns[[near.strengths.argmax()]]).real
         is_sparse = np.median(np.abs(column - np.median(column))) <= _NEGLIGIBLE * column.std()
         gain = len(problem.y) * near.strengths.max() ** 2
