@@ -190,6 +190,14 @@ def test_a_sorted_table_gives_the_answer_of_the_shuffled_one(key):
     np.testing.assert_allclose(ordered.coef, shuffled.coef)
 
 
+def test_false_columns_that_absorb_all_correlation_do_not_settle_the_answer():
+    wrong = 0
+    for seed in (10_014, 10_018, 10_025):  # Least squares leaves white residuals on these.
+        X, y, truth = noisy("autocorrelated", seed)
+        wrong += not np.array_equal(sk.solve(sk.Problem(X, y)).support, truth)
+    assert wrong <= 1
+
+
 def test_one_random_walk_does_not_explain_another():
     walks = np.random.default_rng(0).standard_normal((5, 300, 41)).cumsum(axis=1)
     assert sum(len(sk.solve(sk.Problem(each[:, 1:], each[:, 0])).support) for each in walks) <= 1

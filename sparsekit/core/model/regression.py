@@ -139,7 +139,7 @@ class Regression:
             (deviances(y[:, None], eta[:, None] - shift) - deviances(y, eta)[:, None]) * counts
             for shift in (A @ np.transpose(steps), np.transpose(alone))
         )
-        return np.where(stepped.sum(axis=0) < plain.sum(axis=0), stepped, plain)
+        return np.asarray(np.where(stepped.sum(axis=0) < plain.sum(axis=0), stepped, plain))
 
     def for_search(self) -> Problem:
         """Return the least-squares problem on which a solver can look for a better support."""
