@@ -124,6 +124,15 @@ def test_complex_data_take_a_declared_model(model):
     np.testing.assert_allclose(result.values, [1j, 2], atol=0.3)
 
 
+def test_rows_on_a_floor_stay_in_the_fit_but_a_typo_does_not():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 6))
+    y = np.maximum(X[:, 0] + X[:, 1] + 1.6, 0) + 0.02 * rng.standard_normal(300)
+    y[5] = 1000
+    result = sk.solve(sk.Problem(X, y, intercept=True))
+    assert (result.support.tolist(), result.outliers.tolist()) == ([0, 1], [5])
+
+
 def test_exact_data_with_typos_are_fitted_exactly():
     X = np.random.default_rng(0).standard_normal((60, 20))
     y = X[:, [2, 11]] @ [1.5, -2] + 90 * np.isin(np.arange(60), [0, 33])

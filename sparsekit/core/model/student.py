@@ -61,8 +61,17 @@ class StudentT(Likelihood):
         return Squares(eta + weights * (y - eta) / max(slope, weights.mean() / 4))
 
     def for_report(self, y: Array, eta: Array) -> Squares:
-        """Return least squares without the outliers. Unlike the t fit, it suits skewed noise."""
-        return Squares(y, 1.0 * (np.abs(y - eta) <= outlier_limit(y - eta, least_variance(y))))
+        """Return least squares without the outliers. Unlike the t fit, it suits skewed noise.
+
+        Outliers that gather at one end of the fit are a floor, a bend or a growing variance, and
+        predictions need them. Then only those that exceed the range of the fit itself are left out.
+        """
+        sizes, n = np.abs(y - eta), len(y)
+        is_out = sizes > outlier_limit(sizes, least_variance(y))
+        ranks, count = eta.real.argsort().argsort()[is_out] - (n - 1) / 2, np.count_nonzero(is_out)
+        if 12 * ranks.sum() ** 2 > DECISIVE * count * (n - count) * (n + 1):  # Wilcoxon's test.
+            is_out &= sizes > np.ptp(eta.real[~is_out])
+        return Squares(y, 1.0 * ~is_out)
 
     def evidence(self, rises: Array) -> Array:
         """Leave out the row that helps most, so that no column rests on one outlier."""
