@@ -168,12 +168,15 @@ def false(trials=100):
         )
 
 
-def intervals(trials=20):
+def intervals(trials=20, strength=1, *families):
     """The share of true, non-zero coefficients within their interval."""
-    for family, effect in (("gaussian", 0.35), ("binomial", 0.9), ("poisson", 0.3)):
-        covered, started = [], clock()
+    effects = {"gaussian": 0.35, "binomial": 0.9, "poisson": 0.3}
+    for family in families or effects:
+        covered, started, effect = [], clock(), effects[family]
         for seed in range(int(trials)):
-            X, y, theta = planted_outcome(family, 200, 100, 5, effect, 0.5, seed=seed)
+            X, y, theta = planted_outcome(
+                family, 200, 100, 5, effect * float(strength), 0.5, seed=seed
+            )
             low, high = sk.uncertainty(sk.Problem(X, y, family=family), effort=0.3).intervals.T
             covered += ((low <= theta) & (theta <= high))[theta != 0].tolist()
         print(
