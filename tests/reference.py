@@ -26,7 +26,7 @@ TOPICS = {
     "Errors": "SparsekitError InvalidProblem IncompatibleSolver InvalidOption SolverError "
     "PluginWarning",
 }
-MODULES = ("atoms", "sklearn", "testing")
+MODULES = ("atoms", "sklearn", "sindy", "testing")
 FOR_THE_CORE = (
     "Problem.derive",
     "Problem.row_filter",
