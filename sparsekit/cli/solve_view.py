@@ -110,7 +110,7 @@ def answer_facts(answers: Answers, problem: Problem) -> list[str]:
 
 def _result_facts(result: Result, data: Dataset, problem: Problem, held_out: Any) -> list[str]:
     k = count_chosen(problem, result.support)
-    rule = "given" if problem.k is not None else f"chosen by {result.k_rule}"
+    rule = "given" if result.k_rule == "given" else f"chosen by {result.k_rule}"
     if problem.k not in (None, k):
         rule = f"of the {problem.k} asked for"
     noise = "unknown, since no rows are spare"

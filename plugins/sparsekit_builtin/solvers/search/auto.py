@@ -24,6 +24,10 @@ _GLANCE = 0.02  # The effort that goes into looking for an exact linear fit.
 _COVARIANCE_WORK = 2**32  # Multiply-adds for one round.
 _PROOF = partial(proof.branch_and_bound, share=0.3)
 _SHAKEN = Stage("ep", stages.shaken_propagation, stages.can_propagate, confirms=False, repeats=True)
+_PURSUITS = [
+    Stage(each.name, stages.following(each), stages.is_small, confirms=False)
+    for each in (OMP(), OLS())
+]
 
 CONTINUOUS = (
     Stage("swap search", stages.swap_search, confirms=False),
@@ -36,10 +40,10 @@ CONTINUOUS = (
     ),
     Stage("branch and bound", _PROOF, proof.is_trivial, always=True),
     Stage("branch and bound", partial(proof.every_size, share=0.3), proof.can_weigh_every_size),
+    *_PURSUITS,
     Stage("ep", stages.propagation, stages.can_propagate),
     Stage("vamp", large.message_passing, large.is_large_and_in_doubt),
-    Stage("omp", stages.following(OMP()), stages.is_in_doubt, confirms=False),
-    Stage("ols", stages.following(OLS()), stages.is_in_doubt, confirms=False),
+    *[replace(stage, when=stages.is_larger_and_in_doubt) for stage in _PURSUITS],
     Stage("branch and bound", _PROOF, proof.might_finish, confirms=False),
     _SHAKEN,
     _SHAKEN,

@@ -14,6 +14,7 @@ from sparsekit_builtin.solvers.search.rounding import polish_on_alphabet
 from sparsekit_builtin.solvers.search.schedule import may_hide_more
 from sparsekit_builtin.solvers.search.state import SearchState
 
+_SMALL = 2**12  # Entries of X.
 _DOMINANT = 10  # Entries that explain this many times all the rest hide that rest from propagation.
 GLANCE = 3
 """Rounds of propagation that are enough for an easy problem."""
@@ -22,6 +23,16 @@ GLANCE = 3
 def is_in_doubt(state: SearchState) -> bool:
     """Whether the best fit is not decisive."""
     return not state.is_decisive(state.best)
+
+
+def is_small(state: SearchState) -> bool:
+    """Whether a pursuit costs so little that it may run even after a decisive fit."""
+    return state.problem.matrix.n_entries <= _SMALL
+
+
+def is_larger_and_in_doubt(state: SearchState) -> bool:
+    """Whether the pursuits have yet to run, and the best fit is not decisive."""
+    return not is_small(state) and is_in_doubt(state)
 
 
 def has_groups(state: SearchState) -> bool:
