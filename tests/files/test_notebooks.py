@@ -49,7 +49,8 @@ def test_the_figure_shows_coefficients_and_likely_columns(named):
 
 def test_many_doubts_are_summed_up():
     rng = np.random.default_rng(0)
-    result = sk.solve(sk.Problem(rng.standard_normal((200, 900)), rng.random(200), k=30), "omp")
+    X, y = rng.standard_normal((200, 900)), rng.random(200)
+    result = sk.solve(sk.Problem(X, y, k=30, intercept=False), "omp")
     assert len(result.substitutes) > 5
     (note,) = result.notes
     assert note.startswith(f"The support is unstable: {len(result.substitutes)} of its 30 columns")
