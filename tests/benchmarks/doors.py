@@ -42,6 +42,7 @@ def timed(run):
 
 def warm_time(run):
     """Return the best of up to 20 runs after a first, within about 0.2 s."""
+    run()  # It may load or compile kernels.
     return min(timed(run) for _ in range(int(np.clip(0.2 / timed(run), 1, 20))))
 
 
