@@ -8,6 +8,7 @@ from sparsekit.core.model.prior import CHANCE, luck
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
 _PROBES = 16
+_FALSE_ALARMS = CHANCE / 10  # Each sends a search that was done through all of its stages.
 
 
 def is_decisive(near: Neighbourhood) -> bool:
@@ -54,7 +55,7 @@ def explain_together(near: Neighbourhood, columns: Indices) -> bool:
     if not len(columns):
         return False
     gain, size = near.joint_gain(columns), len(near.fit.support) + len(columns)
-    return chance_of_gain(near.problem, gain, near.rss - gain, len(columns), size) < CHANCE
+    return chance_of_gain(near.problem, gain, near.rss - gain, len(columns), size) < _FALSE_ALARMS
 
 
 def _explained_by_weakest(near: Neighbourhood, drop_costs: Array) -> tuple[Array, Indices]:
