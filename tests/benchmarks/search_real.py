@@ -28,7 +28,8 @@ def show(title, problem, expected=None):
 def tables(folder):
     data = load(folder, "hitters")
     names = data["feature_names"]
-    problem = sk.Problem(data["X"], data["y"], k=7, intercept=True, names=names)
+    known = {"k": 7, "intercept": True, "noise_model": "gaussian"}
+    problem = sk.Problem(data["X"], data["y"], names=names, **known)
     show("hitters k=7", problem, names[data["published_best7"]])
 
     data = load(folder, "diabetes64")
