@@ -11,7 +11,7 @@ from sparsekit.core.model.prior import DECISIVE
 from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.factors import UNRESOLVED
 
-_HIGHEST_ORDER = 24
+_HIGHEST_ORDER = 24  # A day of hours, or two years of months.
 _ROWS_PER_ORDER = 10
 
 

@@ -22,7 +22,7 @@ from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.problem.arguments import NoiseModel
 from sparsekit.core.subsets.factors import UNRESOLVED
 
-_PROBES = 32
+_PROBES = 32  # Rows that are checked for a column of their own.
 _MARGIN = 2.0  # Of deviance, by which a column must pay for its place without its best row.
 _LARGEST_FILTERED = 2**27  # Entries of X. The norms of filtered columns take a dense pass.
 

@@ -8,7 +8,7 @@ from sparsekit.core.model.regression import Regression
 from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.least_squares import inverse_gram
 
-_MOST = 0.8
+_MOST = 0.8  # Of a column's energy.
 _FAR = 12  # Median deviations, or eight standard ones.
 
 

@@ -10,7 +10,7 @@ from sparsekit.core.arrays import Array
 SUSPECT = 6.6
 """The χ² statistic, passed by chance once in a hundred times, that is worth a closer look."""
 
-_FEW_ROWS = 6
+_FEW_ROWS = 6  # Counted as (Σx²)² / Σx⁴, which for an indicator is its number of ones.
 
 
 class Symptoms(NamedTuple):

@@ -31,13 +31,7 @@ _PURSUITS = [
 
 CONTINUOUS = (
     Stage("swap search", stages.swap_search, confirms=False),
-    Stage(
-        "collinear search",
-        collinear.collinear_search,
-        collinear.may_be_collinear,
-        confirms=False,
-        always=True,
-    ),
+    collinear.STAGE,
     Stage("branch and bound", _PROOF, proof.is_trivial, always=True),
     Stage("branch and bound", partial(proof.every_size, share=0.3), proof.can_weigh_every_size),
     *_PURSUITS,

@@ -14,18 +14,13 @@ from sparsekit_builtin.solvers.search.beam import WIDENING
 from sparsekit_builtin.solvers.search.budget import Budget
 from sparsekit_builtin.solvers.search.schedule import Stage
 
+_EFFORT = 3  # Times the budget of `auto`, to leave room for a proof.
 _PROOF = partial(proof.branch_and_bound, share=0.7)
 _FIRST = Stage("swap search", stages.swap_search, confirms=False)
 
 CONTINUOUS = (
     _FIRST,
-    Stage(
-        "collinear search",
-        collinear.collinear_search,
-        collinear.may_be_collinear,
-        confirms=False,
-        always=True,
-    ),
+    collinear.STAGE,
     Stage("nnls", stages.from_nnls, stages.is_nonnegative, confirms=False),
     Stage("backward search", stages.backward_search, stages.rest_explains_more, confirms=False),
     Stage("annealing", stages.annealing, confirms=False),
@@ -54,8 +49,8 @@ class BestSubset(Search):
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.outcome:
             return least_deviance(
-                problem.outcome, Budget(problem, 3 * self.effort, self.seconds), rng
+                problem.outcome, Budget(problem, _EFFORT * self.effort, self.seconds), rng
             )
         is_continuous = problem.alphabet is None or problem.groups is not None
         schedule = CONTINUOUS if is_continuous else (_FIRST, *WIDENING)
-        return self.search(schedule, problem, rng, effort=3).estimate(problem)
+        return self.search(schedule, problem, rng, effort=_EFFORT).estimate(problem)

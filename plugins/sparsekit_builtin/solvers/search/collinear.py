@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.budget import LARGEST_POOL
+from sparsekit_builtin.solvers.search.schedule import Stage
 from sparsekit_builtin.solvers.search.state import SearchState
 
 _LOST = 1e-10  # The share of a column's energy that a Gram matrix knows to only five digits.
@@ -41,6 +42,9 @@ def collinear_search(state: SearchState) -> tk.Fit:
         return state.grouped.polish(state.incumbent.offer(fit).support)
     steps = (step.support for step in tk.eliminate(problem, fit) if len(step.support) <= problem.k)
     return state.grouped.polish(next(steps, best))
+
+
+STAGE = Stage("collinear search", collinear_search, may_be_collinear, confirms=False, always=True)
 
 
 def _find(unit: tk.Matrix, n_measurements: int) -> tk.Indices:
