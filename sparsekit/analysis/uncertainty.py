@@ -181,9 +181,8 @@ def _sample(
 ) -> tuple[Sample, float]:
     """Sample in stages of doubling length. Also return how far the last two stages differ."""
     ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng, heats)
-    sweep_cost = len(heats) * n_slots * sampler.n_choices * sampler.cost_per_candidate
     fewest = min(_FEWEST_SWEEPS, _FEWEST_DRAWS / n_slots)
-    n_sweeps = int(effort * np.clip(_WORK / sweep_cost, fewest, _MOST_SWEEPS)) // 16 + 1
+    n_sweeps = int(effort * np.clip(_WORK / ladder.sweep_cost, fewest, _MOST_SWEEPS)) // 16 + 1
 
     for _ in range(4):  # This also lets the replicas forget where they started.
         supports = ladder.run(n_sweeps // 4 + 1).supports

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sparsekit.core.outcomes.families import FAMILIES, expected
 from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.prediction import predicted
+from sparsekit.core.solving.solve import make_rng
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.watch import Watch
 from sparsekit.facade import solve
@@ -63,6 +65,8 @@ def cross_validate(
         folds: How many parts the rows are dealt into; at most one for each row.
         progress: Called with 1 as each fold ends.
     """
+    if not isinstance(seed, Integral):  # A generator's state would depend on who ran which fold.
+        seed = int(make_rng(seed).integers(2**63))
     fold_of = assign_folds(problem, folds, seed)
     problem = default_registry().solvers.create(solver).assume(problem)
     problem = problem.derive(family=problem.family or "gaussian")  # The same in every fold.
@@ -111,7 +115,7 @@ def assign_folds(problem: Problem, folds: int, seed: Any) -> Indices:
     folds = min(folds, n)
     if problem.noise_cov is not None or problem.noise_model == "autocorrelated":
         return np.arange(n) * folds // n  # Neighbours share their noise, so they leave together.
-    order = np.random.default_rng(seed).permutation(n)
+    order = make_rng(seed).permutation(n)
     if problem.y.ndim == 1 and len(np.unique(problem.y)) == 2:  # Every fold gets both classes.
         order = order[np.argsort(problem.y[order], kind="stable")]
     return np.argsort(order) % folds

@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread, active_count
@@ -56,6 +56,24 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         yield from pool.map(function, items)
 
 
+@contextmanager
+def thread_team(size: int) -> Iterator[Callable[[Callable[[T], None], Sequence[T]], None]]:
+    """Yield a way to call a function on up to `size` items at once, and to wait for them all.
+
+    Unlike `in_threads` it suits many short rounds. The caller's thread works too, and takes back
+    what no other has started, so a busy machine does not hold it up.
+    """
+
+    def call_on_each(function: Callable[[T], None], items: Sequence[T]) -> None:
+        others = [(item, pool.submit(function, item)) for item in items[1:]]
+        function(items[0])
+        for item, future in others:
+            function(item) if future.cancel() else future.result()
+
+    with ThreadPoolExecutor(max(size - 1, 1)) as pool:
+        yield call_on_each
+
+
 def in_processes(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield `function` of each item, in order, with further processes once the work repays them.
 
@@ -63,7 +81,7 @@ def in_processes(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """
     waiting, done = deque(enumerate(items)), dict[int, R]()
     returned = SimpleQueue[dict[int, R]]()
-    spare_cores, quickest = cores_for_one_call() - 1, math.inf
+    spare_cores, seconds_each = cores_for_one_call() - 1, 0.0
     with ExitStack() as stack:
         for place in range(len(items)):
             while place not in done:
@@ -72,12 +90,14 @@ def in_processes(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
                     continue
                 started = perf_counter()
                 done[taken[0]] = function(taken[1])
-                if place < 2:  # The first also loads the libraries.
-                    quickest = min(quickest, perf_counter() - started)
+                seconds = perf_counter() - started
+                if place:  # The mean of all but the first, which may also load the libraries.
+                    seconds_each += (seconds - seconds_each) / place
                 else:
-                    quickest += (perf_counter() - started - quickest) / place
+                    seconds_each = max(seconds - _REPAYS_START, 0)
                 repaying = _REPAYS_FORK if _can_fork() else _REPAYS_START
-                if place and (count := min(spare_cores, int(quickest * len(waiting) / repaying))):
+                repaid = int(seconds_each * len(waiting) / repaying)
+                if (count := min(spare_cores, repaid, len(waiting) - 1)) > 0:
                     spare_cores = 0
                     stack.enter_context(_one_blas_thread())
                     _start_helpers(stack, count, function, waiting, returned)

@@ -1,5 +1,6 @@
 import os
 import pickle
+import threading
 import time
 
 import cloudpickle
@@ -7,7 +8,10 @@ import numpy as np
 import pytest
 
 import sparsekit as sk
+from planted import planted
 from sparsekit import toolkit
+from sparsekit.analysis import validation
+from sparsekit.analysis.posterior import tempering
 from sparsekit.core import parallel
 from sparsekit.core.solving import batch
 
@@ -74,3 +78,43 @@ def test_the_work_of_a_batch_gives_the_same_answers_anywhere(solver, monkeypatch
     shared = sk.solve_each(problem, solver)
     np.testing.assert_allclose(shared.coef, alone.coef, atol=1e-12)
     assert shared.statuses == alone.statuses
+
+
+def test_a_team_runs_its_items_at_once_and_passes_errors_on():
+    with parallel.thread_team(3) as call_on_each:
+        meeting = threading.Barrier(3, timeout=30)
+        call_on_each(lambda _: meeting.wait(), range(3))
+        with pytest.raises(ZeroDivisionError):
+            call_on_each(lambda item: 1 / item, [1, 2, 0])
+
+
+@pytest.mark.parametrize("known", [{}, {"amplitudes": "ternary"}, {"groups": np.arange(40) // 2}])
+def test_uncertainty_is_the_same_on_any_number_of_cores(known, monkeypatch):
+    X, y, _ = planted(30, 40, 3, 1.5, seed=0)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 4)
+    monkeypatch.setattr(tempering, "_REPAYS_THREAD", 1)
+    sizes, found = [], []
+    monkeypatch.setattr(
+        tempering, "thread_team", lambda size: sizes.append(size) or parallel.thread_team(size)
+    )
+    for limit in (1, 4):  # A sweep sets it to 1 in its workers.
+        monkeypatch.setenv("OMP_NUM_THREADS", str(limit))
+        found.append(sk.uncertainty(sk.Problem(X, y, **known), effort=0.01))
+        assert set(sizes) == {limit}
+        sizes.clear()
+    np.testing.assert_array_equal(*(each.probabilities for each in found))
+    np.testing.assert_array_equal(*(each.intervals for each in found))
+
+
+@pytest.mark.parametrize("seed", [int, np.random.default_rng])
+def test_folds_give_the_same_answers_in_any_process(seed, monkeypatch):
+    X, y, _ = planted(30, 60, 8, 2.0, seed=0)
+    problem, solver = sk.Problem(X, y, k=8), "rls:n_subsets=1,n_votes=1"
+    alone = sk.cross_validate(problem, solver, folds=4, seed=seed(1))
+
+    def each_elsewhere(function, items):
+        return [pickle.loads(cloudpickle.dumps(function))(item) for item in items]
+
+    monkeypatch.setattr(validation, "in_processes", each_elsewhere)
+    shared = sk.cross_validate(problem, solver, folds=4, seed=seed(1))
+    np.testing.assert_allclose(shared.predictions, alone.predictions, atol=1e-12)

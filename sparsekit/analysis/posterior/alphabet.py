@@ -6,11 +6,12 @@ from sparsekit.analysis.posterior.gibbs import (
     EMPTY,
     SHARPEST,
     Likelihood,
+    Sweep,
     draw,
     log_likelihood,
     odds_of_empty,
 )
-from sparsekit.core.arrays import Array, column_norms
+from sparsekit.core.arrays import Array, Indices, column_norms
 from sparsekit.core.jit import kernel
 from sparsekit.core.problem import Problem
 
@@ -18,7 +19,7 @@ from sparsekit.core.problem import Problem
 class AlphabetSampler:
     """A slot holds a column with its value, as value·d + column."""
 
-    cost_per_candidate = 1.0
+    cost_per_candidate, is_compiled = 1.0, True
 
     def __init__(self, problem: Problem, empty_odds: Array) -> None:
         assert problem.alphabet is not None
@@ -30,7 +31,6 @@ class AlphabetSampler:
         self._likelihood = Likelihood.of(problem, variance)
 
     def choices(self, support: Array, coef: Array) -> Array:
-        """Return the slot contents that describe a solver's answer."""
         values = np.abs(coef[:, None] - self._alphabet).argmin(axis=1)
         return np.asarray(values * self._problem.n_features + support)
 
@@ -42,7 +42,6 @@ class AlphabetSampler:
         """An alphabet leaves nothing to estimate."""
 
     def start(self, slots: Array) -> None:
-        """Compute each replica's residual afresh."""
         matrix = self._problem.matrix
         picks, columns = np.divmod(slots, matrix.shape[1])
         coef = np.zeros((len(slots), matrix.shape[1]), matrix.dtype)
@@ -55,13 +54,9 @@ class AlphabetSampler:
         self._slopes = matrix.correlate(residuals).T.copy()
         self._rss = column_norms(residuals) ** 2
 
-    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
-        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
-        problem = self._problem
-        model = self._gram, problem.column_norms, self._alphabet, self._likelihood
-        return _sweep(
-            *model, self._empty_odds, self._slopes, self._rss, slots, heats, uniforms, tally
-        )
+    def sweep(self, sweep: Sweep, replicas: Indices) -> None:
+        model = self._gram, self._problem.column_norms, self._alphabet, self._likelihood
+        _sweep(*model, self._empty_odds, self._slopes, self._rss, sweep, replicas)
 
 
 @kernel
@@ -73,14 +68,12 @@ def _sweep(
     empty_odds: Array,
     slopes: Array,
     rss: Array,
-    slots: Array,
-    heats: Array,
-    uniforms: Array,
-    tally: Array,
-) -> Array:
-    d, fits = len(norms), np.empty(len(slots))
+    sweep: Sweep,
+    replicas: Indices,
+) -> None:
+    d, (slots, heats, uniforms, tally, fits) = len(norms), sweep
     scores = np.empty(len(alphabet) * d + 1)
-    for r in range(len(slots)):
+    for r in replicas:
         for slot in range(slots.shape[1]):
             rss[r] += _add(gram, norms, alphabet, slots[r, slot], -1.0, slopes[r])
             for pick in range(len(alphabet)):
@@ -97,7 +90,6 @@ def _sweep(
             slots[r, slot] = draw(scores, uniforms[r, slot], tally, heats[r] == 1)
             rss[r] += _add(gram, norms, alphabet, slots[r, slot], 1.0, slopes[r])
         fits[r] = log_likelihood(likelihood, rss[r])
-    return fits
 
 
 @kernel

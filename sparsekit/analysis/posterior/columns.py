@@ -10,11 +10,12 @@ from sparsekit.analysis.posterior.gibbs import (
     EMPTY,
     NEGLIGIBLE,
     SHARPEST,
+    Sweep,
     from_logs,
     odds_of_empty,
     pick,
 )
-from sparsekit.core.arrays import Array
+from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.jit import kernel
 from sparsekit.core.model import prior
 from sparsekit.core.problem import Problem
@@ -44,7 +45,7 @@ class _Model(NamedTuple):
 class ColumnSampler:
     """A slot holds a column, whose coefficient is integrated out. Each replica is a tableau."""
 
-    cost_per_candidate = 4.0
+    cost_per_candidate, is_compiled = 4.0, True
 
     def __init__(
         self, problem: Problem, empty_odds: Array, n_held: int = 0, held_energy: float = 0.0
@@ -59,23 +60,21 @@ class ColumnSampler:
         )
 
     def choices(self, support: Array, coef: Array) -> Array:
-        """Return the slot contents that describe a solver's answer."""
         return support
 
     def learn(self, supports: Array) -> None:
         """Every support has its own best g, which leaves nothing to estimate."""
 
     def start(self, slots: Array) -> None:
-        """Build each replica afresh, which clears the rounding that updates pile up."""
         self._tables = [Tableau.empty(self._gram, len(each), False) for each in slots]
         for table, held in zip(self._tables, slots, strict=True):
             tableau.load(table, held[held != EMPTY], True)
             held[~np.isin(held, table.members[: table.size[0]])] = EMPTY
 
-    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
-        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
-        replicas = zip(self._tables, slots, heats.tolist(), uniforms, strict=True)
-        return np.array([_sweep(self._model, *each, tally) for each in replicas])
+    def sweep(self, sweep: Sweep, replicas: Indices) -> None:
+        slots, heats, uniforms, tally, fits = sweep
+        for r in replicas.tolist():
+            fits[r] = _sweep(self._model, self._tables[r], slots[r], heats[r], uniforms[r], tally)
 
 
 @kernel

@@ -23,6 +23,18 @@ FAINTEST = 9.0
 NEGLIGIBLE = -16.0  # Log odds.
 
 
+class Sweep(NamedTuple):
+    """What a sweep reads and writes. All but `tally` have an entry for each replica."""
+
+    slots: Array
+    heats: Array
+    uniforms: Array
+    """One random number for each slot."""
+    tally: Array
+    """The summed chances of each choice, in the replica whose heat is 1."""
+    log_likelihoods: Array
+
+
 class Likelihood(NamedTuple):
     """Turns a misfit into a log likelihood: linearly, or by its log when the noise is unknown."""
 

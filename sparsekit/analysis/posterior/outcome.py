@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, draw, odds_of_empty
-from sparsekit.core.arrays import Array, energy
+from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, Sweep, draw, odds_of_empty
+from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.outcomes.moves import Moves
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.solving.selection import columns_of
@@ -17,6 +17,8 @@ _REMEMBERED = 2**24  # Numbers in each cache.
 
 class OutcomeSampler:
     """A slot holds a column or a group. Its best candidates are refitted, and the rest scored."""
+
+    is_compiled = False
 
     def __init__(self, outcome: Outcome, best: OutcomeFit, empty_odds: Array) -> None:
         self._outcome, self._best, self._empty_odds = outcome, best, empty_odds
@@ -47,10 +49,10 @@ class OutcomeSampler:
     def start(self, slots: Array) -> None:
         """Every fit starts from the solver's, so no replica has a state."""
 
-    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
-        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
-        fits = np.empty(len(slots))
-        for r, (held, heat) in enumerate(zip(slots, heats, strict=True)):
+    def sweep(self, sweep: Sweep, replicas: Indices) -> None:
+        slots, heats, uniforms, tally, fits = sweep
+        for r in replicas:
+            held, heat = slots[r], heats[r]
             for slot in range(len(held)):
                 held[slot] = EMPTY
                 odds = self._odds(_key(held))
@@ -58,7 +60,6 @@ class OutcomeSampler:
                 scores[-1] += odds_of_empty(self._empty_odds, held, slot)
                 held[slot] = draw(scores, uniforms[r, slot], tally, heat == 1)
                 fits[r] = odds[held[slot]]
-        return fits
 
     def _fit(self, chosen: tuple[int, ...]) -> OutcomeFit:
         support = columns_of(self._outcome.problem, np.array(chosen, np.intp))

@@ -6,13 +6,15 @@ This is the model of `cov-ml`. Unlike a g-prior, it also holds for more columns 
 import numpy as np
 
 from sparsekit.analysis.posterior import slab_kernel
-from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, SHARPEST, Likelihood
-from sparsekit.core.arrays import Array, energy
+from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, SHARPEST, Likelihood, Sweep
+from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.problem import Problem
 
 
 class SlabSampler:
     """A slot holds a column or a group, whose coefficients are integrated out."""
+
+    is_compiled = True
 
     def __init__(self, problem: Problem, empty_odds: Array) -> None:
         self._problem, self._empty_odds = problem, empty_odds
@@ -75,10 +77,9 @@ class SlabSampler:
         )
 
     def start(self, slots: Array) -> None:
-        """Build each replica afresh, which clears the rounding that updates pile up."""
         n_rows = slots.shape[1] * self._width
         self._state = self._empty(len(slots), n_rows, n_rows)
-        self._trial = self._empty(1, self._width, n_rows)
+        self._trials = [self._empty(1, self._width, n_rows) for _ in slots]
         slab_kernel.fill(self._model, self._gram, self._state, slots)
 
     def _empty(self, n_replicas: int, n_rows: int, n_places: int) -> slab_kernel.Replicas:
@@ -90,8 +91,6 @@ class SlabSampler:
             np.tile([energy(self._Y), 0.0], (n_replicas, 1)),
         )
 
-    def sweep(self, slots: Array, heats: Array, uniforms: Array, tally: Array) -> Array:
-        """Redraw every slot of every replica, and return the replicas' log likelihoods."""
-        return slab_kernel.sweep(
-            self._model, self._gram, self._state, self._trial, slots, heats, uniforms, tally
-        )
+    def sweep(self, sweep: Sweep, replicas: Indices) -> None:
+        trial = self._trials[replicas[0]]
+        slab_kernel.sweep(self._model, self._gram, self._state, trial, sweep, replicas)

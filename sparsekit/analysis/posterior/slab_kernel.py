@@ -13,11 +13,12 @@ import numpy as np
 from sparsekit.analysis.posterior.gibbs import (
     EMPTY,
     Likelihood,
+    Sweep,
     draw,
     log_likelihood,
     odds_of_empty,
 )
-from sparsekit.core.arrays import Array
+from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.jit import kernel
 
 
@@ -58,20 +59,18 @@ def sweep(
     gram: Array,
     state: Replicas,
     trial: Replicas,
-    slots: Array,
-    heats: Array,
-    uniforms: Array,
-    tally: Array,
-) -> Array:
-    """Redraw every slot of every replica, and return the replicas' log likelihoods.
+    sweep: Sweep,
+    replicas: Indices,
+) -> None:
+    """Redraw every slot of these replicas, and set their log likelihoods.
 
     Most draws change nothing, so a slot is first emptied in `trial`, which has only its rows.
     """
     width, n_candidates = state.room.shape[3:]
-    scores, fits = np.empty(n_candidates + 1), np.empty(len(slots))
-    misfits = np.empty(n_candidates + 1)
+    slots, heats, uniforms, tally, fits = sweep
+    scores, misfits = np.empty(n_candidates + 1), np.empty(n_candidates + 1)
     zero = len(trial.table) - 1  # A literal would have `_remove` compiled once for each use.
-    for r in range(len(slots)):
+    for r in replicas:
         for slot in range(slots.shape[1]):
             held = slots[r, slot]
             for band in range(state.table.shape[1]):
@@ -93,7 +92,6 @@ def sweep(
                 _insert(model, gram, state, r, slots[r], slot)
         fits[r] = log_likelihood(model.likelihood, state.totals[r, 0])
         fits[r] -= model.volume_weight * state.totals[r, 1]
-    return fits
 
 
 @kernel
