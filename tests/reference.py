@@ -9,7 +9,7 @@ import typer
 import sparsekit as sk
 from docstrings import entry, summary, table
 from sparsekit import toolkit
-from sparsekit.cli import app
+from sparsekit.cli import make_app
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 NOTICE = "Generated from the code by `python tests/reference.py`."
@@ -54,7 +54,7 @@ def flags(option):
 
 
 def commands():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(make_app()).commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         yield f"## `sparsekit {' '.join([name, *(each.name.upper() for each in arguments)])}`"
         yield inspect.cleandoc(command.help)

@@ -4,52 +4,37 @@ import io
 import logging
 import sys
 import warnings
-from functools import partial
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import sparsekit as sk
-from sparsekit.cli import (
-    check,
-    compare,
-    describe,
-    diagnose,
-    generate,
-    leaderboard,
-    listing,
-    locate,
-    predict,
-    report,
-    reproduce,
-    solve,
-    threshold,
-)
 from sparsekit.cli.command import Command
 from sparsekit.cli.console import note
 from sparsekit.core.startup import spare_the_collector
 
-app = typer.Typer(
-    help="Find which entries of θ are not zero in y = Xθ + noise.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+COMMANDS = (
+    *("compare", "solve", "predict", "locate", "diagnose", "threshold", "leaderboard", "report"),
+    *("reproduce", "generate", "list", "describe", "check"),
 )
-_command = partial(app.command, cls=Command)
-_command("compare")(compare.compare)
-_command("solve")(solve.solve)
-_command("predict")(predict.predict)
-_command("locate")(locate.locate)
-_command("diagnose")(diagnose.diagnose)
-_command("threshold")(threshold.threshold)
-_command("leaderboard")(leaderboard.leaderboard)
-_command("report")(report.report)
-_command("reproduce")(reproduce.reproduce)
-_command("generate")(generate.generate)
-_command("list")(listing.list_command)
-_command("describe")(describe.describe)
-_command("check")(check.check)
+
+
+def make_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    """Return the application with these commands. Each is a function in a module of its name."""
+    app = typer.Typer(
+        help="Find which entries of θ are not zero in y = Xθ + noise.",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in commands:
+        name = "listing" if command == "list" else command
+        app.command(command, cls=Command)(getattr(import_module(f"{__name__}.{name}"), name))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,7 +43,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")] = False,
     version: Annotated[
@@ -88,7 +72,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            app([word for word in arguments if word != "--debug"], prog_name="sparsekit")
+            words = [word for word in arguments if word != "--debug"]
+            # Setting up the commands that are not run would only slow the start.
+            app = make_app(words[:1] if words and words[0] in COMMANDS else COMMANDS)
+            app(words, prog_name="sparsekit")
     except Exception as error:
         if "--debug" in arguments:
             raise

@@ -1,8 +1,5 @@
 """Show that a long step is still running, and let Ctrl-C end it."""
 
-import os
-import signal
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,15 +7,13 @@ from contextlib import contextmanager, nullcontext
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sparsekit.cli.console import note, stderr
+from sparsekit.cli.interrupt import interruptible
 from sparsekit.core.solving import status_line
 from sparsekit.core.solving.watch import Watch
 from sparsekit.core.text import printable
 
 LOG_SECONDS = 10.0
 """How often a line is written when stderr is not a terminal."""
-
-_GRACE_SECONDS = 0.5
-INTERRUPTED = 130
 
 
 @contextmanager
@@ -67,47 +62,9 @@ def _activity(doing: str, total: int | None, fit: _FitSoFar) -> Iterator[Callabl
     try:
         with (
             progress if stderr.is_terminal else nullcontext(),
-            _interruptible(progress.live.stop, fit.is_kept),
+            interruptible(progress.live.stop, fit.is_kept),
         ):
             yield lambda count: progress.advance(task, count)
     finally:
         finished.set()
         logger.join()
-
-
-@contextmanager
-def _interruptible(tidy_up: Callable[[], None], is_caught: Callable[[], bool]) -> Iterator[None]:
-    """End the process if Ctrl-C has not ended the block within a moment. It must write no file.
-
-    Python raises KeyboardInterrupt only between its own instructions, so not inside a kernel or
-    LAPACK. But it writes the signal's number to a socket at once, where another thread sees it.
-    """
-    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
-        yield
-        return
-    left, pressed = threading.Event(), threading.Event()
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-
-    def watch() -> None:
-        while numbers := heard.recv(64):
-            if signal.SIGINT in numbers:
-                pressed.set()
-                if not left.wait(_GRACE_SECONDS) and not is_caught():
-                    tidy_up()
-                    os._exit(INTERRUPTED)
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    previous = signal.set_wakeup_fd(told.fileno())
-    try:
-        yield
-    finally:
-        left.set()
-        signal.set_wakeup_fd(previous)
-        told.close()
-        watcher.join()
-        heard.close()
-        # A library may have swallowed it, or made it an error of its own.
-        if pressed.is_set() and not is_caught():
-            raise KeyboardInterrupt

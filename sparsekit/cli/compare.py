@@ -8,6 +8,7 @@ import typer
 
 from sparsekit.cli import sweep_options as shared
 from sparsekit.cli.console import note
+from sparsekit.cli.interrupt import INTERRUPTED
 from sparsekit.core.errors import InvalidOption
 from sparsekit.registry import default_registry
 
@@ -68,7 +69,7 @@ def compare(
     The defaults are the RLS paper's Figure 4.
     """
     from sparsekit.cli.sweep_live import live_sweep
-    from sparsekit.cli.sweep_output import INTERRUPTED, check_format, check_plot, show_sweeps
+    from sparsekit.cli.sweep_output import check_format, check_plot, show_sweeps
     from sparsekit.comparing import Comparison
     from sparsekit.experiments.plan.settings import gather, make_plan
     from sparsekit.experiments.run.runner import open_pool

@@ -7,10 +7,16 @@ import numpy as np
 import typer
 
 import sparsekit as sk
-from sparsekit.cli import layout_options as layout
 from sparsekit.cli.console import Format, stdout, table
+from sparsekit.cli.options import (
+    OutputFormat,
+    Transpose,
+    from_options,
+    with_dialect,
+)
 from sparsekit.core.solving.result import column_name
 from sparsekit.core.text import listed
+from sparsekit.io.formats.dialect import Dialect
 
 _WORDS = {True: "holds", False: "fails", None: "undecided"}
 _TESTS = {
@@ -28,6 +34,7 @@ _TESTS = {
 }
 
 
+@with_dialect
 def diagnose(
     file: Annotated[
         str,
@@ -55,15 +62,10 @@ def diagnose(
         list[str] | None,
         typer.Option("--exclude", "--target", metavar="COLUMN", help="Columns to leave out."),
     ] = None,
-    transpose: Annotated[
-        bool, typer.Option("--transpose", help="FILE has one row per feature.")
-    ] = False,
-    format: Annotated[Format, typer.Option(help="What to print.")] = Format.TABLE,
-    delimiter: layout.Delimiter = None,
-    decimal: layout.Decimal = None,
-    header: layout.Header = None,
-    encoding: layout.Encoding = None,
-    all_rows: layout.AllRows = False,
+    transpose: Transpose = False,
+    format: OutputFormat = Format.TABLE,
+    *,
+    dialect: Dialect,
 ) -> None:
     """Say what a design can recover: rank, coherence, duplicates and non-negative uniqueness."""
     from sparsekit.analysis.columns import checked_design
@@ -71,13 +73,9 @@ def diagnose(
     from sparsekit.core.tables.table import match_columns
     from sparsekit.io.dataset.load import load_design
     from sparsekit.io.dataset.request import Request
-    from sparsekit.io.formats.dialect import Dialect
     from sparsekit.io.output import to_csv, to_json
 
-    dialect = Dialect(
-        delimiter=delimiter, decimal=decimal, header=header, encoding=encoding, all_rows=all_rows
-    )
-    request = Request(file=file, exclude=exclude or (), transpose=transpose, dialect=dialect)
+    request = from_options(Request, locals())
     with activity("Reading"):
         design, lookup = load_design(request)
     # Of an array, the columns left out are still there, as zeros.

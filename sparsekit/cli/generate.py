@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -39,29 +39,26 @@ def generate(
     force: shared.Force = False,
 ) -> None:
     """Write a planted problem, with its truth, as a file that `solve` reads."""
-    from sparsekit.experiments.plan.settings import make_plan, make_scenario
+    from sparsekit.experiments.plan.scenario import SHARED_SETTINGS
+    from sparsekit.experiments.plan.settings import gather, make_plan, make_scenario
     from sparsekit.experiments.runs import find_trial
     from sparsekit.experiments.store.problem_file import write_problem
     from sparsekit.io.output import check_not_named_in, check_output
 
     check_output(out, force=force, suffixes=(".npz",))
-    axes: dict[str, Any] = {"features": features, "measurements": measurements}
-    axes |= {"sparsity": sparsity, "noise": noise, "snapshots": snapshots}
-    axes |= {"snr": snr, "delta": delta, "rho": rho, "vary": vary}
-    given = {"design": design, "signal": signal, "seed": seed, "hide": hide}
-    given |= {"noise_kind": noise_kind}
+    given = gather(locals())
     if run is not None:
-        for name, value in given.items():
-            if value is not None:
+        for name in SHARED_SETTINGS:
+            if name in given:
                 option = name.replace("_", "-")
                 raise InvalidOption(f"--{option} cannot be used with --run, which has its own.")
-        scenario, cell, records = find_trial(run, trial, axes, default_registry())
+        scenario, cell, records = find_trial(run, trial, given, default_registry())
         check_not_named_in(out, [scenario.design.label])
     else:
         scenario, records = make_scenario(given, default_registry()), []
         if measurements is None and delta is None and scenario.design.fixed_matrix() is None:
-            axes["measurements"] = _MEASUREMENTS
-        cell, *others = make_plan(given | axes | {"trials": 1}, default_registry()).cells
+            given["measurements"] = _MEASUREMENTS
+        cell, *others = make_plan(given | {"trials": 1}, default_registry()).cells
         if others:
             raise InvalidOption("generate writes one problem: give one value for each size.")
     write_problem(out, scenario, cell, trial, force=force)

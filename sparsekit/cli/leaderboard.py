@@ -7,6 +7,7 @@ import typer
 
 from sparsekit.cli import sweep_options as shared
 from sparsekit.cli.console import note
+from sparsekit.cli.interrupt import INTERRUPTED
 from sparsekit.experiments.plan.suite import SUITE, TRIALS
 
 
@@ -42,7 +43,7 @@ def leaderboard(
 ) -> None:
     """Rank every solver, by recovery and time, on a fixed suite of problems."""
     from sparsekit.cli.sweep_live import live_sweep
-    from sparsekit.cli.sweep_output import INTERRUPTED, show
+    from sparsekit.cli.sweep_output import show
     from sparsekit.experiments import ranking
 
     try:

@@ -4,7 +4,7 @@ from sparsekit.cli.console import stdout, table
 from sparsekit.registry import DISTRIBUTION, default_registry
 
 
-def list_command() -> None:
+def listing() -> None:
     """List the installed solvers, designs, signals, noises and metrics."""
     console = stdout()
     for catalog in filter(None, default_registry().catalogs):

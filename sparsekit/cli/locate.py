@@ -6,8 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from sparsekit.cli import layout_options as layout
 from sparsekit.cli.console import Format
+from sparsekit.cli.options import (
+    Force,
+    OutputFormat,
+    from_options,
+    with_dialect,
+)
+from sparsekit.io.formats.dialect import Dialect
 
 
 class Kind(StrEnum):
@@ -22,6 +28,7 @@ def _source(text: str) -> Any:
     return typer.Option(help=text, metavar="SOURCE")
 
 
+@with_dialect
 def locate(
     file: Annotated[
         str,
@@ -74,34 +81,16 @@ def locate(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the spectrum as .png, .pdf or .svg.")
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace output files that exist.")
-    ] = False,
-    format: Annotated[Format, typer.Option(help="What to print.")] = Format.TABLE,
-    delimiter: layout.Delimiter = None,
-    decimal: layout.Decimal = None,
-    header: layout.Header = None,
-    encoding: layout.Encoding = None,
-    all_rows: layout.AllRows = False,
+    force: Force = False,
+    format: OutputFormat = Format.TABLE,
+    *,
+    dialect: Dialect,
 ) -> None:
     """Count and locate tones, echoes or directions of arrival, off any grid."""
     from sparsekit.cli import locate_run
+    from sparsekit.cli.output import Output
     from sparsekit.io.dataset.recording import Recording
-    from sparsekit.io.formats.dialect import Dialect
 
-    dialect = Dialect(
-        delimiter=delimiter, decimal=decimal, header=header, encoding=encoding, all_rows=all_rows
-    )
-    recording = Recording(
-        file=file,
-        atoms=atoms,
-        at=at,
-        spacing=spacing,
-        wavelength=wavelength,
-        grid=grid,
-        noise_cov=noise_cov,
-        transpose=transpose,
-        dialect=dialect,
-    )
+    recording, output = from_options(Recording, locals()), from_options(Output, locals())
     known = {"k": k, "noise_std": noise, "n_snapshots": snapshots, "intercept": intercept}
-    locate_run.run(recording, known, solver, out=out, plot=plot, force=force, format=format)
+    locate_run.run(recording, known, solver, output)

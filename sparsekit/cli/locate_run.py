@@ -1,67 +1,54 @@
 """The work behind `sparsekit locate`: solve, and show and save one row for each source."""
 
-import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit.cli.activity import activity
-from sparsekit.cli.console import Format, note, stdout, table
+from sparsekit.cli.console import table
+from sparsekit.cli.output import Output
 from sparsekit.core.arrays import Array
-from sparsekit.core.text import counted, printable, shown
+from sparsekit.core.text import counted, shown
 from sparsekit.io.dataset.recording import Recording
-from sparsekit.io.output import check_output, to_csv, to_json, write_text
+from sparsekit.io.output import to_csv, to_json
 
 
-def run(
-    recording: Recording,
-    known: dict[str, Any],
-    solver: str,
-    *,
-    out: Path | None,
-    plot: Path | None,
-    force: bool,
-    format: Format,
-) -> None:
+def run(recording: Recording, known: dict[str, Any], solver: str, output: Output) -> None:
     """Check the outputs, then read, solve and report."""
     method = sk.default_registry().solvers.create(solver)
-    if out:
-        check_output(out, force=force, suffixes=(".json", ".csv"))
-    if plot:
-        from sparsekit.plotting.spectrum import plot_spectrum
-        from sparsekit.plotting.style import check_image, save
-
-        check_image(plot, force=force)
+    output.check()
     with activity("Reading"):
         problem = recording.problem(known)
     with activity(f"Solving with {method.label}"):
         result = sk.solve(problem, method)
+    found = _Sources(problem, result)
+    cells = [[shown(cell) for cell in row] for row in found.rows]
+    output.deliver(
+        found,
+        table(found.header, cells, text_columns=0) if cells else "No source was found.",
+        list(_facts(problem, result, len(cells))),
+        lambda: sk.plot_spectrum(problem, result),
+    )
 
-    columns = _columns(problem, result)
-    rows = list(zip(*(values.tolist() for values in columns.values()), strict=True))
-    fields = ("locations", "location_errors", "noise_std", "explained", "intercept", "notes")
-    record = {name: getattr(result, name) for name in (*fields, "status", "solver", "seconds")}
-    record |= {"coef": result.values, "sources": [dict(zip(columns, r, strict=True)) for r in rows]}
-    writers = {"json": lambda: to_json(record) + "\n", "csv": lambda: to_csv(list(columns), rows)}
-    try:
-        facts = "\n".join(_facts(problem, result, len(rows)))
-        if format is not Format.TABLE:
-            sys.stdout.write(writers[format.value]())
-            note(facts)
-        else:
-            if rows:
-                cells = [[shown(cell) for cell in row] for row in rows]
-                stdout().print(table(list(columns), cells, text_columns=0), "")
-            stdout().print(printable(facts), soft_wrap=True)
-    finally:  # A closed pipe must not cost the files.
-        if out:
-            write_text(out, writers[out.suffix.lower()[1:]](), force=force)
-            note(f"Wrote {out}.")
-        if plot:
-            save(plot_spectrum(problem, result), plot, force=force)
-            note(f"Wrote {plot}.")
+
+class _Sources:
+    """A result with one row for each source."""
+
+    def __init__(self, problem: sk.Problem, result: sk.Result) -> None:
+        columns = _columns(problem, result)
+        self.result, self.header = result, list(columns)
+        self.rows = list(zip(*(values.tolist() for values in columns.values()), strict=True))
+
+    def as_json(self) -> str:
+        fit = ("locations", "location_errors", "noise_std", "explained", "intercept", "notes")
+        record = {key: getattr(self.result, key) for key in (*fit, "status", "solver", "seconds")}
+        sources = [dict(zip(self.header, row, strict=True)) for row in self.rows]
+        return to_json(record | {"coef": self.result.values, "sources": sources}) + "\n"
+
+    def as_csv(self) -> str:
+        return to_csv(self.header, self.rows)
 
 
 def _columns(problem: sk.Problem, result: sk.Result) -> dict[str, Array]:
@@ -83,17 +70,18 @@ def _columns(problem: sk.Problem, result: sk.Result) -> dict[str, Array]:
     return columns
 
 
-def _facts(problem: sk.Problem, result: sk.Result, count: int) -> list[str]:
+def _facts(problem: sk.Problem, result: sk.Result, count: int) -> Iterator[str]:
     size = [counted(problem.n_measurements // problem.n_bands, "row")]
-    size += [counted(problem.n_bands, "band")] * (problem.n_bands > 1)
-    size += [counted(problem.n_snapshots, "snapshot")] * problem.is_joint
-    model = result.stats.get("sources") if problem.is_joint else None
-    has_spare_rows = len(result.support) * problem.n_bands < problem.n_measurements
-    how = "estimated" if problem.noise_std is None else "given"
-    return [
-        f"Found {counted(count, 'source')} in {', '.join(size)}. Errors are standard errors.",
-        *[f"Model: {model}"] * bool(model),
-        *[f"Fit: explains {result.explained:.2%}"] * has_spare_rows,
-        *[f"Noise level: {result.noise_std or 0:.4g}, {how}"] * (result.noise_std is not None),
-        *(f"Note: {each}" for each in result.notes),
-    ]
+    if problem.n_bands > 1:
+        size.append(counted(problem.n_bands, "band"))
+    if problem.is_joint:
+        size.append(counted(problem.n_snapshots, "snapshot"))
+    yield f"Found {counted(count, 'source')} in {', '.join(size)}. Errors are standard errors."
+    if problem.is_joint and (model := result.stats.get("sources")):
+        yield f"Model: {model}"
+    if len(result.support) * problem.n_bands < problem.n_measurements:  # Some rows are spare.
+        yield f"Fit: explains {result.explained:.2%}"
+    if result.noise_std is not None:
+        how = "estimated" if problem.noise_std is None else "given"
+        yield f"Noise level: {result.noise_std:.4g}, {how}"
+    yield from (f"Note: {each}" for each in result.notes)

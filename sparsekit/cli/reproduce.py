@@ -7,6 +7,7 @@ import typer
 
 from sparsekit.cli import sweep_options as shared
 from sparsekit.cli.console import note, stdout
+from sparsekit.cli.interrupt import INTERRUPTED
 from sparsekit.core.errors import InvalidOption, did_you_mean
 from sparsekit.core.text import printable
 from sparsekit.registry import default_registry
@@ -28,7 +29,6 @@ def reproduce(
     Each gives a PNG, its data as CSV, and a run file from which the same command resumes.
     """
     from sparsekit.cli.sweep_live import live_sweep
-    from sparsekit.cli.sweep_output import INTERRUPTED
     from sparsekit.experiments import papers
     from sparsekit.experiments.plan.settings import make_plan
     from sparsekit.experiments.run.runner import open_pool

@@ -1,27 +1,29 @@
 """`sparsekit solve`: its options. The work is in `solve_run`, which is imported late."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sparsekit.cli import layout_options as layout
 from sparsekit.cli.console import Format
+from sparsekit.cli.options import (
+    from_options,
+    in_panel,
+    with_dialect,
+)
 from sparsekit.core.problem.amplitudes import checked_amplitudes
+from sparsekit.io.formats.dialect import Dialect
 
-
-def _panel(title: str) -> Any:
-    def option(text: str, *flags: str, **settings: Any) -> Any:
-        return typer.Option(*flags, help=text, rich_help_panel=title, **settings)
-
-    return option
-
-
-_columns, _model, _switch = map(_panel, ("Columns", "What is known", "Switches"))
-_method, _output = map(_panel, ("Solver", "Output"))
+_columns = partial(in_panel, "Columns")
+_model = partial(in_panel, "What is known")
+_switch = partial(in_panel, "Switches")
+_method = partial(in_panel, "Solver")
+_output = partial(in_panel, "Output")
 Names = list[str] | None
 
 
+@with_dialect
 def solve(
     file: Annotated[
         str,
@@ -156,45 +158,14 @@ def solve(
     plot: Annotated[Path | None, _output("Draw the coefficients as .png, .pdf or .svg.")] = None,
     force: Annotated[bool, _output("Replace output files that exist.", "--force")] = False,
     format: Annotated[Format, _output("What to print.")] = Format.TABLE,
-    delimiter: layout.Delimiter = None,
-    decimal: layout.Decimal = None,
-    header: layout.Header = None,
-    encoding: layout.Encoding = None,
-    all_rows: layout.AllRows = False,
+    *,
+    dialect: Dialect,
 ) -> None:
     """Find the few columns that explain a target in your own data."""
+    from sparsekit.cli.output import Output
     from sparsekit.cli.solve_run import Job, run
     from sparsekit.io.dataset.request import Request
-    from sparsekit.io.formats.dialect import Dialect
 
-    request = Request(
-        file=file,
-        y_file=y_file,
-        target=target or (),
-        exclude=exclude or (),
-        features=features or (),
-        factor=factor or (),
-        keep=keep or (),
-        transpose=transpose,
-        by_position=by_position,
-        transform=transform,
-        covariance=covariance,
-        ld=ld,
-        samples=samples,
-        weights=weights,
-        noise_cov=noise_cov,
-        groups=groups,
-        group=group or (),
-        coordinates=coordinates,
-        names=names,
-        dialect=Dialect(
-            delimiter=delimiter,
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            all_rows=all_rows,
-        ),
-    )
     known = {
         "k": k,
         "noise_std": noise,
@@ -205,21 +176,10 @@ def solve(
         "noise_model": noise_model,
         "family": family,
     }
-    job = Job(
-        solver=solver,
-        known={name: value for name, value in known.items() if value is not None},
-        snapshots=snapshots,
-        each=each,
-        uncertainty=uncertainty,
-        folds=folds or (10 if cv else None),
-        seed=seed,
-        refit=refit,
-        out=out,
-        plot=plot,
-        force=force,
-        format=format,
-    )
-    run(request, job)
+    known = {name: value for name, value in known.items() if value is not None}
+    folds = folds or (10 if cv else None)
+    options = locals()
+    run(from_options(Request, options), from_options(Job, options), from_options(Output, options))
 
 
 def _amplitudes(text: str) -> Any:

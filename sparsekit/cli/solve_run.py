@@ -1,29 +1,32 @@
 """The work behind `sparsekit solve`: build the problem, run the solvers, show and save."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import sparsekit as sk
-from sparsekit.analysis.validation import assign_folds
-from sparsekit.cli import solve_view as view
-from sparsekit.cli.activity import INTERRUPTED, activity
+from sparsekit.cli.activity import activity
 from sparsekit.cli.advice import as_options
-from sparsekit.cli.console import Format, note, stdout
+from sparsekit.cli.console import note
+from sparsekit.cli.interrupt import INTERRUPTED
+from sparsekit.cli.output import Output
+from sparsekit.cli.solve_facts import facts
+from sparsekit.cli.solve_tables import chosen_columns
 from sparsekit.core.jit import interpreted_first
 from sparsekit.core.specs import split_specs
-from sparsekit.core.text import printable
-from sparsekit.io import results
 from sparsekit.io.dataset.load import Dataset, load_dataset
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.dataset.z_scores import load_z_scores
-from sparsekit.io.output import check_output
 from sparsekit.io.results import Answers, SeparateAnswers
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Up to this size plain Python finishes a search before numba would have loaded.
+_FEW_COLUMNS, _FEW_ROWS = 32, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,30 +36,21 @@ class Job:
     solver: str
     known: dict[str, Any]
     """The keyword arguments for `Problem` that the user gave."""
-    snapshots: int | None
+    snapshots: int | None = None
     each: bool
     uncertainty: bool
-    folds: int | None
+    folds: int | None = None
     """None without --cv."""
     seed: int
     refit: bool
-    out: Path | None
-    plot: Path | None
-    force: bool
-    format: Format
 
 
-def run(request: Request, job: Job) -> None:
+def run(request: Request, job: Job, output: Output) -> None:
     """Check all that can be checked at once, then read, solve and report."""
     solvers = _checked_solvers(job)
     if (request.covariance is None) != (job.snapshots is None):
         raise sk.InvalidOption("--covariance and --snapshots go together: give both or neither.")
-    if job.out:
-        check_output(job.out, force=job.force, suffixes=results.SUFFIXES)
-    if job.plot:
-        from sparsekit.plotting.style import check_image
-
-        check_image(job.plot, force=job.force)
+    output.check(suffixes=(".json", ".csv", ".npz"))
 
     with activity("Reading"):
         data = load_z_scores(request) if request.ld else load_dataset(request)
@@ -66,10 +60,7 @@ def run(request: Request, job: Job) -> None:
     except sk.SparsekitError as error:
         error.args = (as_options(str(error)),)
         raise
-    try:
-        _show(answers, data, problem, job)
-    finally:  # A closed pipe must not cost the files.
-        _save(answers, job)
+    output.deliver(answers, chosen_columns(answers), facts(answers), partial(_figure, answers))
     if isinstance(answers, Answers) and _was_interrupted(answers.results):
         raise typer.Exit(INTERRUPTED)
     if failed:
@@ -91,15 +82,16 @@ def _answers(
             )
         return SeparateAnswers(batch, data, problem), False
     if job.folds:
+        from sparsekit.analysis.validation import assign_folds
+
         assign_folds(problem, job.folds, job.seed)  # Refused before the work starts, if at all.
     found, failed = _solve_with_each(solvers, problem, job)
-    if _was_interrupted(found):
-        return Answers(found, data, problem, None, [], compared=len(solvers) > 1), failed
-    chances = None
-    if job.uncertainty:
+    chances, held_out = None, []
+    if job.uncertainty and not _was_interrupted(found):
         with activity("Working out probabilities"):
             chances = sk.uncertainty(problem, seed=job.seed)
-    held_out = [_held_out(problem, each, job) for each in found if job.folds]
+    if job.folds and not _was_interrupted(found):
+        held_out = [_held_out(problem, each, job.folds, job) for each in found]
     return Answers(found, data, problem, chances, held_out, compared=len(solvers) > 1), failed
 
 
@@ -119,9 +111,8 @@ def _checked_solvers(job: Job) -> list[sk.Solver]:
 
 
 def _problem(data: Dataset, job: Job) -> sk.Problem:
-    if stored := [
-        n for n in ("k", "noise_std", "amplitudes") if n in data.known.keys() - job.known
-    ]:
+    from_file = data.known.keys() - job.known
+    if stored := [name for name in ("k", "noise_std", "amplitudes") if name in from_file]:
         note(f"From the file: {', '.join(f'{name}={data.known[name]}' for name in stored)}.")
     known = data.known | job.known
     if data.n_samples:
@@ -151,60 +142,38 @@ def _solve_with_each(
     if not found:
         raise errors[0][1]
     for solver, fault in errors:
-        skipped = isinstance(fault, sk.IncompatibleSolver)
-        note(
-            f"Skipped: {as_options(str(fault))}" if skipped else f"{solver.label} failed: {fault!r}"
-        )
+        if isinstance(fault, sk.IncompatibleSolver):
+            note(f"Skipped: {as_options(str(fault))}")
+        else:
+            note(f"{solver.label} failed: {fault!r}")
     return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
 
 
 def _is_small(problem: sk.Problem, job: Job) -> bool:
     """Say whether the whole command is one default search of a narrow table."""
     is_one_search = job.solver == "auto" and not (job.uncertainty or job.folds or problem.is_joint)
-    return is_one_search and problem.n_features <= 32 and len(problem.y) <= 10_000
+    return is_one_search and problem.n_features <= _FEW_COLUMNS and len(problem.y) <= _FEW_ROWS
 
 
-def _held_out(problem: sk.Problem, result: sk.Result, job: Job) -> sk.HeldOut:
+def _held_out(problem: sk.Problem, result: sk.Result, folds: int, job: Job) -> "sk.HeldOut":
     solver = result.solver
     if result.noise_model == "autocorrelated":  # Then the folds must be blocks.
         problem = problem.replace(noise_model=result.noise_model)
-    folds = min(job.folds or 0, problem.n_measurements)
+    folds = min(folds, problem.n_measurements)
     with activity(f"Cross-validating {solver}", folds) as advance:
         return sk.cross_validate(
             problem, solver, folds=folds, seed=job.seed, refit=job.refit, progress=advance
         )
 
 
-def _show(answers: Answers | SeparateAnswers, data: Dataset, problem: sk.Problem, job: Job) -> None:
-    facts = view.data_facts(data, problem, each=job.each)
-    if isinstance(answers, Answers):
-        chosen, facts = view.answer_table(answers), facts + view.answer_facts(answers, problem)
-    else:
-        chosen, facts = view.separate_table(answers), facts + view.separate_facts(answers, problem)
-    if job.format is Format.TABLE:
-        console = stdout()
-        console.print("No column was chosen." if chosen is None else chosen)
-        console.print(printable("\n".join(["", *facts])), soft_wrap=True)
-    else:
-        sys.stdout.write(answers.as_json() if job.format is Format.JSON else answers.as_csv())
-        note("\n".join(facts))
+def _figure(answers: Answers | SeparateAnswers) -> "Figure":
+    from sparsekit.plotting.result import plot_batch, plot_results
+    from sparsekit.plotting.spectrum import plot_spectrum
 
-
-def _save(answers: Answers | SeparateAnswers, job: Job) -> None:
-    if job.out:
-        results.save(answers, job.out, force=job.force)
-        note(f"Wrote {job.out}.")
-    if job.plot:
-        from sparsekit.plotting.result import plot_batch, plot_results
-        from sparsekit.plotting.spectrum import plot_spectrum
-        from sparsekit.plotting.style import save
-
-        if isinstance(answers, SeparateAnswers):
-            figure = plot_batch(answers.batch)
-        elif answers.problem.coordinates is not None and answers.uncertainty is None:
-            figure = plot_spectrum(answers.problem, answers.results)
-        else:
-            chances = None if answers.uncertainty is None else answers.uncertainty.probabilities
-            figure = plot_results(answers.fitted, chances, answers.intervals)
-        save(figure, job.plot, force=job.force)
-        note(f"Wrote {job.plot}.")
+    if isinstance(answers, SeparateAnswers):
+        return plot_batch(answers.batch)
+    if answers.uncertainty is not None:
+        return plot_results(answers.fitted, answers.uncertainty.probabilities, answers.intervals)
+    if answers.problem.coordinates is not None:
+        return plot_spectrum(answers.problem, answers.results)
+    return plot_results(answers.fitted)

@@ -1,11 +1,13 @@
 """The options that the commands about planted problems share."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from sparsekit.cli.options import in_panel
 from sparsekit.core.specs import split_specs
 
 
@@ -21,17 +23,14 @@ class Format(StrEnum):
 
 def problem(text: str, default: str | bool, metavar: str = "VALUES", *names: str) -> Any:
     """Return an option that describes the planted problems."""
-    return typer.Option(
-        *names, help=text, show_default=default, metavar=metavar, rich_help_panel="Problem"
-    )
+    return in_panel("Problem", text, *names, show_default=default, metavar=metavar)
 
 
 def _running(text: str, metavar: str, default: str | bool = False) -> Any:
-    return typer.Option(help=text, show_default=default, metavar=metavar, rich_help_panel="Running")
+    return in_panel("Running", text, show_default=default, metavar=metavar)
 
 
-def _output(text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Output", **more)
+_output = partial(in_panel, "Output")
 
 
 # None stands for "not given", which lets a plan file or a design's own matrix supply the value.

@@ -16,7 +16,6 @@ from sparsekit.experiments.summary.tables import Summary
 from sparsekit.experiments.summary.totals import Totals
 from sparsekit.io.output import to_csv, to_json
 
-INTERRUPTED = 130
 _FOR_PAPERS = (Format.LATEX, Format.MARKDOWN)
 
 

@@ -1,12 +1,13 @@
 """`sparsekit threshold`."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sparsekit.cli import sweep_options as shared
 from sparsekit.cli.console import note
+from sparsekit.cli.interrupt import INTERRUPTED
 
 if TYPE_CHECKING:
     from sparsekit.experiments.thresholds import Thresholds
@@ -54,8 +55,11 @@ def threshold(
 
     Trials go where they tell the most, not on a grid. VALUES are 40, 40,50 or 40:60:5.
     """
+    options: dict[str, Any] = {**locals(), "find": find.value}
+    del options["output_format"]
+
     from sparsekit.cli.sweep_live import live_display
-    from sparsekit.cli.sweep_output import INTERRUPTED, rendered, show
+    from sparsekit.cli.sweep_output import rendered, show
     from sparsekit.experiments import thresholds
 
     latest: list[Thresholds] = []
@@ -66,29 +70,7 @@ def threshold(
 
     try:
         with live_display() as draw:
-            thresholds.threshold(
-                solvers,
-                find=find.value,
-                rate=rate,
-                precision=precision,
-                max_trials=max_trials,
-                features=features,
-                measurements=measurements,
-                sparsity=sparsity,
-                noise=noise,
-                snapshots=snapshots,
-                snr=snr,
-                vary=vary,
-                noise_kind=noise_kind,
-                design=design,
-                signal=signal,
-                seed=seed,
-                hide=hide,
-                timeout=timeout,
-                jobs=jobs,
-                scheduler=scheduler,
-                progress=progress,
-            )
+            thresholds.threshold(**options, progress=progress)
     except KeyboardInterrupt:
         show(latest, output_format)
         note("Stopped before the searches were done.")

@@ -83,6 +83,12 @@ def write_text(path: str | Path, text: str, *, force: bool = False) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
+def write_arrays(path: str | Path, arrays: Mapping[str, Any], *, force: bool = False) -> None:
+    """Write an .npz file, completely or not at all."""
+    with atomic_write(path, force=force) as draft:
+        np.savez_compressed(draft, **arrays)
+
+
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
     """Return CSV text. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     buffer = io.StringIO()

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,9 +12,12 @@ from sparsekit.core.problem import Problem
 from sparsekit.core.solving.result import BatchResult, Result, column_name
 from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.fits import Inputs
-from sparsekit.io.output import atomic_write, real_columns, to_csv, to_json, write_text
+from sparsekit.io.output import real_columns, to_csv, to_json
 
-SUFFIXES = (".json", ".csv", ".npz")
+if TYPE_CHECKING:
+    from sparsekit.analysis.uncertainty import Uncertainty
+    from sparsekit.analysis.validation import HeldOut
+
 INTERCEPT = "(intercept)"
 _ERRORS = ("rmse", "r2", "deviance", "accuracy")
 LIKELY = 0.1
@@ -29,10 +31,9 @@ class Answers:
     results: Sequence[Result]
     data: Dataset
     problem: Problem
-    uncertainty: Any = None
-    """What `sparsekit.uncertainty` returned, if it was asked."""
-    held_out: Sequence[Any] = ()
-    """What `sparsekit.cross_validate` returned for each result, if it was asked."""
+    uncertainty: "Uncertainty | None" = None
+    held_out: Sequence["HeldOut"] = ()
+    """One for each result, with --cv."""
     compared: bool = False
     """Whether several solvers were asked for, however many of them ran."""
 
@@ -219,13 +220,3 @@ def _to_apply(result: Result | BatchResult, chosen: Array, data: Dataset) -> dic
 
 def _all_names(names: Sequence[str] | None, n_features: int) -> Array:
     return np.array([column_name(names, j) for j in range(n_features)])
-
-
-def save(answers: Answers | SeparateAnswers, path: Path, *, force: bool = False) -> None:
-    """Write answers in the format that the suffix names."""
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
-        with atomic_write(path, force=force) as draft:
-            np.savez_compressed(draft, **answers.as_arrays())
-    else:
-        write_text(path, answers.as_json() if suffix == ".json" else answers.as_csv(), force=force)

@@ -26,11 +26,11 @@ class Recording:
 
     file: str
     atoms: str
-    at: str | None
-    spacing: float | None
-    wavelength: str | None
-    grid: str | None
-    noise_cov: str | None
+    at: str | None = None
+    spacing: float | None = None
+    wavelength: str | None = None
+    grid: str | None = None
+    noise_cov: str | None = None
     transpose: bool
     dialect: Dialect
 
