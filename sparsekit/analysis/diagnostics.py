@@ -13,7 +13,7 @@ from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.twins import find_twins
 from sparsekit.core.solving.result import column_name
-from sparsekit.core.tables.design import code_whole_frame
+from sparsekit.core.tables.dataframes import code_whole_frame
 from sparsekit.core.text import counted, listed
 
 WORK = 2e11

@@ -70,7 +70,7 @@ def diagnose(
     """Say what a design can recover: rank, coherence, duplicates and non-negative uniqueness."""
     from sparsekit.analysis.columns import checked_design
     from sparsekit.cli.activity import activity
-    from sparsekit.core.tables.table import match_columns
+    from sparsekit.core.tables.names import match_columns
     from sparsekit.io.dataset.load import load_design
     from sparsekit.io.dataset.request import Request
     from sparsekit.io.output import to_csv, to_json

@@ -8,7 +8,7 @@ import typer
 
 from sparsekit.cli.console import Format, note, table
 from sparsekit.cli.options import Force, OutputFormat, Transpose, with_dialect
-from sparsekit.core.text import counted, listed, shown
+from sparsekit.core.text import shown
 from sparsekit.io.formats.dialect import Dialect
 
 _MOST_ROWS = 1000  # In the table for people.
@@ -37,6 +37,7 @@ def predict(
     from sparsekit.io.dataset.request import Request
     from sparsekit.io.fits import load_fit
     from sparsekit.io.predictions import Predictions
+    from sparsekit.io.tables.rows import some_rows
 
     output = Output(out=out, force=force, format=format)
     output.check()
@@ -44,9 +45,8 @@ def predict(
     with activity("Reading"):
         X, rows = load_new_rows(saved, Request(file=file, transpose=transpose, dialect=dialect))
     found = Predictions(saved.predict(X), saved.headings, rows)
-    if gaps := [str(number) for number in rows.numbers[np.isnan(found.values).any(axis=1)]]:
-        lacking = f"{counted(len(gaps), 'row')} ({listed(gaps, most=5)})"
-        note(f"{file}: no prediction for {lacking} with a missing value.")
+    if gaps := rows.numbers[np.isnan(found.values).any(axis=1)].tolist():
+        note(f"{file}: no prediction for {some_rows(gaps)} with a missing value.")
     note(f"Predicted: {saved.description}.")
 
     columns = found.columns()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +14,7 @@ from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.outcomes.families import expected
 from sparsekit.core.tables.coding import Coding, Column
 from sparsekit.core.text import listed
-from sparsekit.io.dataset import z_scores
-from sparsekit.io.dataset.load import Dataset
+from sparsekit.io.dataset.load import COVARIANCE, Z_SCORES, Dataset
 from sparsekit.io.limits import reading
 
 FORMAT, VERSION = "sparsekit-fit", 1
@@ -44,7 +44,7 @@ class Inputs:
             coding, built = data.coding.behind(used)
         return cls(
             coding=coding,
-            starts=built[np.unique(coding.origins, return_index=True)[1]].tolist(),
+            starts=built[coding.starts].tolist(),
             n_features=len(names),
             width=data.width,
             target_names=data.target_names,
@@ -71,6 +71,20 @@ class Inputs:
         ]
         header = {"format": FORMAT, "format_version": VERSION}
         return header | {"columns": columns, "n_features": self.n_features, "width": self.width}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Undo `to_record`."""
+        columns = record["columns"]
+        coded = (Column(c["name"], tuple(c.get("levels", ())), c.get("unit", "")) for c in columns)
+        return cls(
+            coding=Coding(tuple(coded)),
+            starts=[column["index"] for column in columns],
+            n_features=record.get("n_features"),
+            width=record.get("width"),
+            target_names=[str(name) for name in record["targets"]],
+            alleles=[column["allele"] for column in columns if "allele" in column] or None,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,41 +153,31 @@ def _chosen(records: Sequence[Any], solver: str | None, path: Path) -> Any:
     raise InvalidOption(f"{path} holds the fits of {listed(solvers)}. Choose one with --solver.")
 
 
-def _fit(record: Mapping[str, Any], path: Path) -> SavedFit:
+def _check_applicable(record: Mapping[str, Any], path: Path) -> None:
     if record.get("format_version", VERSION) > VERSION:
         raise InvalidProblem(
             f"{path} is in format {record['format_version']}, and this version of sparsekit reads "
             f"up to {VERSION}. Upgrade sparsekit."
         )
-    if record["targets"] == ["the covariance"]:
+    if record["targets"] == [COVARIANCE]:
         raise InvalidProblem(f"{path} was fitted to a covariance, so it has no coefficients.")
-    if record["targets"] == [z_scores.TARGET]:
+    if record["targets"] == [Z_SCORES]:
         raise InvalidProblem(
             f"{path} was fitted to z-scores, which do not give the units of X or y."
         )
     if np.ndim(record["coef"][:1]) > 2:
         raise InvalidProblem(f"{path} was fitted to bands, which have no single X to apply it to.")
+
+
+def _fit(record: Mapping[str, Any], path: Path) -> SavedFit:
+    _check_applicable(record, path)
     intercept, is_each = np.array(record["intercept"]), isinstance(record["status"], list)
     # Each part gives some rows of the coefficients, for some of the targets.
     parts: list[tuple[Any, Any, Any]] = [(record["support"], slice(None), record["coef"])]
-    named = dict(zip(record["support"], record["names"], strict=True)) if not is_each else {}
     if is_each:
         parts = [*zip(record["support"], range(intercept.size), record["coef"], strict=True)]
-        for support, names in zip(record["support"], record["names"], strict=True):
-            named.update(zip(support, names, strict=True))
     parts.append((record.get("kept", []), slice(None), record.get("kept_coef", [])))
-
-    columns = record.get("columns", [{"name": name, "index": j} for j, name in named.items()])
-    inputs = Inputs(
-        coding=Coding(
-            tuple(Column(c["name"], tuple(c.get("levels", ())), c.get("unit", "")) for c in columns)
-        ),
-        starts=[column["index"] for column in columns],
-        n_features=record.get("n_features"),
-        width=record.get("width"),
-        target_names=[str(name) for name in record["targets"]],
-        alleles=[column["allele"] for column in columns if "allele" in column] or None,
-    )
+    inputs = Inputs.from_record(record if "columns" in record else _with_columns(record, is_each))
     rows = {index: row for row, index in enumerate(inputs.indices.tolist())}
     coef = np.zeros((len(rows), intercept.size), complex)
     for indices, targets, values in parts:
@@ -190,3 +194,11 @@ def _fit(record: Mapping[str, Any], path: Path) -> SavedFit:
         transform=record.get("transform"),
         knows_coding="columns" in record,
     )
+
+
+def _with_columns(record: Mapping[str, Any], is_each: bool) -> dict[str, Any]:
+    """Describe the columns of an answer of version 0.1 by all that it saved: their names."""
+    keys = "support", "names"
+    indices, names = (chain(*record[key]) if is_each else record[key] for key in keys)
+    named = dict(zip(indices, names, strict=True))
+    return {**record, "columns": [{"name": name, "index": j} for j, name in named.items()]}

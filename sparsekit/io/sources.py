@@ -1,5 +1,6 @@
 """Open any supported file, and read one array from it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from sparsekit.core.arrays import Array
@@ -7,12 +8,13 @@ from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.notices import note
 from sparsekit.core.tables.cells import spelling
 from sparsekit.core.tables.columns import informative
-from sparsekit.core.tables.design import Coded, code_features, described, without_gaps
+from sparsekit.core.tables.design import Coded, code_features, described
+from sparsekit.core.tables.gaps import without_gaps
 from sparsekit.core.tables.table import Table
-from sparsekit.core.text import counted, listed
-from sparsekit.io.formats.archives import Archive, open_mtx, open_npy, open_npz
+from sparsekit.io.formats.archives import Archive, Variable, open_mtx, open_npy, open_npz
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.limits import reading
+from sparsekit.io.tables.rows import some_rows
 from sparsekit.io.tables.summaries import summary_rows
 
 Source = Archive | Table
@@ -100,10 +102,9 @@ def _open(path: Path, suffix: str, dialect: Dialect) -> Source:
 def _data_rows(table: Table, dialect: Dialect) -> Table:
     if dialect.all_rows or not (skipped := summary_rows(table)).any():
         return table
-    numbers = [str(number) for number in table.frame.index[skipped]]
     note(
-        f"{table.source}: skipped {counted(len(numbers), 'row')} ({listed(numbers, most=5)}) of "
-        "totals, means or remarks. --all-rows reads them as data."
+        f"{table.source}: skipped {some_rows(table.frame.index[skipped])} of totals, means or "
+        "remarks. --all-rows reads them as data."
     )
     return table.take(~skipped)
 
@@ -116,9 +117,19 @@ def read_array(spec: str | Path, dialect: Dialect | None = None) -> Array:
     labels are left out and factors become indicator columns.
     """
     source, selector = open_source(spec, dialect or Dialect())
+    return array_in(source, selector, "X", lambda each: each.rank >= 2)
+
+
+def array_in(
+    source: Source,
+    selector: str | None,
+    role: str,
+    suits: Callable[[Variable], bool] = lambda _: True,
+) -> Array:
+    """Return what a selector names: by default a whole table, or the variable for a role."""
     if isinstance(source, Table):
         return without_gaps(source, coded_columns(source, selector))
-    return source.read(selector or source.choose("X", lambda each: each.rank >= 2))
+    return source.read(selector or source.choose(role, suits))
 
 
 def coded_columns(table: Table, selector: str | None) -> Coded:

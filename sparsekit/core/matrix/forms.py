@@ -60,7 +60,7 @@ def prepare(X: Any) -> Prepared:
     centred form and its Gram matrix, so later solves are quicker. The answers are the same.
     """
     if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
-        from sparsekit.core.tables.design import code_whole_frame
+        from sparsekit.core.tables.dataframes import code_whole_frame
 
         coded = code_whole_frame(X)
         prepared = checked_matrix(coded.matrix, keeps=True)

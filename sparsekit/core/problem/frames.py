@@ -7,7 +7,9 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers, has_text
 from sparsekit.core.problem.arguments import check_same_rows, check_shapes, checked_names
-from sparsekit.core.tables.design import code_frame, code_targets, rows_with
+from sparsekit.core.tables.dataframes import code_frame
+from sparsekit.core.tables.design import code_targets
+from sparsekit.core.tables.gaps import rows_with
 from sparsekit.core.tables.table import DATAFRAME, TARGET, Table
 
 

@@ -49,6 +49,11 @@ class Coding:
         return np.repeat(np.arange(len(widths)), widths)
 
     @property
+    def starts(self) -> Array:
+        """For each of `columns`, the first column of the design that it becomes."""
+        return np.unique(self.origins, return_index=True)[1]
+
+    @property
     def factors(self) -> list[str]:
         """The names of the factors, whose cells a reader must leave as they are spelt."""
         return [column.name for column in self.columns if column.levels]

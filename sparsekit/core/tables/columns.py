@@ -15,7 +15,7 @@ from sparsekit.core.text import listed
 MAX_LEVELS = 1000
 """Text with more distinct values is a label, unless it is declared to be a factor."""
 
-_MOST_GRADES = 12
+_MOST_GRADES = 12  # A scale such as 0, 1, 2, 3+ has no more values.
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\s_.])?id|index|row[\s_.]?(names?)?|unnamed: 0|#|subject|patient|sample)|.*[a-z]I[dD]"
 )

@@ -3,54 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.notices import Faults
-from sparsekit.core.tables.cells import MISSING, is_number, key, spelling, split_unit, to_number
+from sparsekit.core.tables.cells import MISSING, is_number, spelling, split_unit, to_number
+from sparsekit.core.tables.names import match_columns
 from sparsekit.core.text import listed
 
 DATAFRAME, TARGET = "The DataFrame", "The target"
 """The `source` of tables that are no files. Their rows count from 0, and no option applies."""
 
-
-def match_columns(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:
-    """Return the columns meant by names, lists "a,b", patterns "gene*" and 0-based positions."""
-    found, faults = [], Faults()
-    for text in wanted:
-        with faults.noted():
-            found += _match(names, text, source)
-    faults.raise_any()
-    return list(dict.fromkeys(found))
-
-
-def _match(names: Sequence[str], text: str, source: str) -> list[int]:
-    wanted = key(text)
-    same = [j for j, name in enumerate(names) if name == text]
-    same = same or [j for j, name in enumerate(names) if key(name) == wanted]
-    if len(same) > 1:
-        raise InvalidProblem(
-            f"{source} has {len(same)} columns called {text!r}. Give the 0-based position of the "
-            f"one you mean: {listed([str(j) for j in same])}."
-        )
-    if same:
-        return same
-    if "," in text:
-        return match_columns(names, [part for part in text.split(",") if part.strip()], source)
-    if wanted.removeprefix("-").isdecimal() and -len(names) <= int(wanted) < len(names):
-        return [int(wanted) % len(names)]
-    pattern = wanted.replace("[", "[[]")
-    if alike := [j for j, name in enumerate(names) if fnmatchcase(key(name), pattern)]:
-        return alike
-    raise InvalidProblem(
-        f"{source} has no column called {text!r}.{did_you_mean(text, names)} "
-        f"Its columns: {listed(names, most=30)}."
-    )
+_SAMPLE = 200  # Cells: enough to tell what a column holds.
 
 
 @dataclass(frozen=True)
@@ -127,12 +94,12 @@ class Table:
         return np.array([*(places.get(text, -1) for text in texts), -1])[codes], list(distinct)
 
     def some_cells(self, column: int) -> list[str]:
-        """Return up to about 200 of a column's cells that are not gaps, spread over its length."""
+        """Return a sample of a column's cells that are not gaps, spread over its length."""
         if column not in self._samples:
             cells = self.frame[column].dropna()
-            if len(cells) > 200:
+            if len(cells) > _SAMPLE:
                 cells = cells[~cells.isin(MISSING)]
-            spread = map(spelling, cells.iloc[:: max(1, len(cells) // 200)].tolist())
+            spread = map(spelling, cells.iloc[:: max(1, len(cells) // _SAMPLE)].tolist())
             self._samples[column] = [cell for cell in spread if cell not in MISSING]
         return self._samples[column]
 
@@ -188,10 +155,11 @@ class Table:
     def fault(self, cells: Array, column: int, what: str) -> str:
         """Return a message about the cells of a column that a mask marks."""
         first, *others = map(str, self.frame.index[cells])
-        also = f" The same goes for row{'s' * (len(others) > 1)} {listed(others, most=5)}."
-        return f"{self.source}, row {first}, column {self.names[column]!r}: {what}" + (
-            also if others else ""
-        )
+        message = f"{self.source}, row {first}, column {self.names[column]!r}: {what}"
+        if others:
+            rows = "rows" if len(others) > 1 else "row"
+            message += f" The same goes for {rows} {listed(others, most=5)}."
+        return message
 
 
 def _unit(unit: str) -> str:

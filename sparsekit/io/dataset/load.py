@@ -12,13 +12,14 @@ from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.notices import Faults
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.coding import Coding
-from sparsekit.core.tables.design import rows_with
+from sparsekit.core.tables.gaps import rows_with
 from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
+from sparsekit.io.dataset.columns import about_columns
 from sparsekit.io.dataset.formula import evaluate, names_in
+from sparsekit.io.dataset.lookup import Lookup
 from sparsekit.io.dataset.matrices import Features, TableMatrix, matrix_in
 from sparsekit.io.dataset.request import Request
-from sparsekit.io.dataset.side import Lookup, design_columns, inline_groups, per_column
 from sparsekit.io.dataset.targets import Targets, find_targets
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, locate, open_source
@@ -26,6 +27,8 @@ from sparsekit.io.tables.rows import Rows
 
 DECLARED = ("k", "noise_std", "amplitudes", "intercept", "normalize", "noise_model", "family")
 """The settings of a problem that a file from `sparsekit generate` holds."""
+COVARIANCE, Z_SCORES = "the covariance", "the z-scores"
+"""What the target is called where it is no y."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +71,7 @@ def load_dataset(request: Request) -> Dataset:
     # Rows that lack a target or a weight go first, so that nothing else in them counts.
     with faults.noted():
         if request.covariance:
-            y = Targets(lookup.array(request.covariance, "covariance"), ["the covariance"])
+            y = Targets(lookup.array(request.covariance, "covariance"), [COVARIANCE])
         else:
             y = find_targets(x, y_source, wanted, lookup)
             if isinstance(y_source, Table):
@@ -177,25 +180,6 @@ def _worked_out(option: str, formula: str, inputs: Mapping[str, Array], rows: Ro
         where = f"{rows.source}, {rows.describe(faults[0][-2])}"
         raise InvalidProblem(f"{where}: {option} {formula!r} is {values[tuple(faults[0])]}.")
     return values
-
-
-def about_columns(request: Request, lookup: Lookup, design: Features) -> dict[str, Any]:
-    """Return the keyword arguments for `Problem` that concern the columns of X."""
-    known: dict[str, Any] = {"names": design.names}
-    if request.keep:
-        known["keep"] = design_columns(request.keep, design.names, design.parents, request.file)
-    if request.group:
-        known["groups"] = inline_groups(request.group, design.names, design.parents, request.file)
-    elif request.groups == "factors":
-        known["groups"] = np.array(design.parents)
-    elif request.groups:
-        firsts = np.unique(design.origins, return_index=True)[1]
-        parents = [design.parents[j] for j in firsts]
-        labels = lookup.labels(request.groups, "groups", len(parents), parents)
-        known["groups"] = per_column(np.array(labels), design.origins)
-    if request.coordinates:
-        known["coordinates"] = lookup.array(request.coordinates, "coordinates").squeeze()
-    return known
 
 
 def _stored_settings(source: Source) -> dict[str, Any]:

@@ -13,11 +13,13 @@ from sparsekit.core.solving.result import column_name
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.coding import Coding
 from sparsekit.core.tables.columns import informative
-from sparsekit.core.tables.design import code_features, complete_cases, described
-from sparsekit.core.tables.table import Table, match_columns
+from sparsekit.core.tables.design import code_features, described
+from sparsekit.core.tables.gaps import complete_cases
+from sparsekit.core.tables.names import match_columns
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted
+from sparsekit.io.dataset.lookup import Lookup
 from sparsekit.io.dataset.request import Request
-from sparsekit.io.dataset.side import Lookup
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, coded_columns, stored_names
 from sparsekit.io.tables.rows import Rows
@@ -114,10 +116,8 @@ class ArrayMatrix:
         """Return the rows in the mask `kept`, without the columns `taken`."""
         if request.factor:
             raise InvalidOption("--factor needs a table with one row per measurement.")
-        used = np.zeros(len(self.names), bool)
-        used[match_columns(self.names, request.features, request.file) or slice(None)] = True
-        used[_named(self.names, request.keep)] = True
-        used[[*taken, *match_columns(self.names, request.exclude, request.file)]] = False
+        used = wanted_columns(self.names, request)
+        used[list(taken)] = False
         if not used.any():
             raise InvalidProblem(f"No column of {request.file} is left to use.")
         values = self.values if kept.all() else self.values[kept]
@@ -137,6 +137,15 @@ class ArrayMatrix:
         return Features(values, self.names, self.names, np.arange(len(used)), complete)
 
 
+def wanted_columns(names: Sequence[str], request: Request) -> Array:
+    """Return a mask of the columns that --features, --keep and --exclude leave."""
+    wanted = np.zeros(len(names), bool)
+    wanted[match_columns(names, request.features, request.file) or slice(None)] = True
+    wanted[_named(names, request.keep)] = True
+    wanted[match_columns(names, request.exclude, request.file)] = False
+    return wanted
+
+
 def _named(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Return the columns that are named outright, and not by a pattern or a position."""
     keys = {key(part) for text in wanted for part in (text, *text.split(","))}
@@ -154,7 +163,7 @@ def matrix_in(source: Source, selector: str | None, request: Request) -> TableMa
         rows = Rows.of_columns(source, [coded.places[j] for j in coded.coding.origins])
         names: Any = [features.label(j) or f"x{j}" for j in range(len(source))]
     else:
-        variable, values = _array_in(source, selector, transpose=request.transpose)
+        variable, values = _variable_in(source, selector, transpose=request.transpose)
         names = stored_names(source, values.shape[-1])
         rows = Rows.of_array(request.file, values.shape[-2])
         if source.samples is not None and not request.transpose:
@@ -167,7 +176,7 @@ def matrix_in(source: Source, selector: str | None, request: Request) -> TableMa
     return ArrayMatrix(values, [column_name(names, j) for j in range(d)], rows, variable, about)
 
 
-def _array_in(archive: Archive, selector: str | None, *, transpose: bool) -> tuple[str, Any]:
+def _variable_in(archive: Archive, selector: str | None, *, transpose: bool) -> tuple[str, Any]:
     name = selector or archive.choose("X", lambda each: each.rank >= 2)
     if len(archive.variables) > 1 and not selector and name not in ("X", "x"):
         note(f"{archive.path}: took {name} as X.")

@@ -10,9 +10,10 @@ from sparsekit.atoms import Delays, SensorArray, Tones
 from sparsekit.core.arrays import Array, as_numbers, check_size
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
-from sparsekit.core.tables.design import code_targets, without_gaps
+from sparsekit.core.tables.design import code_targets
+from sparsekit.core.tables.gaps import without_gaps
 from sparsekit.core.tables.table import Table
-from sparsekit.io.dataset.side import Lookup
+from sparsekit.io.dataset.lookup import Lookup
 from sparsekit.io.formats.dialect import Dialect
 from sparsekit.io.sources import Source, locate, open_source
 from sparsekit.io.tables.rows import Rows
@@ -47,27 +48,39 @@ class Recording:
         source, selector = open_source(self.file, self.dialect)
         lookup = Lookup([source], self.dialect, Rows(self.file, np.arange(0)))
         y = self._data(source, selector)
-        n, wavelength = y.shape[-2], np.array(1.0)
-        if self.wavelength and re.fullmatch(_NUMBER, self.wavelength):
-            wavelength = np.array(float(self.wavelength))
-        elif self.wavelength:
-            wavelength = lookup.array(self.wavelength, "wavelength").squeeze()
-        step = self.spacing or (wavelength.min() / 2 if self.atoms == "array" else 1.0)
-        at = lookup.array(self.at, "at").squeeze() if self.at else np.arange(n) * step
-        if at.shape[:1] != (n,):
-            hint = " If it has one row per snapshot, add --transpose, or remove it."
-            raise InvalidProblem(
-                f"{self.file} has {n} rows, but {self.at} has shape {at.shape}."
-                + hint * (at.shape[:1] == y.shape[-1:])
-            )
+        wavelength = self._wavelength(lookup)
+        at = self._places(lookup, y, wavelength)
         is_real_tone = self.atoms == "tones" and y.dtype.kind != "c"
         if is_real_tone and y.ndim == 2 and known["intercept"] is None and not known["n_snapshots"]:
             known = known | {"intercept": True}
         if self.noise_cov:
             known = known | {"noise_cov": lookup.array(self.noise_cov, "noise_cov")}
-        atoms: Any = SensorArray(at, wavelength) if self.atoms == "array" else None
-        atoms = atoms or (Delays(at) if self.atoms == "delays" else Tones(at, real=is_real_tone))
-        return Problem.from_atoms(atoms, self._grid(lookup, n), y, **known)
+        atoms: SensorArray | Delays | Tones
+        if self.atoms == "array":
+            atoms = SensorArray(at, wavelength)
+        else:
+            atoms = Delays(at) if self.atoms == "delays" else Tones(at, real=is_real_tone)
+        return Problem.from_atoms(atoms, self._grid(lookup, len(at)), y, **known)
+
+    def _wavelength(self, lookup: Lookup) -> Array:
+        if not self.wavelength or re.fullmatch(_NUMBER, self.wavelength):
+            return np.array(float(self.wavelength or 1))
+        return np.asarray(lookup.array(self.wavelength, "wavelength").squeeze())
+
+    def _places(self, lookup: Lookup, y: Array, wavelength: Array) -> Array:
+        """Return the time, frequency or position of each row."""
+        n = y.shape[-2]
+        if not self.at:
+            usual = wavelength.min() / 2 if self.atoms == "array" else 1.0
+            return np.arange(n) * (self.spacing or usual)
+        at: Array = lookup.array(self.at, "at").squeeze()
+        if at.shape[:1] != (n,):
+            hint = " If it has one row per snapshot, add --transpose, or remove it."
+            raise InvalidProblem(
+                f"{self.file} has {n} rows, but {self.at} has shape {at.shape}."
+                + (hint if at.shape[:1] == y.shape[-1:] else "")
+            )
+        return at
 
     def _data(self, source: Source, selector: str | None) -> Array:
         """Return shape (n, L), or (bands, n, L)."""

@@ -9,10 +9,11 @@ from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.notices import note
 from sparsekit.core.tables.design import code_targets
-from sparsekit.core.tables.table import Table, match_columns
+from sparsekit.core.tables.names import match_columns
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
+from sparsekit.io.dataset.lookup import Lookup
 from sparsekit.io.dataset.matrices import ArrayMatrix, TableMatrix
-from sparsekit.io.dataset.side import Lookup
 from sparsekit.io.formats.archives import Archive, Variable
 from sparsekit.io.sources import Source
 
@@ -41,7 +42,7 @@ def find_targets(
         if isinstance(source, Table) or (wanted and _names_columns(x, source, wanted)):
             columns = match_columns(x.names, wanted or ["y"], x.rows.source)
             lookup.taken.update(columns)
-            values = x.values[:, columns] if x.values.ndim == 2 else x.values[..., columns]
+            values = x.values[..., columns]
             return Targets(as_numbers("y", values), [x.names[j] for j in columns])
     if isinstance(source, Table):
         y = _from_other_table(source, wanted, lookup)

@@ -12,17 +12,16 @@ from sparsekit.core.solving.result import column_name
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.columns import holds_quantities
 from sparsekit.core.tables.design import code_targets
-from sparsekit.core.tables.table import Table, match_columns
+from sparsekit.core.tables.table import Table
 from sparsekit.core.text import counted, listed
-from sparsekit.io.dataset.load import Dataset, about_columns
-from sparsekit.io.dataset.matrices import Features
+from sparsekit.io.dataset.columns import about_columns
+from sparsekit.io.dataset.load import Z_SCORES, Dataset
+from sparsekit.io.dataset.lookup import Lookup
+from sparsekit.io.dataset.matrices import Features, wanted_columns
 from sparsekit.io.dataset.request import Request
-from sparsekit.io.dataset.side import Lookup
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.sources import Source, as_texts, locate, open_source, stored_names
 from sparsekit.io.tables.rows import Rows
-
-TARGET = "the z-scores"
 
 # What association programs call each column, the likeliest first.
 _Z = ("z", "zscore", "z-score", "zstat", "tstat")
@@ -66,26 +65,10 @@ def load_z_scores(request: Request) -> Dataset:
     z = _z_scores(study, selector or next(iter(request.target), None), request.file)
     own = _variant_names(study, len(z))
     R, theirs = _correlations(request, source)
-    places = np.arange(len(z))
-    if own and theirs and set(own) & set(theirs):
-        known = {name: place for place, name in enumerate(theirs)}
-        if own != theirs and len(known) < len(theirs):
-            raise InvalidProblem(f"{request.ld} repeats names, so variants cannot be matched.")
-        places = places if own == theirs else np.array([known.get(name, -1) for name in own])
-    elif own and theirs and not request.by_position:
-        raise InvalidProblem(
-            f"{request.file} has {own[0]!r} where {request.ld} has {theirs[0]!r}, and they share "
-            "no name. Add --by-position if the variants are in the same order."
-        )
-    elif len(R) != len(z):
-        raise InvalidProblem(
-            f"{request.file} has {len(z):,} z-scores, but {request.ld} has shape {R.shape}."
-        )
+    places = _places(request, own, theirs, len(z), R)
     names = [column_name(own or theirs, j) for j in range(len(z))]
 
-    used = np.zeros(len(z), bool)
-    used[match_columns(names, request.features, request.file) or slice(None)] = True
-    used[match_columns(names, request.exclude, request.file)] = False
+    used = wanted_columns(names, request)
     is_usable = np.isfinite(z) & (places >= 0) & (R.diagonal()[places].real > 0)
     if lost := [names[j] for j in np.flatnonzero(used & ~is_usable)]:
         what = f"{counted(len(lost), 'variant')} with no z-score or no LD"
@@ -100,13 +83,35 @@ def load_z_scores(request: Request) -> Dataset:
     return Dataset(
         X=R,
         y=z[kept],
-        target_names=[TARGET],
+        target_names=[Z_SCORES],
         known=about_columns(request, Lookup([source], request.dialect, rows), design),
         rows=rows,
         positions=kept,
         about_columns={t: np.array(study.texts(n))[kept] for t, n in about.items() if n},
         n_samples=request.samples or _sample_size(study, request.file),
     )
+
+
+def _places(
+    request: Request, own: list[str] | None, theirs: list[str] | None, count: int, R: Array
+) -> Array:
+    """Return the row of R for each of `count` variants, or -1, given the names in both files."""
+    if own and theirs and own != theirs:
+        known = {name: place for place, name in enumerate(theirs)}
+        if known.keys() & own:
+            if len(known) < len(theirs):
+                raise InvalidProblem(f"{request.ld} repeats names, so variants cannot be matched.")
+            return np.array([known.get(name, -1) for name in own])
+        if not request.by_position:
+            raise InvalidProblem(
+                f"{request.file} has {own[0]!r} where {request.ld} has {theirs[0]!r}, and they "
+                "share no name. Add --by-position if the variants are in the same order."
+            )
+    if len(R) != count:
+        raise InvalidProblem(
+            f"{request.file} has {count:,} z-scores, but {request.ld} has shape {R.shape}."
+        )
+    return np.arange(count)
 
 
 def _z_scores(study: _Study, named: str | None, file: str) -> Array:

@@ -15,12 +15,15 @@ from pandas.api.types import infer_dtype
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.notices import note
 from sparsekit.core.tables.cells import MISSING, decimal_evidence, split_unit
-from sparsekit.core.tables.table import Table, match_columns
-from sparsekit.core.text import counted, listed
+from sparsekit.core.tables.names import match_columns
+from sparsekit.core.tables.table import Table
+from sparsekit.core.text import counted
 from sparsekit.io.formats.dialect import DECLARATION, Dialect, find_delimiter, sampled, split_rows
 from sparsekit.io.formats.layout import Layout, find_layout, too_many_cells
+from sparsekit.io.tables.rows import some_rows
 
-_LONG_HEAD = 2**18
+_HEAD, _HEAD_IF_LONG = 200, 12  # Lines from which the layout is found.
+_LONG_HEAD = 2**18  # Characters.
 # Before pandas 3.1, the default parser can be off in the last digit, or lose all of 0.000…01.
 _EXACT = (
     {"float_precision": "round_trip"}
@@ -41,8 +44,7 @@ def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
     rows = list(split_rows(lines, delimiter))
     layout = find_layout(rows, dialect, source)
     if skipped := [j + 1 for j in range(layout.start) if any(rows[j]) and j != layout.header]:
-        numbers = listed(list(map(str, skipped)), most=5)
-        note(f"{source}: skipped {counted(len(skipped), 'row')} ({numbers}) above the data.")
+        note(f"{source}: skipped {some_rows(skipped)} above the data.")
     given = layout.names or []
     given += [""] * (layout.width - len(given))
     names = [name or f"x{j}" for j, name in enumerate(given)]
@@ -55,14 +57,7 @@ def parse_table(data: Path | bytes, dialect: Dialect, source: str) -> Table:
     parser = _Parser(data, delimiter, padded, layout, verbatim, source)
     numeric = [j for j in sampled(list(range(layout.width))) if j not in verbatim]
     head = [_bare(row[j]) for row in rows[layout.start :] for j in numeric if j < len(row)]
-    decimal = dialect.decimal or decimal_evidence(head)[0]
-    frame = parser.typed(decimal or ".")
-    if decimal is None:
-        decimal = _decimal_from_the_rest(
-            frame.drop(columns=list(verbatim)), head, delimiter, source
-        )
-        frame = frame if decimal == "." else parser.typed(decimal)
-
+    frame, decimal = _with_decimal_mark(parser, head, dialect.decimal)
     return Table(
         source=source,
         frame=parser.without_empty_rows(frame),
@@ -90,7 +85,8 @@ def _head(lines: Iterable[str], header: int) -> list[str]:
     for line in lines:
         head.append(line if head else line.removeprefix("\ufeff"))
         size += len(line)
-        if len(head) >= 2 * header + (200 if size < _LONG_HEAD else 12) and line.strip():
+        wanted = 2 * header + (_HEAD if size < _LONG_HEAD else _HEAD_IF_LONG)
+        if len(head) >= wanted and line.strip():
             break
     return head
 
@@ -167,17 +163,20 @@ class _Parser:
             raise InvalidProblem(message) from error
 
 
-def _decimal_from_the_rest(frame: Any, head: Sequence[str], delimiter: str, source: str) -> str:
-    """Settle the decimal mark when the first rows hold only whole or two-faced numbers."""
-    texts = frame.select_dtypes(exclude=["number", "bool"])
+def _with_decimal_mark(parser: _Parser, head: Sequence[str], given: str | None) -> tuple[Any, str]:
+    """Return the rows and their decimal mark, which the first cells settle or else all of them."""
+    if decimal := given or decimal_evidence(head)[0]:
+        return parser.typed(decimal), decimal
+    frame = parser.typed(".")
+    texts = frame.drop(columns=list(parser.verbatim)).select_dtypes(exclude=["number", "bool"])
     later = [
         _bare(cell.strip()) for j in texts for cell in texts[j].dropna().unique() if "," in cell
     ]
     decimal, doubtful = decimal_evidence([*head, *later])
     # Points are the norm, except in the semicolon files of countries that write decimal commas.
-    if decimal is None and doubtful and ("," in doubtful or delimiter == ";"):
+    if decimal is None and doubtful and ("," in doubtful or parser.delimiter == ";"):
         raise InvalidProblem(
-            f"{source}: {doubtful!r} could be {doubtful.replace(',', '.')} or "
+            f"{parser.source}: {doubtful!r} could be {doubtful.replace(',', '.')} or "
             f"{re.sub('[.,]', '', doubtful)}. Give the decimal mark: --decimal . or --decimal ,"
         )
-    return decimal or "."
+    return (parser.typed(","), ",") if decimal == "," else (frame, ".")

@@ -1,15 +1,14 @@
 """Find a table among the first rows of a file: its header, and where its data start."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.tables.cells import is_number, is_word, tidy
 from sparsekit.core.text import listed
 from sparsekit.io.formats.dialect import Dialect, Row, sampled, well_down
+from sparsekit.io.formats.sequences import are_years, is_ordered, is_scale, stands_out
 
 
 @dataclass(frozen=True)
@@ -160,11 +159,11 @@ def _is_header(
     first, next_cells = rows[position], [c for row in below[:5] for c in body.above_numbers(row)]
     cells = body.above_numbers(first)
     numbers = [cell for cell in cells if is_number(cell)]
-    counts = numbers[:10] == [str(j) for j in range(len(numbers))][:10]
+    counts = numbers[:10] == [str(j) for j in range(len(numbers))][:10]  # 0, 1, 2, ...
     all_whole = all(cell.lstrip("-").isdigit() for cell in next_cells)
-    is_axis = len(numbers) > 2 and _is_ordered(numbers)
+    is_axis = len(numbers) > 2 and is_ordered(numbers)
     others = [[c for c in body.above_numbers(row) if is_number(c)] for row in below[:20]]
-    if _are_years(numbers) and 4 * sum(map(_are_years, others)) < len(others):
+    if are_years(numbers) and 4 * sum(map(are_years, others)) < len(others):
         return True
     if any(map(is_word, cells)):
         return len(numbers) < len(cells) / 2 or counts or (is_axis and len(numbers) > 3)
@@ -172,42 +171,13 @@ def _is_header(
         return counts or is_axis
     if counts and len(numbers) == len(cells) and not all_whole:
         return True
-    is_alone = _is_scale(numbers) and not any(map(_is_scale, others))
-    if is_alone or (is_axis and _stands_out(numbers, next_cells)):
+    is_alone = is_scale(numbers) and not any(map(is_scale, others))
+    if is_alone or (is_axis and stands_out(numbers, next_cells)):
         raise InvalidProblem(
             f"{source}, row {position + 1}: {listed(numbers, most=3)} could be names or data. "
             f"Add --header {position + 1} for names, or --header 0 for data."
         )
     return False
-
-
-def _values(cells: Sequence[str]) -> list[float]:
-    return [float(c.replace(",", ".")) for c in cells if re.fullmatch(r"-?\d+([.,]\d+)?", c)]
-
-
-def _is_ordered(numbers: Sequence[str]) -> bool:
-    values = _values(numbers)
-    steps = {(a < b) - (a > b) for a, b in pairwise(values)}
-    return len(values) == len(numbers) and steps in ({1}, {-1})
-
-
-def _are_years(numbers: Sequence[str]) -> bool:
-    are_plausible = all(re.fullmatch(r"(1[89]|20|21)\d\d(\.0)?", cell) for cell in numbers)
-    return are_plausible and _is_ordered(numbers)
-
-
-def _is_scale(numbers: Sequence[str]) -> bool:
-    """Say whether numbers are in better order than data would be once in thousands of rows."""
-    steps = {round(b - a, 9) for a, b in pairwise(_values(numbers))}
-    return _is_ordered(numbers) and len(numbers) >= (4 if len(steps) == 1 else 8)
-
-
-def _stands_out(numbers: Sequence[str], below: Sequence[str]) -> bool:
-    """Say whether a row is far above the next ones, or alone in holding whole numbers."""
-    if min(_values(numbers)) > 10 * max(map(abs, _values(below)), default=float("inf")):
-        return True
-    whole = all(map(str.isdigit, numbers)) and not any(cell.lstrip("-").isdigit() for cell in below)
-    return whole and len(numbers) > 3
 
 
 def _names(header: Row, data: Sequence[Row]) -> list[str]:

@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.notices import note
-from sparsekit.core.tables.cells import is_number, key
+from sparsekit.core.tables.cells import is_number, key, spelling
 from sparsekit.core.tables.table import Table
 from sparsekit.core.text import listed
 from sparsekit.io.formats.delimited import parse_table
@@ -53,7 +53,7 @@ def _cells(book: CalamineWorkbook, name: str) -> list[list[str]]:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return spelling(cell)
     return cell.value if isinstance(cell, CellError) else str(cell)
 
 

@@ -20,9 +20,9 @@ _CHANCE = 1e-5
 """How rarely a row of data may pass for a summary."""
 
 _COLUMNS = 12  # Enough evidence.
-_LONGEST_BLOCK = 10
+_LONGEST_BLOCK = 10  # Rows of summaries in a run, above or below the data.
 _LONGEST_SHEET = 50_000  # Longer tables come from programs, and have no subtotals.
-_FEWEST_ROWS = 4
+_FEWEST_ROWS = 4  # Of data.
 _FEWEST_VALUES = 8  # With fewer, a row at the mean is the centre point of a designed experiment.
 _LABEL = re.compile(r"(grand |sub-?)?(totals?|sums?|summe|gesamt|means?|averages?):?", re.I)
 
@@ -139,6 +139,7 @@ class _Arithmetic:
         return count, self.centre + first / count, spread
 
     def _slack(self, row: Array) -> Array:
+        """Return how far rounding, to the digits shown or to single precision, may move a row."""
         return np.asarray(_half_digit(row) + 1e-7 * np.abs(row))
 
     def _chance(self, row: Array, others: Array) -> float:

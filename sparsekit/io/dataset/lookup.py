@@ -1,4 +1,4 @@
-"""What goes with X and y: weights, covariances, groups, coordinates and names."""
+"""Find what goes with X and y: weights, covariances, groups, coordinates and names."""
 
 import re
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ import numpy as np
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.tables.cells import key
-from sparsekit.core.tables.design import code_targets, without_gaps
-from sparsekit.core.tables.table import Table, match_columns
+from sparsekit.core.tables.design import code_targets
+from sparsekit.core.tables.names import match_columns
+from sparsekit.core.tables.table import Table
 from sparsekit.io.formats.archives import Archive
 from sparsekit.io.formats.dialect import Dialect
-from sparsekit.io.sources import Source, as_texts, coded_columns, locate, open_source
-from sparsekit.io.tables.rows import Rows, partners
+from sparsekit.io.sources import Source, array_in, as_texts, locate, open_source
+from sparsekit.io.tables.pairing import partners
+from sparsekit.io.tables.rows import Rows
 
 
 class Lookup:
@@ -35,10 +37,7 @@ class Lookup:
 
     def array(self, spec: str, role: str) -> Array:
         """Return the numbers that `spec` names. `role` is their name in a file of several."""
-        source, selector = self._find(spec)
-        if isinstance(source, Archive):
-            return source.read(selector or source.choose(role))
-        return without_gaps(source, coded_columns(source, selector))
+        return array_in(*self._find(spec), role)
 
     def by_row(self, spec: str) -> Array:
         """Return numbers in the order of X's rows, a vector as one column, with NaN for gaps."""
@@ -55,10 +54,10 @@ class Lookup:
     def between_rows(self, spec: str, role: str) -> Array:
         """Return a square matrix with both axes in the order of X's rows."""
         source, selector = self._find(spec)
-        if isinstance(source, Archive):
-            return source.read(selector or source.choose(role))
-        matrix = without_gaps(source, coded_columns(source, selector))
-        order = self._order(Rows.of_table(source)) if matrix.shape[1] == len(matrix) else None
+        matrix = array_in(source, selector, role)
+        if isinstance(source, Archive) or matrix.shape[1] != len(matrix):
+            return matrix
+        order = self._order(Rows.of_table(source))
         if order is not None and order.min() < 0:
             raise InvalidProblem(f"{spec} lacks {self.rows.describe(int(order.argmin()))} of X.")
         return matrix if order is None else matrix[np.ix_(order, order)]
@@ -135,34 +134,3 @@ class Lookup:
         if entries.hasnans:
             raise InvalidProblem(f"{spec} has a gap: every column needs an entry in {role}.")
         return as_texts(entries.to_numpy())
-
-
-def design_columns(
-    wanted: Sequence[str], names: Sequence[str], parents: Sequence[str], source: str
-) -> list[int]:
-    """Return the columns of X that the user means. A factor's name means all its indicators."""
-    offered = list(dict.fromkeys([*names, *parents]))
-    members = {offered[j] for j in match_columns(offered, wanted, source)}
-    return [
-        j for j, own in enumerate(zip(names, parents, strict=True)) if members.intersection(own)
-    ]
-
-
-def inline_groups(
-    lists: Sequence[str], names: Sequence[str], parents: Sequence[str], source: str
-) -> Array:
-    """Return a label per column from lists of names."""
-    labels: dict[int, str] = {}
-    for text in lists:
-        for column in design_columns([text], names, parents, source):
-            if labels.setdefault(column, text) != text:
-                raise InvalidProblem(
-                    f"{names[column]} is in two groups, and groups cannot overlap."
-                )
-    return np.array([labels.get(column, name) for column, name in enumerate(names)])
-
-
-def per_column(values: Array, origins: Array) -> Array:
-    """Give each indicator its factor's entry, when there is one entry per column of the table."""
-    distinct, places = np.unique(origins, return_inverse=True)
-    return values[places] if len(values) == len(distinct) else values
