@@ -213,10 +213,15 @@ def _separate_facts(answers: SeparateAnswers) -> Iterator[str]:
 
 def _separate_fits(answers: SeparateAnswers, problem: Problem) -> list[str]:
     batch, y = answers.batch, problem.snapshots
-    whiten = Standardized(problem, raw_columns=True).in_standard_rows
-    residual = whiten(y - problem.X @ batch.sparse_coef)
-    left, totals = column_norms(residual) ** 2, column_norms(whiten(y)) ** 2
-    spare = len(residual) - np.diff(batch.sparse_coef.indptr)
+    left, totals, n_rows = np.empty((3, len(batch)))
+    residuals, has_offset = y - problem.X @ batch.sparse_coef, batch.intercept != 0
+    for fitted in np.unique(has_offset):  # `auto` decides on an intercept for each vector.
+        model, which = problem.replace(intercept=True) if fitted else problem, has_offset == fitted
+        whiten = Standardized(model, raw_columns=True).in_standard_rows
+        rest = whiten(residuals[:, which])
+        left[which], n_rows[which] = column_norms(rest) ** 2, len(rest)
+        totals[which] = column_norms(whiten(y[:, which])) ** 2
+    spare = n_rows - [len(support) for support in batch.supports]
     noise = f"{_spread(np.sqrt(left[spare > 0] / spare[spare > 0]), '.4g')}, estimated"
     explained = 1 - left[totals > 0] / totals[totals > 0]
     return [

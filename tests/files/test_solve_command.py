@@ -276,3 +276,34 @@ def test_a_long_step_reports_progress_to_a_log(capsys, monkeypatch):
             if "4 of 10 done" in (said := said + capsys.readouterr().err):
                 break
     assert "4 of 10 done" in said
+
+
+@pytest.mark.parametrize("kept", [(), ("--keep", "x0,x2")])
+def test_each_vectors_fit_counts_the_intercept_that_was_found_for_it(cli, arrays, kept):
+    X, y = arrays
+    np.savez("d.npz", X=X, y=np.c_[y + 50, y])
+    noises = []
+    for target, columns in ((y + 50, [np.ones(30)]), (y, [])):
+        A = np.column_stack([*columns, X[:, [0, 1, 2, 4] if kept else [1, 4]]])
+        residual = target - A @ least_squares(A, target)
+        noises.append(np.linalg.norm(residual) / (30 - len(A.T)) ** 0.5)
+    shown = cli("solve", "d.npz", "--each", *kept).out
+    assert "Fit: explains 100.0% of" in shown
+    assert f"Noise level: {min(noises):.4g} to {max(noises):.4g}" in shown
+
+
+def test_a_labelled_covariance_is_paired_with_the_rows_of_x(solved, arrays):
+    X, rng = arrays[0], np.random.default_rng(1)
+    Y = X[:, [1, 4]] @ rng.standard_normal((2, 100)) + 0.01 * rng.standard_normal((30, 100))
+    sensors = [f"s{j}" for j in range(30)]
+    pd.DataFrame(X, sensors).to_csv("X.csv")
+    pd.DataFrame(Y @ Y.T / 100, sensors, sensors).iloc[::-1, ::-1].to_csv("R.csv")
+    found = solved("X.csv", "--covariance=R.csv", "--snapshots=100", "--solver", "music", "-k", 2)
+    assert found["support"] == [1, 4]
+    assert found["explained"] > 0.99
+
+
+def test_labelled_coordinates_go_to_the_columns_of_those_names(solved, frame):
+    pd.Series(10.0 * np.arange(8), list("abcdefgh"), name="place")[::-1].to_csv("places.csv")
+    found = solved("t.csv", "--target", "out", "--coordinates", "places.csv", "-k", 2)
+    assert (found["names"], np.ravel(found["coordinates"]).tolist()) == (["b", "e"], [10, 40])

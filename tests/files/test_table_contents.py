@@ -140,3 +140,11 @@ def test_typed_formats_read_like_their_csv(frame, name):
     data, expected = load_dataset(Request(file=name)), load(frame)
     assert data.known["names"] == expected.known["names"]
     np.testing.assert_array_equal(np.c_[data.X, data.y], np.c_[expected.X, expected.y])
+
+
+def test_a_series_that_pandas_saved_with_its_index_is_one_column(frame):
+    frame["y"].to_csv("y.csv")
+    frame["c"].to_csv("w.csv")
+    data = load(frame[["a", "b"]], y_file="y.csv", weights="w.csv")
+    assert data.target_names == ["y"]
+    np.testing.assert_array_equal(np.c_[data.known["weights"], data.y], frame[["c", "y"]])

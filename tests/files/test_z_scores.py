@@ -64,3 +64,11 @@ def test_what_is_missing_is_named(study, refused):
     assert "Add --samples" in refused("z.txt", "--ld", "r.npy")
     assert "12 z-scores, but small.npy has shape (11, 11)" in refused("z.tsv", "--ld", "small.npy")
     assert "--weights does not apply" in refused("z.tsv", "--ld", "r.npy", "--weights", "N")
+
+
+def test_a_kept_variant_need_not_be_among_the_features():
+    pd.DataFrame({"snp": NAMES, "z": Z}).to_csv("z.csv", index=False)
+    np.savetxt("ld.txt", R)
+    wanted = {"features": ["rs3,rs8"], "keep": ["rs0"]}
+    data = load_z_scores(Request(file="z.csv", ld="ld.txt", samples=500, **wanted))
+    assert (data.known["names"], data.known["keep"]) == (["rs0", "rs3", "rs8"], [0])

@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sparsekit as sk
@@ -76,3 +77,14 @@ def test_the_spectrum_of_tones_is_the_periodogram_with_the_sources_marked():
     expected = np.maximum(10 * np.log10(power / power.max()), -60)
     np.testing.assert_allclose(curve.get_ydata(), expected, atol=1e-6)
     np.testing.assert_allclose(marks.get_xdata().astype(float), result.locations)
+
+
+@pytest.mark.parametrize("index", [range(80), [f"s{j}" for j in range(80)]])
+def test_labels_and_times_are_not_snapshots(cli, index):
+    t = np.arange(80.0)
+    volts = np.cos(2 * np.pi * 0.11 * t) + np.random.default_rng(0).normal(0, 0.01, 80)
+    pd.DataFrame({"t": t, "volts": volts}, index).to_csv("hum.csv")
+    common = "--atoms", "tones", "--at", "t", "--format", "json"
+    found = json.loads(cli("locate", "hum.csv", *common).out)
+    assert found["locations"] == pytest.approx([0.11], abs=1e-4)
+    assert "no column of numbers left" in cli("locate", "hum.csv:t", *common).err

@@ -29,7 +29,7 @@ def about_columns(request: Request, lookup: Lookup, design: Features) -> dict[st
         # With a label for each column of the table, an indicator takes that of its factor.
         known["groups"] = labels[places] if len(labels) == len(parents) else labels
     if request.coordinates:
-        known["coordinates"] = lookup.array(request.coordinates, "coordinates").squeeze()
+        known["coordinates"] = lookup.by_column(request.coordinates, "coordinates", design.names)
     return known
 
 

@@ -71,7 +71,7 @@ def load_dataset(request: Request) -> Dataset:
     # Rows that lack a target or a weight go first, so that nothing else in them counts.
     with faults.noted():
         if request.covariance:
-            y = Targets(lookup.array(request.covariance, "covariance"), [COVARIANCE])
+            y = Targets(lookup.between_rows(request.covariance, "covariance"), [COVARIANCE])
         else:
             y = find_targets(x, y_source, wanted, lookup)
             if isinstance(y_source, Table):

@@ -51,6 +51,15 @@ class Lookup:
         self.taken.update(coded.places)
         return coded.matrix
 
+    def by_column(self, spec: str, role: str, names: Sequence[str]) -> Array:
+        """Return numbers for X's columns: by name if a file's rows have those, else in order."""
+        source, selector = self._find(spec)
+        values = array_in(source, selector, role)
+        for labels in Rows.of_table(source).labels.values() if isinstance(source, Table) else ():
+            if order := _places(labels, names):
+                return np.squeeze(values[order])
+        return np.squeeze(values)
+
     def between_rows(self, spec: str, role: str) -> Array:
         """Return a square matrix with both axes in the order of X's rows."""
         source, selector = self._find(spec)
@@ -125,12 +134,17 @@ class Lookup:
         cells = cells.T if len(cells) <= 2 < cells.shape[1] and not selector else cells
         header = source.names if source.has_header else as_texts(cells.iloc[0].to_numpy())
         entries = cells.iloc[:, match_columns(header, [selector], spec)[-1] if selector else -1]
-        firsts = map(key, as_texts(cells.iloc[:, 0].to_numpy()))
-        places = {name: row for row, name in enumerate(firsts)}
-        if names and cells.shape[1] > 1 and all(key(name) in places for name in names):
-            entries = entries.iloc[[places[key(name)] for name in names]]
+        if cells.shape[1] > 1 and (order := _places(cells.iloc[:, 0].to_numpy(), names)):
+            entries = entries.iloc[order]
         elif not source.has_header and (selector or len(entries) == count + 1):
             entries = entries.iloc[1:]
         if entries.hasnans:
             raise InvalidProblem(f"{spec} has a gap: every column needs an entry in {role}.")
         return as_texts(entries.to_numpy())
+
+
+def _places(labels: Array, names: Sequence[str]) -> list[int]:
+    """Return where each name is among `labels`. It is empty unless all are there."""
+    places = {key(label): row for row, label in enumerate(as_texts(labels))}
+    found = [places[key(name)] for name in names if key(name) in places]
+    return found if len(found) == len(names) else []

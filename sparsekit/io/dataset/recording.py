@@ -10,6 +10,7 @@ from sparsekit.atoms import Delays, SensorArray, Tones
 from sparsekit.core.arrays import Array, as_numbers, check_size
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.problem import Problem
+from sparsekit.core.tables.columns import informative
 from sparsekit.core.tables.design import code_targets
 from sparsekit.core.tables.gaps import without_gaps
 from sparsekit.core.tables.table import Table
@@ -87,9 +88,10 @@ class Recording:
         if not isinstance(source, Table):
             y = as_numbers("y", source.read(selector or source.choose("y")))
         else:
-            columns = source.find([selector]) if selector else range(len(source.names))
-            own = source.find([self.at.lstrip(":")]) if self.at and not locate(self.at) else []
-            y = without_gaps(source, code_targets(source, [j for j in columns if j not in own]))
+            named = source.find([selector] if selector else [])
+            places = source.find([self.at.lstrip(":")]) if self.at and not locate(self.at) else []
+            others = [j for j in named or range(len(source.names)) if j not in places]
+            y = without_gaps(source, code_targets(source, informative(source, others, keep=named)))
         if y.size == max(y.shape, default=1):
             return y.reshape(-1, 1)
         return y.mT if self.transpose else y

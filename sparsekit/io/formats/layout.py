@@ -102,18 +102,24 @@ def _rows_of_words(rows: Sequence[Row], body: _Body, dialect: Dialect) -> tuple[
             continue
         cells = body.above_numbers(row)
         has_words, below_names = any(map(is_word, cells)), bool(wordy or first)
-        is_narrow = 2 * sum(map(bool, row)) <= body.n_filled and any(map(is_word, sampled(row)))
         if not body.numeric or (below_names and not has_words):
             return wordy, position
         if any(map(is_word, sampled(row))) and dialect.expects(row):
             wordy.append(position)
-        elif is_narrow and not below_names:
+        elif _is_title(row, body) and not below_names:
             continue
         elif any(map(is_number, cells)) or not any(map(is_word, row)):
             return wordy, position
         else:
             wordy.append(position)
     return wordy, len(rows)
+
+
+def _is_title(row: Row, body: _Body) -> bool:
+    """Say whether words fill at most half of a row. The blank above row names counts as filled."""
+    is_full = len(row) == body.width and all(row[1:])
+    is_narrow = not is_full and 2 * sum(map(bool, row)) <= body.n_filled
+    return is_narrow and any(map(is_word, sampled(row)))
 
 
 def _uncommented(row: Row) -> Row:
