@@ -8,9 +8,9 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit.toolkit import Array, interrupted
+from sparsekit_builtin._kernels.lanes import LANES, entry, room_for, solve_lanes
 
 _DEPENDENT = 1e-6  # A row this close (squared, relative) to the span of others needs more care.
-_LANES = 64  # Small systems solved together, one to each SIMD lane. Shorter loops do not vectorise.
 
 
 @kernel
@@ -18,8 +18,36 @@ def solve_small_blocks(
     table: Array, members: Array, sizes: Array, sums: Array, unsolved: Array
 ) -> None:
     """Solve the principal blocks of [G y] on `members`, those of like size together."""
-    n, per_vote = len(table), len(sizes) // len(sums)
-    smallest, largest = n, 0
+    per_vote, (order, largest) = len(sizes) // len(sums), _largest_first(sizes)
+    packed, rows = room_for(largest), np.zeros((largest + 1, LANES), np.uint32)
+    for first in range(0, len(order), LANES):
+        subsets = order[first : first + LANES]
+        size = sizes[subsets[0]]
+        for lane, subset in enumerate(subsets):
+            for i in range(sizes[subset]):
+                rows[i, lane] = members[subset, i]
+        for lane in range(LANES):
+            rows[size, lane] = len(table)  # The column of y.
+        for i in range(size + 1):
+            for j in range(min(i + 1, size)):
+                at = entry(i, j)
+                for lane in range(LANES):
+                    packed[at, lane] = table[rows[j, lane], rows[i, lane]]
+        for lane, subset in enumerate(subsets):  # Rows of the identity fill up the smaller blocks.
+            for i in range(sizes[subset], size):
+                for j in range(i + 1):
+                    packed[entry(i, j), lane] = i == j
+        is_sound = solve_lanes(packed, size, _DEPENDENT)
+        for lane, subset in enumerate(subsets):
+            unsolved[subset], vote = not is_sound[lane], subset // np.uint32(per_vote)
+            for i in range(sizes[subset] if is_sound[lane] else 0):
+                sums[vote, rows[i, lane]] += packed[entry(size, i), lane]
+
+
+@kernel
+def _largest_first(sizes: Array) -> tuple[Array, int]:
+    """Return the blocks that are not empty in that order, and the largest size."""
+    smallest, largest = sizes[0], 0
     for size in sizes:
         smallest, largest = min(smallest, size), max(largest, size)
     order, count = np.empty(len(sizes) + 1, np.uint32), 0
@@ -27,74 +55,7 @@ def solve_small_blocks(
         for subset in range(len(sizes)):
             order[count] = subset
             count += sizes[subset] == size
-    packed = np.empty(((largest + 1) * (largest + 2) // 2, _LANES))
-    work, rows = np.empty((2 * largest + 4, _LANES)), np.zeros((largest, _LANES), np.uint32)
-    for first in range(0, count, _LANES):
-        size, lanes = sizes[order[first]], min(_LANES, count - first)
-        right_side = size * (size + 1) // 2
-        for lane in range(lanes):
-            for i in range(sizes[order[first + lane]]):
-                rows[i, lane] = members[order[first + lane], i]
-        for i in range(size):
-            entry = i * (i + 1) // 2
-            for lane in range(_LANES):
-                row = rows[i, lane]
-                packed[right_side + i, lane] = table[row, n]
-                for j in range(i + 1):
-                    packed[entry + j, lane] = table[row, rows[j, lane]]
-        for lane in range(lanes):  # Rows of the identity fill up the smaller blocks.
-            for i in range(sizes[order[first + lane]], size):
-                for j in range(i + 1):
-                    packed[i * (i + 1) // 2 + j, lane] = i == j
-        _solve_lanes(packed, work, size)
-        for lane in range(lanes):
-            subset = order[first + lane]
-            unsolved[subset] = work[-1, lane] < _DEPENDENT
-            vote = subset // np.uint32(per_vote)
-            for i in range(0 if unsolved[subset] else sizes[subset]):
-                sums[vote, rows[i, lane]] += packed[right_side + i, lane]
-
-
-@kernel
-def _solve_lanes(packed: Array, work: Array, size: int) -> None:
-    """Solve symmetric systems by LDLᵀ, with one system on each position of the last axis.
-
-    `packed` holds the lower triangles row by row, then the right sides, which become the
-    solutions. The last row of `work` receives the smallest pivot in size.
-    """
-    inverses, scaled, smallest = work[:size], work[size:], work[-1]
-    for lane in range(_LANES):
-        smallest[lane] = np.inf
-    for j in range(size):
-        row_j = j * (j + 1) // 2
-        for p in range(j + -j % 4):
-            source, weight = p * (p < j), 1.0 * (p < j)  # Terms past the end count as 0.
-            for lane in range(_LANES):
-                scaled[p, lane] = packed[row_j + source, lane] * inverses[source, lane] * weight
-        for i in range(j, size + 1):
-            row = i * (i + 1) // 2
-            for p in range(0, j, 4):  # Four terms a pass: the loop is bound by its stores.
-                a, b = row + min(p + 1, j - 1), row + min(p + 2, j - 1)
-                c = row + min(p + 3, j - 1)
-                for lane in range(_LANES):
-                    packed[row + j, lane] -= (
-                        packed[row + p, lane] * scaled[p, lane]
-                        + packed[a, lane] * scaled[p + 1, lane]
-                        + packed[b, lane] * scaled[p + 2, lane]
-                        + packed[c, lane] * scaled[p + 3, lane]
-                    )
-        for lane in range(_LANES):
-            pivot = packed[row_j + j, lane]
-            inverses[j, lane] = 1 / pivot
-            smallest[lane] = abs(pivot) if abs(pivot) < smallest[lane] else smallest[lane]
-    solution = size * (size + 1) // 2
-    for i in range(size - 1, -1, -1):
-        for lane in range(_LANES):
-            packed[solution + i, lane] *= inverses[i, lane]
-        for j in range(i):
-            entry = i * (i + 1) // 2 + j
-            for lane in range(_LANES):
-                packed[solution + j, lane] -= packed[entry, lane] * packed[solution + i, lane]
+    return order[:count], largest
 
 
 @kernel
