@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from sparsekit.comparing import Comparison, compare, load_runs
     from sparsekit.core.jit import kernel
     from sparsekit.experiments.ranking import leaderboard
-    from sparsekit.experiments.thresholds import threshold
+    from sparsekit.experiments.thresholds.finding import threshold
     from sparsekit.io.sources import read_array
     from sparsekit.plotting.spectrum import plot_spectrum
 
@@ -55,7 +55,7 @@ _LAZY = {
     "Comparison": "sparsekit.comparing",
     "load_runs": "sparsekit.comparing",
     "leaderboard": "sparsekit.experiments.ranking",
-    "threshold": "sparsekit.experiments.thresholds",
+    "threshold": "sparsekit.experiments.thresholds.finding",
     "compare": "sparsekit.comparing",
     "read_array": "sparsekit.io.sources",
     # The names that built-in plugins lend to the top level.

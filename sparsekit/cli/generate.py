@@ -41,8 +41,7 @@ def generate(
     """Write a planted problem, with its truth, as a file that `solve` reads."""
     from sparsekit.experiments.plan.scenario import SHARED_SETTINGS
     from sparsekit.experiments.plan.settings import gather, make_plan, make_scenario
-    from sparsekit.experiments.runs import find_trial
-    from sparsekit.experiments.store.problem_file import write_problem
+    from sparsekit.experiments.store.problem_file import find_trial, write_problem
     from sparsekit.io.output import check_not_named_in, check_output
 
     check_output(out, force=force, suffixes=(".npz",))

@@ -29,13 +29,12 @@ def reproduce(
     Each gives a PNG, its data as CSV, and a run file from which the same command resumes.
     """
     from sparsekit.cli.sweep_live import live_sweep
-    from sparsekit.experiments import papers
+    from sparsekit.experiments import papers, theorem
     from sparsekit.experiments.plan.settings import make_plan
     from sparsekit.experiments.run.runner import open_pool
-    from sparsekit.experiments.store.run_file import make_folder
     from sparsekit.experiments.summary.totals import Totals
     from sparsekit.experiments.sweep import Interrupted, run_plan
-    from sparsekit.io.output import check_output, to_csv, write_text
+    from sparsekit.io.output import check_output, make_folder, to_csv, write_text
     from sparsekit.plotting.papers import paper_figure, theorem_figure
     from sparsekit.plotting.style import save
 
@@ -56,7 +55,7 @@ def reproduce(
             title, settings = papers.FIGURES[name]
             note(title)
             if name == papers.THEOREM:
-                rows = papers.theorem_rows(trials, seed)
+                rows = theorem.theorem_rows(trials, seed)
                 picture = theorem_figure(rows)
             else:
                 plan = make_plan({**settings, "trials": trials, "seed": seed}, default_registry())
@@ -70,10 +69,8 @@ def reproduce(
                     raise typer.Exit(INTERRUPTED) from None
                 for failure in result.failures:
                     note(failure)
-                rows, picture = (
-                    papers.described(name, result.rows),
-                    paper_figure(name, result.sheet()),
-                )
+                rows = papers.described(name, result.rows)
+                picture = paper_figure(name, result.sheet())
             data = to_csv(list(rows[0]), (row.values() for row in rows))
             write_text(out / f"{name}.csv", data, force=force)
             save(picture, out / f"{name}.png", force=force)

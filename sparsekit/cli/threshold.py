@@ -10,7 +10,7 @@ from sparsekit.cli.console import note
 from sparsekit.cli.interrupt import INTERRUPTED
 
 if TYPE_CHECKING:
-    from sparsekit.experiments.thresholds import Thresholds
+    from sparsekit.experiments.thresholds.results import Thresholds
 
 
 class Find(StrEnum):
@@ -60,7 +60,7 @@ def threshold(
 
     from sparsekit.cli.sweep_live import live_display
     from sparsekit.cli.sweep_output import rendered, show
-    from sparsekit.experiments import thresholds
+    from sparsekit.experiments.thresholds import finding
 
     latest: list[Thresholds] = []
 
@@ -70,7 +70,7 @@ def threshold(
 
     try:
         with live_display() as draw:
-            thresholds.threshold(**options, progress=progress)
+            finding.threshold(**options, progress=progress)
     except KeyboardInterrupt:
         show(latest, output_format)
         note("Stopped before the searches were done.")

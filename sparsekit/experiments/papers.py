@@ -3,10 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from sparsekit.core.arrays import Array
-from sparsekit.experiments.summary.intervals import Z
 from sparsekit.experiments.summary.tables import Row
 
 THEOREM, SUBSETS = "rls-3", "rls-2"
@@ -19,19 +15,15 @@ class PaperFigure(NamedTuple):
     settings: Mapping[str, Any]
 
 
-def _subset_solvers() -> dict[str, Row]:
-    """Return RLS with one subset size and no vote, as in Algorithm 1, for each point drawn."""
-    return {
-        f"rls:n_subsets={m}:n_votes=1:min_fraction={share}:max_fraction={share}": {
-            "n_subsets": m,
-            "fraction": share,
-        }
-        for m in (1, 5, 20, 100)
-        for share in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+SUBSET_SOLVERS: dict[str, Row] = {
+    f"rls:n_subsets={m}:n_votes=1:min_fraction={share}:max_fraction={share}": {
+        "n_subsets": m,
+        "fraction": share,
     }
-
-
-SUBSET_SOLVERS = _subset_solvers()
+    for m in (1, 5, 20, 100)
+    for share in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+}
+"""RLS with one subset size and no vote, as in Algorithm 1, for each point of Figure 2."""
 
 # The compiled engine finds the supports that cvxpy does, in a small part of the time.
 _L1 = [f"{name}:engine=fast" for name in ("lasso", "irl1", "isd", "trimmed-lasso")]
@@ -75,46 +67,3 @@ def described(name: str, rows: list[Row]) -> list[Row]:
         return rows
     by_label = dict(zip({row["solver"]: 0 for row in rows}, SUBSET_SOLVERS.values(), strict=True))
     return [by_label[row["solver"]] | row for row in rows]
-
-
-_THEOREM_FEATURES = 300
-_THEOREM_MEASUREMENTS = range(10, 291, 10)
-_NOISES_PER_MATRIX = 8
-
-
-def amplified_noise(X: Array, noise: Array) -> Array:
-    """Return ‖pinv(X[:n]) · noise[:n]‖ for n = 1, 2, ..., one row each, and each column of noise.
-
-    With X·Xᵀ = L·Lᵀ that norm is ‖L⁻¹ω‖. The factor for the first n rows is a corner of L, so one
-    substitution serves every n.
-    """
-    from scipy.linalg import solve_triangular
-
-    whitened = solve_triangular(np.linalg.cholesky(X @ X.T), noise, lower=True)
-    norms: Array = np.sqrt(np.cumsum(whitened**2, axis=0))
-    return norms
-
-
-def theorem_rows(trials: int, seed: int) -> list[Row]:
-    """Measure E‖pinv(X)·ω‖ beside the theorem's sqrt(n / (d − n)), with a 95% interval."""
-    rng, d, most = np.random.default_rng(seed), _THEOREM_FEATURES, _THEOREM_MEASUREMENTS[-1]
-    total, squares = np.zeros(most), np.zeros(most)
-    for _ in range(trials):
-        X, noise = rng.standard_normal((most, d)), rng.standard_normal((most, _NOISES_PER_MATRIX))
-        norms = amplified_noise(X, noise).mean(axis=1)
-        total += norms
-        squares += norms**2
-    mean = total / trials
-    half = Z * np.sqrt((squares / trials - mean**2) / (trials - 1)) if trials > 1 else mean * np.nan
-    return [
-        {
-            "n_measurements": n,
-            "n_features": d,
-            "trials": trials,
-            "measured": float(mean[n - 1]),
-            "ci_low": float(mean[n - 1] - half[n - 1]),
-            "ci_high": float(mean[n - 1] + half[n - 1]),
-            "theorem": (n / (d - n)) ** 0.5,
-        }
-        for n in _THEOREM_MEASUREMENTS
-    ]

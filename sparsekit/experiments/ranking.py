@@ -15,11 +15,11 @@ from sparsekit.experiments.plan.screening import screen
 from sparsekit.experiments.plan.settings import Solvers, make_plan, solver_specs
 from sparsekit.experiments.plan.suite import SUITE, TRIALS
 from sparsekit.experiments.run.runner import open_pool
-from sparsekit.experiments.store.run_file import make_folder
 from sparsekit.experiments.summary.markup import TextTable
 from sparsekit.experiments.summary.tables import NO_TRIALS, Row, Summary, as_text, contest, facts
 from sparsekit.experiments.summary.totals import Totals
 from sparsekit.experiments.sweep import run_plan
+from sparsekit.io.output import make_folder
 from sparsekit.registry import Registry, default_registry
 
 

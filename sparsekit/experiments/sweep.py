@@ -1,24 +1,21 @@
 """Run a plan, from where its run file left off."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.notices import note
 from sparsekit.experiments.plan.axes import Cell
-from sparsekit.experiments.plan.screening import screen
-from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.plan.plan import Plan
+from sparsekit.experiments.plan.screening import report_skips, screen
 from sparsekit.experiments.run.pool import Pool
 from sparsekit.experiments.run.runner import run_tasks
 from sparsekit.experiments.store.header import Header
 from sparsekit.experiments.store.records import Record, Task
 from sparsekit.experiments.store.run_file import RunFile, read_run
 from sparsekit.experiments.summary.totals import Totals
-
-logger = logging.getLogger("sparsekit")
 
 T = TypeVar("T", bound=Totals)
 
@@ -45,21 +42,9 @@ def run_plan(
     Records stay in memory only if `keep_records` is set and there is no file to read them from.
     """
     runnable, skips = screen(plan, plan.cells)
-    if not runnable:
-        raise InvalidProblem(" ".join(["Nothing can run.", *skips]))
+    report_skips(skips, can_run=bool(runnable))
     kept: list[Record] = []
-
-    resumed = False
     planned = partial(_is_planned, plan.trials, runnable)
-
-    def missing() -> Iterator[Task]:
-        for trial in range(plan.trials):  # Trial by trial, so that all cells fill in together.
-            for cell, labels in runnable.items():
-                if resumed:
-                    labels = tuple(each for each in labels if not comparison.has(cell, trial, each))
-                if labels:
-                    yield Task(cell, trial, labels)
-
     records: Callable[[], Iterable[Record]] = partial(iter, kept)
     if out is not None:
         records = partial(_stored, Path(out).expanduser().resolve(), planned)
@@ -69,21 +54,14 @@ def run_plan(
     comparison.n_planned = plan.trials * sum(map(len, runnable.values()))
     with ExitStack() as stack:
         file = None if out is None else stack.enter_context(RunFile(out, header))
-        if file is not None:
-            for record in filter(planned, file.stored()):
-                comparison.add(record)
-                resumed = True
-        if resumed:
+        tasks, n_tasks = _tasks(plan.trials, runnable), plan.trials * len(runnable)
+        if file is not None and _resume(comparison, filter(planned, file.stored())):
             scored = " with these metrics" if plan.metrics else ""
-            logger.warning(
-                "%s",
-                f"{out} holds {comparison.n_done:,} of {comparison.n_planned:,} solves{scored}.",
-            )
-        for skip in skips:
-            logger.warning("%s", skip)
-        n_tasks = sum(1 for _ in missing()) if resumed else plan.trials * len(runnable)
+            note(f"{out} holds {comparison.n_done:,} of {comparison.n_planned:,} solves{scored}.")
+            n_tasks = sum(1 for _ in _missing(_tasks(plan.trials, runnable), comparison))
+            tasks = _missing(tasks, comparison)
         try:
-            for batch in run_tasks(plan, missing(), n_tasks, pool):
+            for batch in run_tasks(plan, tasks, n_tasks, pool):
                 for record in batch:  # First, so that Ctrl-C shows all that the file holds.
                     comparison.add(record)
                 if file is not None:
@@ -95,6 +73,25 @@ def run_plan(
         except KeyboardInterrupt:
             raise Interrupted(comparison) from None
     return comparison
+
+
+def _tasks(trials: int, runnable: dict[Cell, tuple[str, ...]]) -> Iterator[Task]:
+    """Go trial by trial, so that all cells fill in together."""
+    return (Task(cell, trial, runnable[cell]) for trial in range(trials) for cell in runnable)
+
+
+def _resume(comparison: Totals, stored: Iterable[Record]) -> bool:
+    """Count the records of earlier runs, and say whether there were any."""
+    record = None
+    for record in stored:
+        comparison.add(record)
+    return record is not None
+
+
+def _missing(tasks: Iterable[Task], comparison: Totals) -> Iterator[Task]:
+    for cell, trial, labels in tasks:
+        if left := tuple(each for each in labels if not comparison.has(cell, trial, each)):
+            yield Task(cell, trial, left)
 
 
 def _is_planned(trials: int, runnable: dict[Cell, tuple[str, ...]], record: Record) -> bool:

@@ -42,12 +42,12 @@ def reading(path: Path, expected: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def needs_extra(extra: str, path: Path) -> Iterator[None]:
-    """Turn the failed import of a format's library into the command that installs it."""
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn the failed import of an optional library into the command that installs it."""
     try:
         yield
     except ImportError as error:
         raise InvalidProblem(
-            f"Reading {path} needs {error.name or 'another library'}. Install it with: "
+            f"{purpose} needs {error.name or 'another library'}. Install it with: "
             f"pip install '{DISTRIBUTION}[{extra}]'"
         ) from error

@@ -48,6 +48,16 @@ def check_output(path: str | Path, *, force: bool = False, suffixes: Collection[
     return path
 
 
+def make_folder(path: str | Path) -> Path:
+    """Return a folder to write to, which is made if it does not exist."""
+    folder = Path(path).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidOption(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
 def check_not_named_in(path: str | Path, inputs: Iterable[str]) -> None:
     """Refuse to write a file that is read: one named as in X.mat:A or file:path=X.npy."""
     path = Path(path).expanduser()

@@ -65,6 +65,7 @@ def set_scale(panel: Axes, side: str, axis: Axis, values: Sequence[float]) -> No
     labels = [
         f"{value:.0f}" if axis.whole else f"{value:.4g}".replace("-", "−") for value in values
     ]
+    # The share of its axis that a label takes: about 40 digits fit across, and 14 lines up.
     room = (max(map(len, labels)) + 1.5) / 40 if side == "x" else 0.07
     places, kept = _places(np.log(values) if is_log else np.array(values)), [0]
     for position, place in enumerate(places):

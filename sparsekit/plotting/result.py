@@ -31,40 +31,36 @@ def plot_results(
     figure = new_figure(8, 1.8 + row_inches * len(columns))
     widths = [2] if probabilities is None else [2, 1]
     panels = figure.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
-    places, height = np.arange(len(columns)), 0.8 / len(results)
-    for turn, result in enumerate(results):
-        offsets = places - 0.4 + (turn + 0.5) * height
-        bars = panels[0].barh(
-            offsets,
-            values[turn, columns],
-            height,
-            color=COLORS[turn % len(COLORS)],
-            label=_short(result.solver),
-        )
-        # Coefficients in different units can be too short to see.
-        texts = [f"{value:.3g}" if value else "" for value in values[turn, columns]]
-        labels = panels[0].bar_label(bars, texts, padding=2, fontsize="x-small")
-        if signed and intervals is not None:  # The number goes past the end of the interval.
-            for label, value, ends in zip(
-                labels, values[turn, columns], intervals[columns], strict=True
-            ):
-                label.xy = (max(value, ends[1]) if value > 0 else min(value, ends[0]), label.xy[1])
-    if signed and intervals is not None:
-        low, high = intervals[columns].T
-        panels[0].hlines(places, low, high, color="black", linewidth=1.2, label="95% interval")
-    panels[0].axvline(0, color="black", linewidth=0.8)
-    panels[0].use_sticky_edges = False
-    panels[0].margins(x=0.15)
+    ranges = intervals[columns] if signed and intervals is not None else None
+    _draw_bars(panels[0], [_short(each.solver) for each in results], values[:, columns], ranges)
     panels[0].set_xlabel("coefficient" if signed else "size of coefficient (root mean square)")
     _name_rows(panels[0], results[0].feature_names, columns, len(wanted), "largest")
     if probabilities is not None:
-        panels[1].barh(places, probabilities[columns], 0.8, color="grey")
+        panels[1].barh(range(len(columns)), probabilities[columns], 0.8, color="grey")
         panels[1].set(xlim=(0, 1), xlabel="probability of being in the support")
     for panel in panels:
         tidy(panel)
     if len(columns):
         figure.legend(loc="outside upper center", ncols=min(len(results) + 1, 4), frameon=False)
     return figure
+
+
+def _draw_bars(axes: Axes, solvers: Sequence[str], values: Array, intervals: Array | None) -> None:
+    """Draw a row of `values` for each solver, with the numbers, since a bar may be too short."""
+    places, height = np.arange(values.shape[1]), 0.8 / len(solvers)
+    for turn, (solver, row) in enumerate(zip(solvers, values, strict=True)):
+        offsets = places - 0.4 + (turn + 0.5) * height
+        bars = axes.barh(offsets, row, height, color=COLORS[turn % len(COLORS)], label=solver)
+        texts = [f"{value:.3g}" if value else "" for value in row]
+        labels = axes.bar_label(bars, texts, padding=2, fontsize="x-small")
+        if intervals is not None:  # The number goes past the end of the interval.
+            for label, value, (low, high) in zip(labels, row, intervals, strict=True):
+                label.xy = (max(value, high) if value > 0 else min(value, low), label.xy[1])
+    if intervals is not None:
+        axes.hlines(places, *intervals.T, color="black", linewidth=1.2, label="95% interval")
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.use_sticky_edges = False
+    axes.margins(x=0.15)
 
 
 def plot_batch(batch: BatchResult) -> Figure:

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from sparsekit.core.errors import InvalidOption
 from sparsekit.experiments.plan.axes import DELTA, RHO, Axis
 from sparsekit.experiments.plan.metrics import ERROR_DB, EXACT_RATE, TIME, Measure
-from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.summary.tables import Row, Sheet, facts
 from sparsekit.plotting.panels import check_count, edges, is_geometric, set_scale, titled_panels
 from sparsekit.plotting.phase import donoho_tanner

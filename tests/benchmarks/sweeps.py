@@ -16,12 +16,12 @@ import numpy as np
 import psutil
 
 import sparsekit as sk
-from sparsekit.experiments.locator import Locator
 from sparsekit.experiments.plan.settings import make_plan
 from sparsekit.experiments.run.pool import Pool
 from sparsekit.experiments.run.sandbox import Outcome
 from sparsekit.experiments.store.records import Record
 from sparsekit.experiments.sweep import run_plan
+from sparsekit.experiments.thresholds.locator import Locator
 
 
 def processor_seconds(run):

@@ -10,7 +10,7 @@ import pytest
 import sparsekit as sk
 from sparsekit.experiments.plan.settings import make_plan
 from sparsekit.experiments.run import cluster
-from sparsekit.experiments.run.sandbox import Shipment
+from sparsekit.experiments.run.shipment import Shipment
 from sparsekit.experiments.store.records import Task
 from sweeps_support import timeless, wait_until
 

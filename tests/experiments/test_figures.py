@@ -9,9 +9,10 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import sparsekit as sk
-from sparsekit.experiments.papers import FIGURES, amplified_noise
+from sparsekit.experiments.papers import FIGURES
 from sparsekit.experiments.plan.screening import screen
 from sparsekit.experiments.plan.settings import make_plan
+from sparsekit.experiments.theorem import amplified_noise
 from sparsekit.plotting.phase import donoho_tanner
 from sparsekit.plotting.sweep import sweep_figure
 

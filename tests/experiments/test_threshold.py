@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import norm
 
 import sparsekit as sk
-from sparsekit.experiments.locator import Locator
 from sparsekit.experiments.plan.axes import MEASUREMENTS, Cell
 from sparsekit.experiments.plan.varying import Entrant
 from sparsekit.experiments.store.records import Record
-from sparsekit.experiments.thresholds import _Search
+from sparsekit.experiments.thresholds.locator import Locator
+from sparsekit.experiments.thresholds.search import Search
 
 EASY = {"features": 12, "sparsity": 1, "noise": 0, "jobs": 0}
 
@@ -58,7 +58,7 @@ def test_a_run_of_luck_does_not_end_a_search_early():
     ladder = [Cell(n, 64, 30, 0.5, 1) for n in range(30, 91)]
     rng, covered = np.random.default_rng(0), 0
     for _ in range(20):
-        search = _Search(Entrant("any", (), "any"), MEASUREMENTS, ladder, 0.9)
+        search = Search(Entrant("any", (), "any"), MEASUREMENTS, ladder, 0.9)
         while tasks := search.next_tasks(2000):
             draws = rng.random(len(tasks)) < norm.cdf([(t.cell[0] - 47.5) / 5 for t in tasks])
             done = [

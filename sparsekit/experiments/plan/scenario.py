@@ -121,6 +121,7 @@ def check_cell(cell: Cell, is_dense: bool) -> None:
         raise InvalidProblem(f"k is {cell.k}, above the number of columns, {cell.n_features}.")
     if cell.noise_std is None and not cell.k:
         raise InvalidProblem("k is 0, so there is no signal to have an SNR.")
+    # An operator or a sparse matrix takes about as much as a few dense rows.
     check_size("X", (cell.n_measurements if is_dense else 16, cell.n_features))
     check_size("y", (cell.n_measurements, cell.n_snapshots))
     check_size("The signal", (cell.n_features, cell.n_snapshots))

@@ -1,16 +1,17 @@
 """Find out, before a sweep starts, which solver can run in which cell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.errors import InvalidOption, InvalidProblem
+from sparsekit.core.notices import note
 from sparsekit.core.problem import Problem
 from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.plan.scenario import check_cell
-from sparsekit.experiments.plan.settings import Plan
 
 
 class Screening(NamedTuple):
@@ -56,6 +57,14 @@ def screen(plan: Plan, cells: Iterable[Cell]) -> Screening:
     if invalid:
         skips.append(f"Skipped {_some(list(invalid))}: {next(iter(invalid.values()))}")
     return Screening(runnable, skips)
+
+
+def report_skips(skips: Sequence[str], *, can_run: bool) -> None:
+    """Tell the user what is left out, as an error if that is everything."""
+    if not can_run:
+        raise InvalidProblem(" ".join(["Nothing can run.", *skips]))
+    for skip in skips:
+        note(skip)
 
 
 def _some(cells: list[Cell]) -> str:

@@ -3,20 +3,18 @@
 import math
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparsekit.core.errors import InvalidOption, did_you_mean
-from sparsekit.core.metric import Metric
-from sparsekit.core.options import Component
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.specs import split_specs
-from sparsekit.experiments.plan.axes import AXES, MAX_CELLS, SIZES, STAND_INS, Axis, Cell
+from sparsekit.experiments.plan.axes import MAX_CELLS, SIZES, STAND_INS, Axis
 from sparsekit.experiments.plan.metrics import choose_metrics
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.plan.scenario import GENERATORS, HIDEABLE, Scenario
-from sparsekit.experiments.plan.varying import Entrant, line_up, option_axes, owned_by, points
+from sparsekit.experiments.plan.varying import line_up, option_axes, owner_of, points
 from sparsekit.registry import Registry, default_registry
 
 MAX_SOLVES = 10**9
@@ -45,61 +43,6 @@ DEFAULTS: dict[str, Any] = {
 Solvers: TypeAlias = str | Solver | type[Solver] | Iterable[str | Solver | type[Solver]]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Every solver on the same `trials` instances of every cell."""
-
-    scenario: Scenario
-    axes: Mapping[Axis, list[Any]]
-    """The values of each axis that sets the cells."""
-    solver_axes: Mapping[Axis, list[Any]]
-    """The values of each solver's option that varies. These make more solvers, not more cells."""
-    lineup: list[Entrant]
-    solvers: Mapping[str, Solver]
-    """By label."""
-    shown: list[str]
-    """The names of the metrics that were asked for."""
-    metrics: Mapping[str, Metric]
-    """Those of them that are not built in, by label."""
-    trials: int
-    timeout: float | None
-    registry: Registry
-
-    @property
-    def cells(self) -> list[Cell]:
-        """Every combination of the axes' values."""
-        return [Cell.at(dict(point)) for point in points(self.axes)]
-
-    @property
-    def components(self) -> list[Component]:
-        """Every plugin object that a worker needs."""
-        return [*self.solvers.values(), *self.scenario.generators(), *self.metrics.values()]
-
-    @property
-    def versions(self) -> dict[str, str]:
-        """The version of each installed distribution that offers one of the components."""
-        owners = {
-            catalog.owners[each.name]
-            for each in self.components
-            for catalog in self.registry.catalogs
-            if catalog.get(each.name) is type(each)
-        }
-        return {name: each for name, each in self.registry.versions.items() if name in owners}
-
-    def settings(self) -> dict[str, Any]:
-        """Return plain values from which `make_plan` builds this plan again."""
-        axes = {**self.axes, **self.solver_axes}
-        return {
-            "solvers": list(dict.fromkeys(each.solver for each in self.lineup)),
-            **{axis.option: values for axis, values in axes.items() if axis in AXES},
-            "vary": {axis.field: values for axis, values in axes.items() if axis not in AXES},
-            **self.scenario.settings(),
-            "metric": self.shown,
-            "trials": self.trials,
-            "timeout": self.timeout,
-        }
-
-
 def make_plan(given: Mapping[str, Any], registry: Registry) -> Plan:
     """Check the settings in `DEFAULTS`. One that is missing or None takes its default."""
     scenario = make_scenario(given, registry)
@@ -107,7 +50,8 @@ def make_plan(given: Mapping[str, Any], registry: Registry) -> Plan:
     named = _distinct(map(registry.solvers.create, solver_specs(settings["solvers"]))).values()
     owners = [*zip(GENERATORS, scenario.generators(), strict=True), *((s.name, s) for s in named)]
     options = option_axes(settings["vary"], owners)
-    drawn = {a: options.pop(a) for a in [*options] if any(owned_by(g, a.field) for g in GENERATORS)}
+    of_problems = [axis for axis in options if owner_of(axis.field) in GENERATORS]
+    drawn = {axis: options.pop(axis) for axis in of_problems}  # The rest are solvers' options.
     axes = {axis: axis.parse(settings[axis.option]) for axis in _sizes(given)} | drawn
     trials = whole_number("trials", settings["trials"], least=1)
     if (n_cells := math.prod(map(len, (axes | options).values()))) > MAX_CELLS:
@@ -134,7 +78,7 @@ def make_plan(given: Mapping[str, Any], registry: Registry) -> Plan:
 
 def make_scenario(given: Mapping[str, Any], registry: Registry) -> Scenario:
     """Check the settings that all trials share."""
-    settings = DEFAULTS | without_none(given)
+    settings = DEFAULTS | _without_none(given)
     if not isinstance(settings["refit"], bool):
         raise InvalidOption(f"refit must be true or false, not {settings['refit']!r}.")
     noises = registry.noises or default_registry().noises  # A registry need not offer any.
@@ -161,25 +105,25 @@ def _with_defaults(given: Mapping[str, Any], scenario: Scenario) -> dict[str, An
     """Fill in what was not given. A design with a matrix of its own supplies the sizes."""
     matrix = scenario.design.fixed_matrix()
     sizes = {} if matrix is None else {"measurements": len(matrix), "features": matrix.shape[1]}
-    return DEFAULTS | sizes | without_none(given)
+    return DEFAULTS | sizes | _without_none(given)
 
 
 def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings among a call's arguments, on top of those in its `plan` file."""
-    given = without_none({name: arguments.get(name) for name in DEFAULTS})
-    stored = {} if arguments.get("plan") is None else read_plan(arguments["plan"])
+    given = _without_none({name: arguments.get(name) for name in DEFAULTS})
+    stored = {} if arguments.get("plan") is None else _read_plan(arguments["plan"])
     for size, other in STAND_INS.items():
         if size.option in given or other.option in given:
             stored |= {size.option: None, other.option: None}
     return stored | given
 
 
-def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings that were given."""
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def read_plan(path: str | Path) -> dict[str, Any]:
+def _read_plan(path: str | Path) -> dict[str, Any]:
     """Return the settings in a TOML file, whose keys are those of `DEFAULTS`."""
     try:
         settings = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))

@@ -23,6 +23,10 @@ class Entrant(NamedTuple):
     label: str
     """Of the solver that runs, with those options set. Records have this name."""
 
+    def is_at(self, point: Point) -> bool:
+        """Say whether `point` has the values of its own options. Those of others do not matter."""
+        return set(self.options) <= set(point)
+
 
 def option_axes(given: Any, owners: Sequence[tuple[str, Component]]) -> dict[Axis, list[Any]]:
     """Return an axis for each "OWNER.OPTION=VALUES", with values that its owners accept."""
@@ -86,14 +90,14 @@ def _is_whole(holder: Component, option: str, field: str) -> bool:
     return float not in numeric[option].kinds
 
 
-def owned_by(owner: str, field: str) -> bool:
-    """Say whether a field is one of an owner's options."""
-    return field.rpartition(".")[0] == owner
+def owner_of(field: str) -> str:
+    """Return "design" for "design.rho"."""
+    return field.rpartition(".")[0]
 
 
 def set_options(component: C, owner: str, point: Point) -> C:
     """Return a component with those options in `point` that are its own."""
-    own = {field.rpartition(".")[2]: value for field, value in point if owned_by(owner, field)}
+    own = {field.rpartition(".")[2]: value for field, value in point if owner_of(field) == owner}
     return dataclasses.replace(component, **own) if own else component  # type: ignore[type-var]
 
 
@@ -108,7 +112,7 @@ def line_up(
     """Return each solver at each value of its own options. One with none runs only once."""
     lineup = []
     for solver in solvers:
-        for point in points({a: axes[a] for a in axes if owned_by(solver.name, a.field)}):
+        for point in points({a: axes[a] for a in axes if owner_of(a.field) == solver.name}):
             varied = set_options(solver, solver.name, point)
             lineup.append((Entrant(solver.label, point, varied.label), varied))
     return lineup

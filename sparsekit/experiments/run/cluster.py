@@ -1,7 +1,6 @@
 """Run batches on a Dask cluster. Each of its threads drives a sandbox, as a local thread would."""
 
 import importlib.metadata
-import logging
 import math
 import socket
 import threading
@@ -11,31 +10,28 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from sparsekit.core.errors import InvalidOption, SparsekitError
-from sparsekit.experiments.plan.settings import Plan
+from sparsekit.core.errors import SparsekitError
+from sparsekit.core.notices import note
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.run.pool import Pool
-from sparsekit.experiments.run.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.run.sandbox import Outcome, Sandbox
+from sparsekit.experiments.run.shipment import Shipment
 from sparsekit.experiments.store.records import Task
+from sparsekit.io.limits import needs_extra
 from sparsekit.registry import DISTRIBUTION
-
-logger = logging.getLogger("sparsekit")
 
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2
 _BATCHES_PER_SECOND = 250  # Well within what one scheduler can hand out.
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 30  # After which a run's worker process is closed.
 
 
 class ClusterPool(Pool):
     """Keeps every thread of a cluster busy, as workers join and leave."""
 
     def __init__(self, address: str) -> None:
-        try:
+        with needs_extra("dask", "A scheduler"):
             from distributed import Client
-        except ImportError as error:
-            raise InvalidOption(
-                'A scheduler needs the dask extra: run `pip install ".[dask]"` in the clone.'
-            ) from error
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -69,7 +65,7 @@ class ClusterPool(Pool):
             except OSError as error:
                 raise self._lost(error) from error
             if self._threads and not threads:
-                logger.warning("Waiting for a worker to join %s.", self._address)
+                note(f"Waiting for a worker to join {self._address}.")
             self._threads, self._counted = threads, time.monotonic()
             self.seconds_per_batch = max(Pool.seconds_per_batch, threads / _BATCHES_PER_SECOND)
         return max(1, 2 * self._threads)
@@ -156,6 +152,6 @@ class _Batch:
                 _check_version(f"on {socket.gethostname()}", name, wanted, found and found.version)
             sandbox = Sandbox()
         try:
-            return sandbox.run(self.job, self.tasks, self.seconds, logger.warning)
+            return sandbox.run(self.job, self.tasks, self.seconds, note)
         finally:
             _kept.put(self.run_id, sandbox)

@@ -1,7 +1,6 @@
 """Run batches on this machine: in this process, or in worker processes."""
 
 import atexit
-import logging
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,15 +8,15 @@ from contextlib import ExitStack
 from typing import Self
 
 from sparsekit.core.errors import InvalidOption
+from sparsekit.core.notices import note
 from sparsekit.core.parallel import usable_cores
-from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.run.pool import Pool
-from sparsekit.experiments.run.sandbox import Outcome, Sandbox, Shipment
+from sparsekit.experiments.run.sandbox import Outcome, Sandbox
+from sparsekit.experiments.run.shipment import Shipment
 from sparsekit.experiments.run.trials import Job
 from sparsekit.experiments.run.watchdog import Watchdog
 from sparsekit.experiments.store.records import Task
-
-logger = logging.getLogger("sparsekit")
 
 _START_SECONDS = 0.75  # What a worker takes to load its libraries and kernels.
 _TASKS_PER_START = 150  # That many typical tasks take about as long.
@@ -111,7 +110,7 @@ class LocalPool(Pool):
     def _note(self, message: str) -> None:
         if message not in self._notes:
             self._notes.add(message)
-            logger.warning("%s", message)
+            note(message)
 
     def close(self) -> None:
         if self._reusable and self._idle and not _spare:

@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from typing import Self
 
-from sparsekit.experiments.plan.settings import Plan
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.run.sandbox import Outcome
 from sparsekit.experiments.store.records import Task
 

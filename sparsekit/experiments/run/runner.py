@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from sparsekit.core.errors import InvalidOption
-from sparsekit.experiments.plan.settings import Plan, whole_number
+from sparsekit.experiments.plan.plan import Plan
+from sparsekit.experiments.plan.settings import whole_number
 from sparsekit.experiments.run.cluster import ClusterPool
 from sparsekit.experiments.run.local import InlinePool, LocalPool
 from sparsekit.experiments.run.pool import Pool
@@ -86,6 +87,7 @@ class _Pace:
         return self._seconds / max(1, self._tasks) if self._seconds > 0.05 else 0.0
 
     def update(self, finished: int, whole: bool, records: list[Record], seconds: float) -> None:
+        """Grow the batch quickly while all of it gets done, and else to twice what was."""
         grown = max(self.batch_size, 8 * finished) if whole else 2 * finished
         self.batch_size = max(1, min(grown, _LARGEST_BATCH))
         # The clock alone would count a worker's start, and the solves alone not their instances.

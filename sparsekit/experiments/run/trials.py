@@ -20,8 +20,8 @@ from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.watch import Watch
 from sparsekit.experiments.plan.axes import Cell
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.plan.scenario import Scenario
-from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.run.ceiling import beats_truth
 from sparsekit.experiments.run.watchdog import Watchdog
 from sparsekit.experiments.store.records import ERROR_DECIMALS, SKIPPED, Record, Task

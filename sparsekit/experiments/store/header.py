@@ -7,8 +7,8 @@ from importlib import metadata
 from typing import Any, NamedTuple, Self
 
 from sparsekit.experiments.plan.axes import SIZES
+from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.plan.scenario import SHARED_SETTINGS, Scenario
-from sparsekit.experiments.plan.settings import Plan
 from sparsekit.experiments.plan.varying import Entrant
 from sparsekit.registry import DISTRIBUTION
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import mmap
 import os
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sparsekit.core.errors import InvalidOption, SparsekitError
+from sparsekit.core.notices import note
 from sparsekit.experiments.plan.metrics import NAMELESS
 from sparsekit.experiments.plan.settings import MAX_SOLVES
 from sparsekit.experiments.store.header import FORMAT, VERSION, Header
@@ -73,16 +73,6 @@ def _parse(path: Path, line: bytes, further: list[str]) -> Header | Record:
     return Header.from_dict(entry)
 
 
-def make_folder(path: str | Path) -> Path:
-    """Return a folder for run files, which is made if it does not exist."""
-    folder = Path(path).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidOption(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    return folder
-
-
 def _lock(file: int) -> None:
     """Hold a file until it is closed or its process ends, and let others read it meanwhile."""
     if sys.platform == "win32":
@@ -123,9 +113,7 @@ class RunFile:
                 f"Another run is writing to {self.path}. Wait for it, or use another file."
             ) from None
         except OSError as error:
-            logging.getLogger("sparsekit").warning(
-                "%s cannot be locked (%s). Start no second run on it.", self.path, error.strerror
-            )
+            note(f"{self.path} cannot be locked ({error.strerror}). Start no second run on it.")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -159,9 +147,7 @@ class RunFile:
         for name, theirs in stored.plugins.items():
             self._check_same(f"{name} version", theirs, ours.plugins.get(name, theirs))
         if stored.packages.get("numpy") != ours.packages["numpy"]:
-            logging.getLogger("sparsekit").warning(
-                "%s was written with another NumPy, which may draw other instances.", self.path
-            )
+            note(f"{self.path} was written with another NumPy, which may draw other instances.")
 
     def _check_same(self, what: str, stored: object, ours: object) -> None:
         if stored != ours:

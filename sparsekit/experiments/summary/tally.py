@@ -21,8 +21,10 @@ from sparsekit.experiments.store.records import ERROR_DECIMALS, FAILURES, SKIPPE
 from sparsekit.experiments.summary.intervals import Z, wilson
 
 DONE, COUNTED, EXACT, JUDGED, BEATS_TRUTH, ANSWERED = 1, 2, 4, 8, 16, 32
+"""The bits of a trial: it has a record, was not skipped, found the support, was compared with the
+truth's fit, fitted better than that, and gave an answer."""
 
-_COARSE, _FINE = 10**9, 10**100  # The second is for numbers of unknown size.
+_COARSE, _FINE = 10**9, 10**100  # Units for shares and times, and for numbers of unknown size.
 
 
 class _Mean:

@@ -149,7 +149,7 @@ class Totals(Summary):
         """
         lineup, fields = self._lineup(), [each.field for each in axes_with(self.header.further)]
         present = [
-            (point, [each for each in lineup if set(each.options) <= set(point)])
+            (point, [each for each in lineup if each.is_at(point)])
             for point in points(self.solver_axes())
         ]
         for cell in sorted(self._cells, key=lambda cell: [*map(cell.to_dict().get, fields)]):
@@ -215,7 +215,7 @@ class Totals(Summary):
         """Return `rows` as a DataFrame, or with `trials` the `records`."""
         import pandas
 
-        return pandas.json_normalize(self.records) if trials else pandas.DataFrame(self.rows)
+        return pandas.json_normalize(self.records) if trials else super().to_pandas()
 
     def table(self) -> TextTable:
         return summary_table(self.rows, self.axes, self.measures())

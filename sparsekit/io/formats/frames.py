@@ -12,7 +12,7 @@ from sparsekit.io.limits import needs_extra
 
 def open_parquet(path: Path) -> Table:
     """Read a Parquet file."""
-    with needs_extra("parquet", path):
+    with needs_extra("parquet", f"Reading {path}"):
         from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:

@@ -28,7 +28,7 @@ def is_libsvm(text: Path) -> bool:
 
 def open_libsvm(text: Path, path: Path) -> Archive:
     """Read `text`, the plain form of `path`. Each column is named after its index in the file."""
-    with needs_extra("libsvm", path):
+    with needs_extra("libsvm", f"Reading {path}"):
         from sklearn.datasets import load_svmlight_file
 
     with text.open("rb") as stream:

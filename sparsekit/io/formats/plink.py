@@ -95,7 +95,7 @@ def as_phenotypes(table: Table, samples: Table | None) -> Table:
 
 def _genotypes(bed: Path, shape: tuple[int, int]) -> Array:
     """Return int8 counts, or float32 if gaps had to be filled with each variant's mean."""
-    with needs_extra("plink", bed):
+    with needs_extra("plink", f"Reading {bed}"):
         from bed_reader import open_bed
 
     with open_bed(bed, iid_count=shape[0], sid_count=shape[1]) as file:
