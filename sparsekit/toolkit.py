@@ -15,7 +15,13 @@ from sparsekit.core.arrays import (
 from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.matrix.dense import Dense
-from sparsekit.core.model.criterion import Criterion, count_chosen, is_noise, largest_k
+from sparsekit.core.model.criterion import (
+    Criterion,
+    count_chosen,
+    is_noise,
+    largest_k,
+    plausible_rise,
+)
 from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
 from sparsekit.core.model.prior import entry_cost, luck, size_cost
@@ -105,6 +111,7 @@ __all__ = [
     "manifold_of",
     "misfit",
     "pivoted_cholesky",
+    "plausible_rise",
     "pruned",
     "ranking",
     "report",

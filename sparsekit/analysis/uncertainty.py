@@ -30,9 +30,11 @@ from sparsekit.core.outcomes.standard import StandardOutcome
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.outcomes import may_learn_intercept
 from sparsekit.core.solving.repeats import without_repeats
+from sparsekit.core.solving.reporting import result_of
 from sparsekit.core.solving.result import column_name
+from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.selection import columns_of
-from sparsekit.core.solving.solve import find, has_nothing_to_fit, make_rng, result_of, solve_with
+from sparsekit.core.solving.solve import find, has_nothing_to_fit, solve_with
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.text import listed, printable

@@ -14,7 +14,7 @@ from sparsekit.core.outcomes.families import FAMILIES, expected
 from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.prediction import predicted
-from sparsekit.core.solving.solve import make_rng
+from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.watch import Watch
 from sparsekit.facade import solve

@@ -16,6 +16,7 @@ from sparsekit.cli.output import Output
 from sparsekit.cli.solve_facts import facts
 from sparsekit.cli.solve_tables import chosen_columns
 from sparsekit.core.jit import interpreted_first
+from sparsekit.core.solving.deferral import finished
 from sparsekit.core.specs import split_specs
 from sparsekit.io.dataset.load import Dataset, load_dataset
 from sparsekit.io.dataset.request import Request
@@ -133,7 +134,7 @@ def _solve_with_each(
     for solver in solvers:
         try:
             with activity(f"Solving with {solver.label}"):
-                solve = partial(sk.solve, problem, solver, seed=job.seed, refit=job.refit)
+                solve = partial(_solved, problem, solver, job)
                 found.append(interpreted_first(solve) if _is_small(problem, job) else solve())
         except Exception as error:
             errors.append((solver, error))
@@ -147,6 +148,10 @@ def _solve_with_each(
         else:
             note(f"{solver.label} failed: {fault!r}")
     return found, not all(isinstance(fault, sk.IncompatibleSolver) for _, fault in errors)
+
+
+def _solved(problem: sk.Problem, solver: sk.Solver, job: Job) -> sk.Result:
+    return finished(sk.solve(problem, solver, seed=job.seed, refit=job.refit))
 
 
 def _is_small(problem: sk.Problem, job: Job) -> bool:

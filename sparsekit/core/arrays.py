@@ -120,7 +120,7 @@ def column_norms(matrix: Array) -> Array:
 
 def check_range(what: str, matrix: Any, norms: Array) -> None:
     """Refuse entries that are not finite, too large or too small. The norms show all three."""
-    if np.count_nonzero((norms < LARGEST) & (norms > 1 / LARGEST)) == len(norms):
+    if norms[norms.argmax()] < LARGEST and norms[norms.argmin()] > 1 / LARGEST:  # NaN wins both.
         return
     if not norms.max() < LARGEST:
         if isinstance(matrix, np.ndarray):

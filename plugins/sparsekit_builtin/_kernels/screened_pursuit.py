@@ -16,14 +16,8 @@ TOO_COHERENT = -1
 _HALF, _TOP, _SIZE, _SHIFT = map(np.uint32, (0x8000, 0xFFFF0000, 0x7FFFFFFF, 16))
 _COARSE_ERROR = 2.0**-8 * 1.01  # Of each entry, and so of each unit column.
 _SINGLE_PRECISION = 2.0**-24
+_LANES = 16  # Rows are padded to whole vector registers.
 _STALE = 0.003  # Recompute correlations when their rounding reaches this share of the residual.
-
-
-def packed(X: Array, scales: Array) -> Array:
-    """Return the 16-bit copy of the unit columns."""
-    words = np.empty((4 * ((len(X) + 7) // 8), X.shape[1]), np.uint32)
-    _pack(X, scales, words)
-    return words
 
 
 @kernel
@@ -45,7 +39,7 @@ def pursue_screened(
     """
     n, d = X.shape
     rounding = _SINGLE_PRECISION * (n / 8 + 10)
-    bounds, along, inside = np.empty(d), np.empty(d, np.float32), np.zeros(d)
+    bounds, along, inside = np.empty(d), np.empty(coarse.shape[1], np.float32), np.zeros(d)
     basis, column, residual = np.empty((len(chosen), n)), np.empty(n), y.copy()
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
@@ -148,18 +142,23 @@ def _first_largest(values: Array) -> int:
 
 
 @kernel
-def _pack(X: Array, scales: Array, words: Array) -> None:
-    """Store two rows of unit columns in each row of `words`, as the top halves of float32s.
+def packed(X: Array, scales: Array) -> Array:
+    """Return two rows of unit columns in each row of words, as the top halves of float32s.
 
     The first is rounded so that the whole word, read as a float, is as near to it as can be.
     """
+    width = _LANES * ((len(scales) + _LANES - 1) // _LANES)
+    words = np.empty((4 * ((len(X) + 7) // 8), width), np.uint32)
     for pair in range(len(words)):
+        for j in range(len(scales), width):
+            words[pair, j] = 0
         first, second = min(2 * pair, len(X) - 1), min(2 * pair + 1, len(X) - 1)
         for j in range(len(scales)):
             high = np.float32(X[first, j] * scales[j]).view(np.uint32)
             low = np.uint32(np.float32(X[second, j] * scales[j]).view(np.uint32) + _HALF) >> _SHIFT
             high = max(np.uint32(high & _SIZE), _HALF) | np.uint32(high & ~_SIZE)  # No borrow.
             words[pair, j] = np.uint32(high + _HALF - low) & _TOP | low
+    return words
 
 
 @kernel

@@ -115,7 +115,7 @@ class Matrix(ABC):
 
     @property
     def stored(self) -> tuple[Array, Any] | None:
-        """A C-ordered array and the column factors that turn it into X, if it is held that way.
+        """A C-ordered array and any column factors that turn it into X, if it is held that way.
 
         Compiled loops read these in place of a scaled copy.
         """

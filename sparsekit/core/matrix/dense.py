@@ -16,13 +16,11 @@ class Dense(Matrix):
     a large offset, and leaves every later product to BLAS alone.
     """
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Array, norms: Array | None = None) -> None:
         self.source = array = frozen(np.ascontiguousarray(array))
-        self.shape, self.dtype, self.n_entries = (
-            (len(array), array.shape[1]),
-            array.dtype,
-            array.size,
-        )
+        self.shape, self.dtype, self.n_entries = array.shape, array.dtype, array.size
+        if norms is not None:
+            self.norms = frozen(norms)
 
     def times(self, coef: Array) -> Array:
         return np.asarray(self.source @ coef)
@@ -45,12 +43,10 @@ class Dense(Matrix):
 
     @property
     def stored(self) -> tuple[Array, Any]:
-        return self.source, 1.0
+        return self.source, None
 
     def select(self, indices: Indices) -> Matrix:
-        chosen = Dense(self.columns(indices))
-        chosen.norms = frozen(self.norms[indices])
-        return chosen
+        return Dense(self.columns(indices), self.norms[indices])
 
     def transformed(self, rows: RowTransform) -> Matrix:
         return Dense(rows.apply(self.source))

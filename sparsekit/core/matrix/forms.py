@@ -10,6 +10,8 @@ from sparsekit.core.arrays import (
     as_numbers,
     check_range,
     check_size,
+    column_energies,
+    frozen,
     has_text,
     refuse_entry,
 )
@@ -22,6 +24,9 @@ from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.distributed import Distributed
 from sparsekit.core.matrix.operator import Operator
 from sparsekit.core.matrix.sparse import Sparse
+
+# Entries and columns. Short of either, a compiled pass saves too little to load numba for it.
+_ONE_PASS_FROM, _ONE_PASS_WIDTH = 2**16, 64
 
 
 class Prepared:
@@ -81,15 +86,29 @@ def checked_matrix(X: Any, *, keeps: bool = False) -> Prepared:
                     raise InvalidProblem("X's size is unknown. Call X.compute_chunk_sizes() first.")
                 check_size("One vector for this X", (16 * max(shape),))  # A solve holds a dozen.
                 return Prepared(_checked(build(X)), keeps=keeps)
-    array = as_numbers("X", X)
-    if array.ndim != 2 or not array.size:
-        raise UnusableShape(array.shape)
-    matrix = Dense(array)
-    check_range("X", array, matrix.norms)
+    matrix = _copied(X)
+    check_range("X", matrix.source, matrix.norms)
     names, labels = (
         (X.columns, X.index) if hasattr(X, "iloc") else (getattr(X, "columns", None), None)
     )
     return Prepared(matrix, names, labels, keeps=keeps)
+
+
+def _copied(X: Any) -> Dense:
+    """Return a private copy of X, with its norms."""
+    is_long = type(X) is np.ndarray and X.size >= _ONE_PASS_FROM and X.ndim == 2
+    if is_long and X.shape[1] >= _ONE_PASS_WIDTH and X.dtype in (float, "f") and X.flags.contiguous:
+        from sparsekit.core.matrix.copying import copy_with_energies
+
+        check_size("X", X.shape)
+        array, energies = np.empty(X.shape), np.zeros(X.shape[1])
+        copy_with_energies(frozen(X.view()), array, energies)
+    else:
+        array = as_numbers("X", X)
+        if array.ndim != 2 or not array.size:
+            raise UnusableShape(array.shape)
+        energies = column_energies(array)
+    return Dense(array, np.sqrt(energies))
 
 
 class UnusableShape(InvalidProblem):

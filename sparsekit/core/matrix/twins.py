@@ -8,7 +8,7 @@ from sparsekit.core.arrays import Array, Indices, column_energies, column_norms,
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.subsets.factors import DEPENDENT
 
-_TINY = np.finfo(float).tiny
+_TINY = float(np.finfo(float).tiny)
 _USUALLY_ENOUGH = 16  # Rows that tell all the columns of a dense matrix apart.
 _SKETCH = 3
 
@@ -37,8 +37,10 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     """
     norms, twins = matrix.norms, dict[int, tuple[int, complex]]()
     if stored := matrix.stored:
-        rows = stored[0][:_USUALLY_ENOUGH]
-        prints = np.sort(np.abs(_probe(len(rows)) @ rows) * stored[1] / np.maximum(norms, _TINY))
+        rows, factors = stored[0][:_USUALLY_ENOUGH], stored[1]
+        prints = np.abs(_probe(len(rows)).dot(rows)) / (norms + _TINY)
+        prints = prints if factors is None else prints * factors
+        prints.sort()
         if not np.count_nonzero(prints[1:] - prints[:-1] < DEPENDENT):
             return twins
     live, n = matrix.possible_twins(), matrix.shape[0]
@@ -75,7 +77,8 @@ def first_listings(matrix: Matrix, y: Array) -> Indices | None:
     the few levels of a design that every row is bound to hit.
     """
     values = y if y.ndim == 1 else y[:, 0]
-    ordered = np.sort(values)
+    ordered = values.copy()
+    ordered.sort()
     if not np.count_nonzero(ordered[1:] == ordered[:-1]):
         return None
     prints = matrix.times(_probe(matrix.shape[1]) / np.where(matrix.norms > 0, matrix.norms, 1))

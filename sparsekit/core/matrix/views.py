@@ -18,7 +18,7 @@ class Scaled(Matrix):
     """Each column times a factor. This is the view that a solver gets, so it holds the caches."""
 
     def __init__(self, base: Matrix, factors: Array | None) -> None:
-        self._base, self._factors = base, factors
+        self._base, self.factors = base, factors
         self.shape, self.dtype, self.n_entries = base.shape, base.dtype, base.n_entries
         self._kept: dict[str, Any] = {}
         self._passes_made = 0.0
@@ -28,7 +28,8 @@ class Scaled(Matrix):
     def to_unit(cls, base: Matrix) -> Self:
         """Return the view whose columns have norm 1. A column of zeros stays as it is."""
         norms = base.norms
-        view = cls(base, 1 / (norms if norms.all() else np.where(norms > 0, norms, 1)))
+        has_zeros = np.count_nonzero(norms) < len(norms)
+        view = cls(base, np.reciprocal(np.where(norms > 0, norms, 1) if has_zeros else norms))
         view._is_unit = True
         return view
 
@@ -36,34 +37,34 @@ class Scaled(Matrix):
         return self if self._is_unit else self.remember("unit", lambda: self.to_unit(self._base))
 
     def times(self, coef: Array) -> Array:
-        return self._base.times(coef if self._factors is None else (coef.T * self._factors).T)
+        return self._base.times(coef if self.factors is None else (coef.T * self.factors).T)
 
     def correlate(self, vectors: Array) -> Array:
         product = self._base.correlate(vectors)
-        if self._factors is not None:
-            np.multiply(product.T, self._factors, out=product.T)
+        if self.factors is not None:
+            np.multiply(product.T, self.factors, out=product.T)
         return product
 
     def columns(self, indices: Indices) -> Array:
         A = self._base.columns(indices)
-        if self._factors is not None:
-            A *= self._factors[indices]
+        if self.factors is not None:
+            A *= self.factors[indices]
         return A
 
     def neighbours(self, indices: Indices, weights: Array | None = None) -> Any:
         rows = self._base.neighbours(indices, weights)
-        if self._factors is not None:
-            own = self._factors[indices].repeat(np.diff(rows.indptr))
-            rows.data = rows.data * own * self._factors[rows.indices]
+        if self.factors is not None:
+            own = self.factors[indices].repeat(np.diff(rows.indptr))
+            rows.data = rows.data * own * self.factors[rows.indices]
         return rows
 
     def energies(self, weights: Array | None = None) -> Array:
-        return self._base.energies(weights) * (1 if self._factors is None else self._factors**2)
+        return self._base.energies(weights) * (1 if self.factors is None else self.factors**2)
 
     @cached_property
     def norms(self) -> Array:
         norms = self._base.norms
-        return norms if self._factors is None else frozen(norms * self._factors)
+        return norms if self.factors is None else frozen(norms * self.factors)
 
     def gram(self, indices: Indices | None = None) -> Array:
         """This is the one Gram cache: all of it, once asked for, is kept and is read-only."""
@@ -77,15 +78,15 @@ class Scaled(Matrix):
 
     def normal_equations(self, indices: Indices, y: Array) -> tuple[Array, Array]:
         gram, correlations = self._base.normal_equations(indices, y)
-        if self._factors is not None:
-            correlations *= self._factors[indices]
+        if self.factors is not None:
+            correlations *= self.factors[indices]
         return self._scaled(gram, indices), correlations
 
     def _scaled(self, gram: Array, indices: Indices | slice) -> Array:
-        if self._factors is not None:
+        if self.factors is not None:
             gram = gram if gram.flags.writeable else gram.copy()  # The base may be such a view.
-            gram *= self._factors[indices]
-            gram *= self._factors[indices, None]
+            gram *= self.factors[indices]
+            gram *= self.factors[indices, None]
         return gram
 
     @property
@@ -101,7 +102,7 @@ class Scaled(Matrix):
         return self.gram() if is_repaid and d * d <= _LARGEST_GRAM and self.stored else None
 
     def dense(self) -> Array:
-        base, factors = self._base, self._factors
+        base, factors = self._base, self.factors
         if factors is None:
             return self.remember("dense", base.dense)
         return self.remember("dense", lambda: frozen(base.dense() * factors))
@@ -109,15 +110,15 @@ class Scaled(Matrix):
     @property
     def stored(self) -> tuple[Array, Any] | None:
         held = self._base.stored
-        if held is None or self._factors is None:
+        if held is None or self.factors is None:
             return held
-        return held[0], held[1] * self._factors
+        return held[0], self.factors if held[1] is None else held[1] * self.factors
 
     def cost(self, n_vectors: int = 1) -> float:
         return self._base.cost(n_vectors)
 
     def select(self, indices: Indices) -> Matrix:
-        factors = None if self._factors is None else self._factors[indices]
+        factors = None if self.factors is None else self.factors[indices]
         return Scaled(self._base.select(indices), factors)
 
     def remember(self, key: str, build: Callable[[], T]) -> T:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.model.criterion import chance_of_gain, is_noise, plausible_rise
-from sparsekit.core.model.prior import CHANCE, luck
+from sparsekit.core.model.prior import CHANCE, joint_luck, luck
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
 _PROBES = 16
@@ -26,14 +26,14 @@ def is_decisive(near: Neighbourhood) -> bool:
     weight = spare * (2 if problem.is_complex else 1)
     # A complex column's statistic has two degrees of freedom, and four times the chance to pass.
     bar = near.rss * luck((problem.n_features - size) * (4 if problem.is_complex else 1)) / weight
-    if problem.groups is None and near.strengths.max() ** 2 >= bar:
+    if problem.groups is None and near.bounds is None and near.strengths.max() ** 2 >= bar:
         return False
 
     explained, n_columns = _explained_by_weakest(near, fit.drop_costs)
-    counts = np.arange(1, len(explained) + 1)
-    # A group also gains by chance from each further column.
-    lucky = luck(problem.n_candidates - len(counts), counts) + 4 * (n_columns - counts)
-    if len(counts) < (problem.k or 0) or (weight * np.log1p(explained / near.rss) < lucky).any():
+    k, statistics = len(explained), weight * np.log1p(explained / near.rss)
+    if problem.groups is not None:  # A group also gains by chance from each further column.
+        statistics -= 4 * (n_columns - np.arange(1, k + 1))
+    if k < (problem.k or 0) or np.count_nonzero(statistics < joint_luck(problem.n_candidates, k)):
         return False
 
     # On a coherent design a wrong support leaves a residual that no one column explains, but that
@@ -44,10 +44,10 @@ def is_decisive(near: Neighbourhood) -> bool:
         return False
     if problem.groups is not None:  # None is missing if what is left is far less than the weakest.
         return bool(problem.noise_std or near.rss < 2 * CHANCE * explained[0])
-    if near.add_gains.max() >= bar:
+    if near.can_gain(bar):
         return False
     margin = plausible_rise(problem, fit)
-    return bool(near.best_swaps(margin)[1].min(initial=np.inf) > margin)
+    return not np.count_nonzero(near.best_swaps(margin)[1] <= margin)
 
 
 def explain_together(near: Neighbourhood, columns: Indices) -> bool:

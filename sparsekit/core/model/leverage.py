@@ -17,7 +17,8 @@ def has_wild_entry(matrix: Matrix) -> bool:
     if (stored := matrix.stored) is None:
         return False
     # Such a column has most of its energy in either the even or the odd rows: half a pass tells.
-    totals, even = matrix.norms**2, column_energies(stored[0][::2]) * stored[1] ** 2
+    (array, factors), totals = stored, matrix.norms**2
+    even = column_energies(array[::2]) * (1 if factors is None else factors**2)
     if not len(suspects := np.flatnonzero(np.maximum(even, totals - even) > _MOST * totals)):
         return False
     for part in in_blocks(suspects, matrix.shape[0]):

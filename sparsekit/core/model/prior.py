@@ -10,7 +10,6 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 
@@ -75,16 +74,20 @@ def evidence_cost(
     return n_rows * math.log(noise) + rss / noise + amplitude_cost(size, (total - rss) / noise)
 
 
-def luck(n_absent: int, count: Any = 1) -> Any:
-    """Return the likelihood-ratio statistic that the best `count` of the absent pass by `CHANCE`.
+def luck(n_absent: int) -> float:
+    """Return the likelihood-ratio statistic that the best of the absent passes by `CHANCE`.
 
     This is the one bar for "beyond chance". One χ² variable passes t with a probability of about
-    exp(−t/2)/4 at these heights, and there are C(absent + count, count) ways to choose.
+    exp(−t/2)/4 at these heights, and there are absent + 1 ways to choose.
     """
-    if isinstance(count, int) and count == 1:
-        return 2 * math.log((n_absent + 1) / 4 / CHANCE)
-    ways = np.log1p(n_absent / np.arange(1, np.max(count) + 1)).cumsum()[count - 1]
-    return 2 * (ways - math.log(4 * CHANCE))
+    return 2 * math.log((n_absent + 1) / 4 / CHANCE)
+
+
+@lru_cache(maxsize=64)
+def joint_luck(n_candidates: int, k: int) -> Array:
+    """Return `luck` for 1, 2, … k columns together, beside the rest of a support of k."""
+    log_ways = np.log1p((n_candidates - k) / np.arange(1, k + 1)).cumsum()
+    return frozen(luck(0) + 2 * log_ways)
 
 
 def faint_below(average: float, n_absent: int) -> float:

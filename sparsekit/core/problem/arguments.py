@@ -11,6 +11,8 @@ from sparsekit.core.errors import InvalidProblem, did_you_mean
 
 NoiseModel: TypeAlias = Literal["gaussian", "robust", "autocorrelated"]
 
+REAL = (int, float, Real)  # The first two spare the slow check of an abstract class.
+
 
 def check_same_rows(labels: Any, **others: Any) -> None:
     """Rows are paired by position, which is silently wrong where pandas labels disagree.
@@ -99,7 +101,7 @@ def checked_size(what: str, size: Any) -> float | None:
     """Return a noise level or a norm as a float, or None if it is not given."""
     if size is None:
         return None
-    if not isinstance(size, Real) or not 0 <= float(size) < LARGEST:
+    if not isinstance(size, REAL) or not 0 <= float(size) < LARGEST:
         raise InvalidProblem(f"{what} is {size!r}; use a number from 0 to {LARGEST:g}.")
     return float(size)
 

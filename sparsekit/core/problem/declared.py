@@ -1,7 +1,6 @@
 """A support recovery problem: the data, and what is known about the answer."""
 
 from collections.abc import Iterable
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -30,6 +29,7 @@ from sparsekit.core.problem.amplitudes import (
     sign_of,
 )
 from sparsekit.core.problem.arguments import (
+    REAL,
     NoiseModel,
     check_one_unit,
     check_same_rows,
@@ -468,7 +468,7 @@ class Problem:
         """Return `k` as an integer, or say which bound of this problem it breaks."""
         if k is None:
             return None
-        if isinstance(k, bool) or not isinstance(k, Real) or k % 1:
+        if isinstance(k, bool) or not isinstance(k, REAL) or k % 1:
             raise InvalidProblem(f"k is {k!r}; it must be a whole number.")
         count = int(cast(float, k))
         if count < 0:

@@ -1,6 +1,6 @@
 """One call of a solver under the binomial or the Poisson family."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from time import perf_counter
 
 import numpy as np
@@ -42,7 +42,7 @@ def solve_outcome(
     substitutes, null = {}, form.refitted(form.outcome.empty)
     if refit or learns or estimate.coef is None:
         found = _fitted(form, estimate)
-        has_rivals = estimate.rivals is None or np.size(estimate.rivals)
+        has_rivals = not isinstance(estimate.rivals, Sized) or len(estimate.rivals)
         chosen, reported = found.support, form.refitted(found)
         substitutes = _substitutes(form, found) if refit and has_rivals else {}
         if learns and (plain := _without_intercept(problem, columns[chosen])):

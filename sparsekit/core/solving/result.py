@@ -13,6 +13,7 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, check_size, row_sizes
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.outcomes.families import expected
+from sparsekit.core.solving.deferral import Deferrable
 from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
@@ -34,7 +35,7 @@ def column_name(feature_names: Sequence[str] | None, column: int) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Result:
+class Result(Deferrable):
     """A support and its coefficients, in the user's columns and units."""
 
     support: Indices

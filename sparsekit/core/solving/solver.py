@@ -1,6 +1,6 @@
 """The interface that every solver implements."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -95,8 +95,9 @@ class Estimate:
     status: Status = Status.FINISHED
     fit: Fit | None = None
     """`fit_support` on `support` or on one of `path`, so that `solve()` need not repeat it."""
-    rivals: ArrayLike | None = None
-    """The only columns that might replace one of `fit`, or else of `support`. None means any."""
+    rivals: ArrayLike | Callable[[], ArrayLike] | None = None
+    """The only columns that might replace one of `fit`, or else of `support`, or a function that
+    finds them. None means any."""
     sizes: Sequence[SizeTried] = ()
     """From `toolkit.Incumbent.sizes`, if the solver chose `support` by the shared rule for k."""
     sources: Sources | None = None

@@ -29,8 +29,10 @@ class _Form(NamedTuple):
     projection: Projection | None
     matrix: Matrix
     columns: Indices
-    x_units: Any
-    """The user's size of each column, or of all."""
+    scales: Array
+    """What each of the user's columns was multiplied by."""
+    x_unit: float
+    """The user's size of all columns, if they share one."""
     twins: dict[int, list[int]]
 
 
@@ -41,7 +43,6 @@ class Standardized:
         original: The user's problem.
         problem: The standard form. It may have no rows or no columns left.
         columns: The user's index of each of its columns.
-        coef_units: The size in the user's units of a coefficient of 1, for each of its columns.
         y_unit: The size in the user's (whitened) units of a residual of 1.
         twins: For a user's column, the later ones that would fit exactly as well.
     """
@@ -75,16 +76,13 @@ class Standardized:
 
         changes = _restricted(original, self.columns)
         if alphabet is None:
-            self.y_unit = (
-                1.0 if raw_y else math.sqrt(energy(y) / original.snapshots.shape[1]) or 1.0
-            )
+            total = original.y_energy if y is original.y else energy(y)
+            self.y_unit = 1.0 if raw_y else math.sqrt(total / math.prod(y.shape[1:])) or 1.0
         else:
             largest = float(np.abs(alphabet).max())
-            self.y_unit = largest * form.x_units
+            self.y_unit = largest * form.x_unit
             if largest != 1:
                 changes["amplitudes"] = tuple((alphabet / largest).tolist())
-        self.coef_units: Array = np.empty(len(self.columns))
-        self.coef_units[:] = self.y_unit / form.x_units if alphabet is None else largest
         y = y if self.y_unit == 1 else y * (1 / self.y_unit)
         y, noise = frozen(np.asarray(y, form.matrix.dtype, order="C")), original.noise_std
         y_energy = original.y_energy if y is original.y else energy(y)
@@ -93,8 +91,8 @@ class Standardized:
 
         is_open = noise is None and original.noise_cov is None
         self.problem = object.__new__(StandardProblem)
+        self.problem.__dict__.update(original.__dict__)
         self.problem.__dict__.update(
-            original.__dict__,
             design=None,
             matrix=form.matrix,
             y=y,
@@ -116,13 +114,23 @@ class Standardized:
             **changes,
         )
 
+    @property
+    def coef_units(self) -> Array:
+        """The size in the user's units of a coefficient of 1, for each standard column."""
+        return self.in_user_units(slice(None), np.ones(len(self.columns)))
+
+    def in_user_units(self, support: Indices | slice, coef: Array) -> Array:
+        """Return coefficients, with a row for each of `support`, in the user's units."""
+        if (alphabet := self.original.alphabet) is not None:  # Its values must come back exactly.
+            return np.asarray(coef * np.abs(alphabet).max())
+        return np.asarray((coef.T * self._form.scales[support]).T * self.y_unit)
+
     def with_columns(self, support: Indices, columns: Array) -> Self:
         """Return this form with other columns, given in the user's units, at `support`."""
         other, given, work = copy(self), self.original, self.problem
         X, standard = np.array(given.matrix.dense()), np.array(work.matrix.dense())
         X[:, self.columns[support]] = columns
-        units = np.broadcast_to(self._form.x_units, len(self.columns))[support]
-        standard[:, support] = self.in_standard_rows(columns) / units
+        standard[:, support] = self.in_standard_rows(columns) * self._form.scales[support]
         other.original = given.derive(matrix=Dense(X), design=None)
         other.problem, other.twins = work.derive(matrix=Scaled(Dense(standard), None)), {}
         return other
@@ -142,7 +150,7 @@ class Standardized:
 
     def whitened(self, data: Array) -> Array:
         """Return vectors like y with white noise."""
-        data = data.astype(np.result_type(data, self._form.matrix.dtype), copy=False)
+        data = data.astype(np.promote_types(data.dtype, self._form.matrix.dtype), copy=False)
         for rows in self._form.whitening:
             data = rows(data)
         return data
@@ -219,24 +227,24 @@ def _form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
     if covariates is not None:
         matrix = matrix.transformed(projection := Projection(covariates))
 
-    usable = matrix.norms > 0
-    usable[problem.keep] = False
+    columns = matrix.norms.nonzero()[0]
     twins = _equivalent_columns(problem, matrix) if matrix.shape[0] else {}
-    if twins and not keep_twins:
-        usable[np.concatenate(list(twins.values()))] = False
-    columns = usable.nonzero()[0]
-    if len(columns) < len(usable):
+    if len(problem.keep) or (twins and not keep_twins):
+        copies = [] if keep_twins else twins.values()
+        columns = np.setdiff1d(columns, np.concatenate([problem.keep, *copies]), True)
+    if len(columns) < matrix.shape[1]:
         matrix = matrix.select(columns)
 
-    x_units: Any
+    x_unit = 1.0
     if raw_columns or not len(columns):
-        x_units, matrix = 1.0, Scaled(matrix, None)
+        scaled = Scaled(matrix, None)
     elif problem.normalize and problem.alphabet is None:
-        x_units, matrix = matrix.norms, Scaled.to_unit(matrix)
+        scaled = Scaled.to_unit(matrix)
     else:
-        x_units = math.sqrt(energy(matrix.norms) / len(columns))
-        matrix = Scaled(matrix, np.full(len(columns), 1 / x_units))
-    return _Form(whitening, covariates, projection, matrix, columns, x_units, twins)
+        x_unit = math.sqrt(energy(matrix.norms) / len(columns))
+        scaled = Scaled(matrix, np.full(len(columns), 1 / x_unit))
+    scales = np.ones(len(columns)) if scaled.factors is None else scaled.factors
+    return _Form(whitening, covariates, projection, scaled, columns, scales, x_unit, twins)
 
 
 def _equivalent_columns(problem: Problem, matrix: Matrix) -> dict[int, list[int]]:

@@ -53,4 +53,5 @@ def possible_rivals(
         margin: By default, the margin within which `solve()` reports substitutes.
     """
     margin = plausible_rise(problem, fit) if margin is None else margin
-    return Neighbourhood(problem, fit).rivals(margin, slopes, overlaps)
+    bounds = None if slopes is None or overlaps is None else (slopes, overlaps)
+    return Neighbourhood(problem, fit, bounds).rivals(margin)

@@ -32,7 +32,7 @@ class Watch:
     Attributes:
         standard: The form that is being searched. Reports are about its columns.
         best, latest: The draft that won a comparison, and the last one that has not been compared.
-        fit_so_far: The last report, in words, unless it left more than `best_rss`, that of `best`.
+        shown: The size and RSS of the last report, unless it left more than `best_rss`.
         is_salvaging: Whether Ctrl-C has been caught, to finish with the drafts.
     """
 
@@ -42,7 +42,8 @@ class Watch:
         self.is_listening = self.is_salvaging = False
         self.best: Draft | None = None
         self.latest: Draft | None = None
-        self.fit_so_far, self.best_rss = "", math.inf
+        self.shown: tuple[int, float | None] | None = None
+        self.best_rss = math.inf
 
     def __enter__(self) -> Self:
         self.doing = self.doing if _current.get() is None else None
@@ -65,9 +66,20 @@ class Watch:
         self.is_salvaging = bool(drafts) and perf_counter() - self.started > _LEAST_SALVAGED
         return drafts * self.is_salvaging
 
+    @property
+    def fit_so_far(self) -> str:
+        """`shown`, in words."""
+        if self.shown is None or self.standard is None:
+            return ""
+        (size, rss), total = self.shown, self.standard.problem.y_energy
+        words = f"{counted(size, 'column')} so far"
+        if rss is None or not total:
+            return words
+        return f"{words}, explaining {max(1 - rss / total, 0):.1%}"
+
     def __str__(self) -> str:
         facts = f"{self.doing}: {perf_counter() - self.started:.0f} s"
-        return f"{facts}, {self.fit_so_far}. Ctrl-C keeps this." if self.fit_so_far else facts
+        return f"{facts}, {self.fit_so_far}. Ctrl-C keeps this." if self.shown else facts
 
 
 def searching(standard: "Standardized") -> None:
@@ -98,12 +110,9 @@ def report(
         watch.best, watch.best_rss = Draft(support, coef), math.inf if rss is None else rss
     else:
         watch.latest = Draft(support, coef)
-    if perf_counter() - watch.started < _LEAST_SALVAGED and rss is None:
+    if rss is None and perf_counter() - watch.started < _LEAST_SALVAGED:
         return
     if rss is None and coef is not None:
         rss = energy(problem.y - problem.matrix.combine(support, coef))
-    if rss is not None and rss > watch.best_rss:
-        return
-    watch.fit_so_far = f"{counted(len(support), 'column')} so far"
-    if rss is not None and problem.y_energy:
-        watch.fit_so_far += f", explaining {max(1 - rss / problem.y_energy, 0):.1%}"
+    if rss is None or rss <= watch.best_rss:
+        watch.shown = len(support), rss

@@ -63,7 +63,7 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     fit, is_nonnegative = free_fit(problem, support), problem.amplitudes == "nonnegative"
     A, y, alphabet = fit.columns, problem.y, problem.alphabet
     if is_nonnegative and (fit.coef.dtype.kind == "c" or np.count_nonzero(fit.coef < 0)):
-        fit = _constrained(fit, y, _nonnegative(A, y))
+        fit = _constrained(fit, problem, _nonnegative(A, y))
     if is_nonnegative or (fit.exact and len(support) <= problem.n_measurements):
         used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * problem.y_energy**0.5
         used = _with_their_groups(problem, support, used)
@@ -71,12 +71,12 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
             return fit_support(problem, support[used], None if start is None else start[used])
     if alphabet is None:
         return fit
-    full = _rounded(fit, y, alphabet, start)
+    full = _rounded(fit, problem, alphabet, start)
     if not A.size or (y.ndim == 1 and problem.groups is None):
         return full
     # A chosen column may be 0 in some snapshots, and so may part of a chosen group. The extra
     # value must gain more in likelihood than it costs to describe.
-    gapped = _rounded(fit, y, np.append(alphabet, 0), start)
+    gapped = _rounded(fit, problem, np.append(alphabet, 0), start)
     per_row = len(support) / problem.n_measurements * (1 if problem.is_complex else 2)
     if gapped.rss >= full.rss * (1 + 1 / len(alphabet)) ** -per_row:
         return full
@@ -86,9 +86,13 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
 
 def free_fit(problem: Problem, support: Indices) -> Fit:
     """Fit all of `support` by least squares, whatever the amplitudes."""
-    A, y = problem.matrix.columns(support), problem.y
+    y = problem.y
+    if not len(support):
+        A, coef = np.empty((len(y), 0), problem.matrix.dtype), np.zeros((0, *y.shape[1:]), y.dtype)
+        return Fit(support, coef, A, y, problem.y_energy, not problem.y_energy, None)
+    A = problem.matrix.columns(support)
     inverse = inverse_gram(A)
-    return _fit_with(A, y, support, least_squares_given(inverse, A, y), inverse)
+    return _fit_with(A, problem, support, least_squares_given(inverse, A, y), inverse)
 
 
 def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array:
@@ -98,7 +102,7 @@ def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array
     return np.isin(problem.groups[support], problem.groups[support[used]])
 
 
-def _rounded(free: Fit, y: Array, values: Array, start: Array | None) -> Fit:
+def _rounded(free: Fit, problem: Problem, values: Array, start: Array | None) -> Fit:
     """Return the better of the local searches over `values` from `start` and from a free fit."""
     starts = [_nearest(values, free.coef if start is None else start)]
     # A start that needs no rounding comes from a search over the values, and is trusted alone.
@@ -106,7 +110,8 @@ def _rounded(free: Fit, y: Array, values: Array, start: Array | None) -> Fit:
         other = _nearest(values, free.coef)
         if np.count_nonzero(other != starts[0]):
             starts.append(other)
-    fits = [_constrained(free, y, _on_alphabet(free.columns, y, values, each)) for each in starts]
+    ends = (_on_alphabet(free.columns, problem.y, values, each) for each in starts)
+    fits = [_constrained(free, problem, each) for each in ends]
     return min(fits, key=lambda each: each.rss)
 
 
@@ -116,19 +121,19 @@ def _nearest(values: Array, coef: Array) -> Array:
 
 def _fit_with(
     A: Array,
-    y: Array,
+    problem: Problem,
     support: Indices,
     coef: Array,
     inverse: InverseGram | None,
     free: Fit | None = None,
 ) -> Fit:
-    residual = y - A.dot(coef)
+    residual = problem.y - A.dot(coef)
     rss = energy(residual)
-    return Fit(support, coef, A, residual, rss, rss <= EXACT**2 * energy(y), inverse, free)
+    return Fit(support, coef, A, residual, rss, rss <= EXACT**2 * problem.y_energy, inverse, free)
 
 
-def _constrained(free: Fit, y: Array, coef: Array) -> Fit:
-    return _fit_with(free.columns, y, free.support, coef, free.inverse, free)
+def _constrained(free: Fit, problem: Problem, coef: Array) -> Fit:
+    return _fit_with(free.columns, problem, free.support, coef, free.inverse, free)
 
 
 def _fit_by_products(problem: Problem, support: Indices, start: Array | None) -> Fit:

@@ -24,10 +24,14 @@ class Neighbourhood:
 
     Attributes:
         rss: That of least squares, and at least rounding error.
+        bounds: Upper bounds on the sizes of `correlations` and on `overlaps`, if a solver has them.
+            They spare the products with all of X wherever few columns can matter.
     """
 
-    def __init__(self, problem: Problem, fit: Fit) -> None:
-        self.problem, self.fit, self._free = problem, fit, fit.free or fit
+    def __init__(
+        self, problem: Problem, fit: Fit, bounds: tuple[Array, Array] | None = None
+    ) -> None:
+        self.problem, self.fit, self._free, self.bounds = problem, fit, fit.free or fit, bounds
         self._unit = problem.matrix.unit()
         self.rss = max(self._free.rss, EXACT**2 * problem.y_energy)
 
@@ -65,42 +69,50 @@ class Neighbourhood:
         outside = 1 - self.overlaps**2
         outside[self.fit.support] = np.inf
         gains: Array = self.strengths**2 / np.maximum(outside, UNRESOLVED)
-        for near in in_blocks(np.flatnonzero(outside < UNRESOLVED), len(self.basis)):
-            _, energies, correlations = self._split(near)
-            gains[near] = self._usable(correlations) ** 2 / energies
+        for near in in_blocks((outside < UNRESOLVED).nonzero()[0], len(self.fit.columns)):
+            gains[near] = self._gains_of(near)
         return gains
+
+    def can_gain(self, least: float) -> bool:
+        """Say whether adding some column lowers the RSS by `least` or more."""
+        if self.bounds is None:
+            return bool(self.add_gains.max() >= least)
+        correlations, overlaps = self.bounds
+        is_possible = correlations**2 >= least * (1 - UNRESOLVED - overlaps**2)
+        is_possible[self.fit.support] = False
+        parts = in_blocks(is_possible.nonzero()[0], len(self.fit.columns))
+        return any(self._gains_of(part).max() >= least for part in parts)
+
+    def _gains_of(self, columns: Indices) -> Array:
+        _, energies, correlations = self._split(columns)
+        return np.asarray(self._usable(correlations) ** 2 / energies)
 
     def joint_gain(self, columns: Indices) -> float:
         """Return the fall in RSS from adding all of `columns`."""
-        gram, support = self._unit.known_gram, self.fit.support
-        if gram is None:
-            B = self._unit.columns(columns)
-            inside, own = self.basis.conj().T @ B, B.conj().T @ B
+        B, fit = self._unit.columns(columns), self.fit
+        if fit.inverse is None:
+            inside = correlate(self.basis, B)
         else:
-            whitening = triangular_inverse(cholesky(gram[support[:, None], support]))
-            inside, own = whitening @ gram[support[:, None], columns], self._unit.gram(columns)
-        lower = cholesky(own - inside.conj().T @ inside)
-        if lower.diagonal().real.min() ** 2 > UNRESOLVED:
-            return energy(triangular_inverse(lower) @ self.correlations[columns])
-        A = np.concatenate([self.fit.columns, self._unit.columns(columns)], axis=1)
+            inside = correlate(fit.inverse.root, correlate(fit.columns, B))
+        lower = cholesky(correlate(B, B) - correlate(inside, inside))
+        if min(lower.diagonal().real.tolist()) ** 2 > UNRESOLVED:
+            return energy(triangular_inverse(lower).dot(correlate(B, self._free.residual)))
+        A = np.concatenate([fit.columns, B], axis=1)
         return energy(A @ least_squares(A, self._free.residual))
 
     def drop_costs_in_turn(self, order: Indices) -> Array:
         """Return the rise in RSS as each chosen column leaves, going through them in `order`."""
         kept = order[::-1]
         A = self.fit.columns.take(kept, axis=1)
-        shares = correlate(cholesky(A.conj().T @ A), self._free.coef[kept])
-        return np.asarray(np.abs(shares)[::-1] ** 2)
+        shares = correlate(cholesky(correlate(A, A)), self._free.coef[kept])
+        return _squares(shares[::-1])
 
-    def rivals(
-        self, margin: float, correlations: Array | None = None, overlaps: Array | None = None
-    ) -> Indices:
+    def rivals(self, margin: float) -> Indices:
         """Return every other column that might replace a chosen one and raise the RSS by ≤ margin.
 
         Let dropping the weakest chosen column cost f² in RSS. A column with correlation s and
         overlap c wins back at most (f·c + s)². For a clear answer that rules out every column.
-        Upper bounds on s and c may be given, which saves a product with all of X. Of a
-        large sparse matrix or operator, only those with the highest bounds are returned.
+        Of a large sparse matrix or operator, only those with the highest bounds are returned.
         """
         fit, drop_costs = self.fit, self.fit.drop_costs
         weakest = 0.0 if drop_costs is None else min(drop_costs.tolist())
@@ -108,11 +120,10 @@ class Neighbourhood:
         is_costly = self._unit.is_large and not self._unit.holds_columns
         if needed <= 0 and not is_costly:
             return np.delete(np.arange(self.problem.n_features), fit.support)
-        if correlations is None or overlaps is None:
-            correlations, overlaps = np.abs(self.correlations), self.overlaps
+        correlations, overlaps = self.bounds or (np.abs(self.correlations), self.overlaps)
         bounds = weakest**0.5 * overlaps + correlations
         bounds[fit.support] = -1
-        possible = np.flatnonzero(bounds >= max(needed, 0) ** 0.5 * (1 - UNRESOLVED**0.5))
+        possible: Indices = (bounds >= max(needed, 0) ** 0.5 * (1 - UNRESOLVED**0.5)).nonzero()[0]
         if is_costly and len(possible) > _MOST_RIVALS:
             return np.sort(possible[bounds[possible].argpartition(-_MOST_RIVALS)[-_MOST_RIVALS:]])
         return possible

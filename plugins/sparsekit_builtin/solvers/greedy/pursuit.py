@@ -32,12 +32,21 @@ class Pursuit(sk.Solver):
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.k is None and problem.max_residual is None:
             return sk.Estimate(steps=self._growing_supports(problem))
+        near = self.neighbourhood(problem)
+        return sk.Estimate(
+            support=near.fit.support,
+            fit=near.fit,
+            rivals=lambda: near.rivals(tk.plausible_rise(problem, near.fit)),
+        )
+
+    def neighbourhood(self, problem: sk.StandardProblem) -> tk.Neighbourhood:
+        """Pursue to k or to the target, and return the fit with what was seen of the others."""
         order, slopes, overlaps = self._pursue(problem, problem.k or problem.n_features)
-        fit = sk.fit_support(problem, np.sort(order))
+        order.sort()
+        fit = sk.fit_support(problem, order)
         # The refit may drop a column, and the slopes are then those of another residual.
         is_whole = len(fit.support) == len(order)
-        rivals = sk.possible_rivals(problem, fit, slopes, overlaps) if is_whole else None
-        return sk.Estimate(support=fit.support, fit=fit, rivals=rivals)
+        return tk.Neighbourhood(problem, fit, (slopes, overlaps) if is_whole else None)
 
     def _growing_supports(self, problem: sk.StandardProblem) -> Iterator[tk.Indices]:
         """Yield the support after each step, taking few more steps than are asked for."""
@@ -50,7 +59,7 @@ class Pursuit(sk.Solver):
             done, steps = steps, 3 * steps
 
     def _pursue(self, problem: sk.StandardProblem, k: int) -> tuple[tk.Indices, tk.Array, tk.Array]:
-        """Return up to k columns in the order chosen, and what `sk.possible_rivals` needs."""
+        """Return up to k columns in the order chosen, and the bounds of a `Neighbourhood`."""
         unit, y = problem.matrix.unit(), problem.y
         rule, sign, stored = self.least_squares_rule, problem.sign, unit.stored
         if stored is None:
@@ -65,10 +74,8 @@ class Pursuit(sk.Solver):
         if is_worth_screening and gram is None:
             from sparsekit_builtin._kernels import screened_pursuit as screened
 
-            coarse, slopes = (
-                unit.remember("16 bits", lambda: screened.packed(X, scales)),
-                np.empty(X.shape[1]),
-            )
+            coarse = unit.remember("16 bits", lambda: screened.packed(X, scales))
+            slopes = np.empty(X.shape[1])
             size = screened.pursue_screened(
                 X, scales, coarse, y, _enough(problem), rule, sign, columns[0], slopes, overlaps
             )

@@ -59,7 +59,9 @@ def can_propagate(state: SearchState) -> bool:
 
 def swap_search(state: SearchState) -> tk.Fit:
     """Add the best column k times, then swap."""
-    return state.local.polish(tk.NO_COLUMNS)
+    if has_groups(state):
+        return state.grouped.polish(tk.NO_COLUMNS)
+    return state.swapping.from_nothing()
 
 
 def from_nnls(state: SearchState) -> tk.Fit:

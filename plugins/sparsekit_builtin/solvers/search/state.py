@@ -1,5 +1,6 @@
 """What the stages of one search share."""
 
+import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -69,9 +70,13 @@ class SearchState:
         for known in self._near:
             if known.fit is fit:
                 return known
-        self.budget.spend(self.problem.matrix.cost(fit.columns.shape[1]))
-        self._near = [tk.Neighbourhood(self.problem, fit), *self._near[:2]]
-        return self._near[0]
+        return self.keep(tk.Neighbourhood(self.problem, fit))
+
+    def keep(self, near: tk.Neighbourhood) -> tk.Neighbourhood:
+        """Pay for a neighbourhood, and hold it among the latest."""
+        self.budget.spend(self.problem.matrix.cost(near.fit.columns.shape[1]))
+        self._near = [near, *self._near[:2]]
+        return near
 
     def is_decisive(self, fit: tk.Fit) -> bool:
         """Say whether no change of a few columns comes within chance of this fit."""
@@ -106,13 +111,13 @@ class SearchState:
     def swapping(self) -> "Swapping":
         from sparsekit_builtin.solvers.search.swapping import Swapping
 
-        return Swapping(self)
+        return Swapping(weakref.proxy(self))  # A cycle would hold X until the next collection.
 
     @cached_property
     def grouped(self) -> "GroupSwapping":
         from sparsekit_builtin.solvers.search.grouped import GroupSwapping
 
-        return GroupSwapping(self)
+        return GroupSwapping(weakref.proxy(self))
 
     @property
     def local(self) -> "Swapping | GroupSwapping":

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsekit import toolkit as tk
 from sparsekit.toolkit import tableau
+from sparsekit_builtin.solvers.greedy.ols import OLS
 from sparsekit_builtin.solvers.search.budget import LARGEST_POOL, SLICE
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _CHEAP_GRAM = 2e5  # Work.
 _SPARE_ROOM = 64  # Columns pooled beyond three for each that a descent may hold.
 _KICKS = 24
+_LONGEST_PURSUIT = 64  # Each step is a pass over X, and no time limit can stop it.
 
 # Tuned near the recovery threshold of Gaussian designs. The temperature is in units of 2·RSS/n.
 _RIDGE, _TEMPERATURE, _SWEEPS = 0.02, 0.95, 250
@@ -34,9 +36,10 @@ class Swapping:
         self._state, self._problem, self._budget = state, state.problem, state.budget
         problem, self._unit = state.problem, state.problem.matrix.unit()
         self._positive = problem.sign > 0
-        relaxed = problem.replace(amplitudes="nonnegative" if self._positive else "any")
-        self._limit = min(problem.k or tk.largest_k(relaxed), len(problem.y), LARGEST_POOL)
-        self._criterion = tk.Criterion(relaxed, trust_noise=True)
+        if (limit := problem.k) is None:
+            relaxed = problem.replace(amplitudes="nonnegative" if self._positive else "any")
+            limit, self._criterion = tk.largest_k(relaxed), tk.Criterion(relaxed, trust_noise=True)
+        self._limit = min(limit, len(problem.y), LARGEST_POOL)
         self.pool, self.gram, self._is_wide = tk.NO_COLUMNS, np.empty((0, 0)), False
 
     @property
@@ -44,10 +47,33 @@ class Swapping:
         """Whether every column is pooled."""
         return len(self.pool) == self._problem.n_features
 
+    def from_nothing(self) -> tk.Fit:
+        """Add the best column k times, then swap.
+
+        On an easy problem a pursuit shows that no swap helps, for less than any Gram matrix costs.
+        """
+        state, problem = self._state, self._problem
+        is_plain = problem.alphabet is None and not problem.is_complex and self._unit.stored
+        is_short = 0 < (problem.k or 0) <= _LONGEST_PURSUIT
+        # With no noise level, the search for collinear columns needs a narrow X's Gram matrix.
+        needs_gram = self._is_gram_cheap or (self._is_narrow(0) and not problem.noise_std)
+        if needs_gram or not (is_plain and is_short):
+            return self.polish(tk.NO_COLUMNS)
+        fit = state.keep(OLS().neighbourhood(problem)).fit
+        return fit if fit.exact or state.is_decisive(fit) else self.polish(fit.support)
+
+    @property
+    def _is_gram_cheap(self) -> bool:
+        return self._unit.cost(self._problem.n_features) <= _CHEAP_GRAM
+
+    def _is_narrow(self, size: int) -> bool:
+        """Say whether a pool for a descent from `size` would be a good part of X."""
+        return self._problem.n_features <= min(3 * self._room(size), LARGEST_POOL)
+
     def polish(self, start: tk.Indices) -> tk.Fit:
         """Return a support that no single swap improves, starting from columns of any number."""
-        state, problem, d = self._state, self._problem, self._problem.n_features
-        if self._unit.cost(d) <= _CHEAP_GRAM or d <= min(3 * self._room(len(start)), LARGEST_POOL):
+        state, problem = self._state, self._problem
+        if self._is_gram_cheap or self._is_narrow(len(start)):
             self.widen()
         if self.is_complete:
             return state.fit(self._settle(start))

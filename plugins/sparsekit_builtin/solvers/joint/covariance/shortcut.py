@@ -67,7 +67,8 @@ def is_beyond_doubt(
     near = tk.Neighbourhood(problem.replace(amplitudes="any"), fit)
     strengths, overlaps = pulls or (near.strengths, near.overlaps)
     strengths = _SAFETY * (strengths + tk.EXACT * problem.y_energy**0.5)
-    if len(rivals := near.rivals(0, strengths, overlaps)):
+    near.bounds = strengths, overlaps
+    if len(rivals := near.rivals(0)):
         # Dropping column i frees one direction, and a rival has `along` of its length there.
         assert fit.inverse
         freed = fit.inverse.root / fit.inverse.lengths[:, None] @ near.basis.conj().T

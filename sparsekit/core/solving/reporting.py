@@ -1,0 +1,242 @@
+"""Turn an answer into a `Result`: in the user's columns and units, with every reason for doubt."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsekit.core.arrays import Array, Indices, row_sizes
+from sparsekit.core.matrix.base import SMALL
+from sparsekit.core.model.choice import name_of_noise
+from sparsekit.core.model.criterion import RULE, count_chosen, noise_level
+from sparsekit.core.model.misfit import UNLIKELY, chance_of_misfit
+from sparsekit.core.problem import NO_COLUMNS, Problem
+from sparsekit.core.solving import remarks, target
+from sparsekit.core.solving.copies import first_copies, unused_copies
+from sparsekit.core.solving.deferral import finished
+from sparsekit.core.solving.off_grid import reported_locations
+from sparsekit.core.solving.result import Result
+from sparsekit.core.solving.rounds import Found
+from sparsekit.core.solving.selection import Answer, contributions, scores_of, whole_groups
+from sparsekit.core.solving.solver import SizeTried, Solver
+from sparsekit.core.solving.status import Status
+from sparsekit.core.solving.substitutes import find_substitutes
+
+_CLEARLY_UNLIKELY = 1e-15
+
+
+def result_of(
+    solver: Solver, declared: Problem, found: Found, refit: bool, notes: Sequence[str] = ()
+) -> Result:
+    """Return a result with its support and coefficients. The rest is found when it is read."""
+    original = found.standard.original
+    fitted, values, intercept = coefficients(found, refit)
+    support, started = fitted[: len(fitted) - len(original.keep)], found.standard.problem.started
+    details = _Details(solver, declared, found, refit, notes, support)
+    if original.is_covariance:
+        values = _source_sizes(original, fitted, values, details.powers)
+    coef = np.zeros((original.n_features, *values.shape[1:]), np.promote_types(values.dtype, float))
+    coef[fitted] = values
+    known = {
+        "support": support,
+        "coef": coef.swapaxes(0, 1) if coef.ndim == 3 else coef,
+        "kept": original.keep,
+        "intercept": intercept,
+        **reported_locations(original, found.answer.estimate.sources),
+        "family": "gaussian",
+        "target_levels": declared.target_levels,
+        "feature_names": original.names,
+        "coding": original.coding,
+        "seconds": perf_counter() - started,
+    }
+    result = Result.deferred(known, details)
+    if math.prod(original.matrix.shape) > SMALL:  # Too large to keep, and perhaps not our own copy.
+        return replace(finished(result), seconds=perf_counter() - started)
+    return result
+
+
+def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
+    """Return the user's chosen and then kept columns, their coefficients, and the intercept."""
+    standard, keep = found.standard, found.standard.original.keep
+    support, values = _reported_coef(standard.problem, found.answer, refit)
+    values = standard.in_user_units(support, values)
+    support, values = first_copies(standard, standard.columns[support], values)
+    intercept, kept_values = standard.covariates(support, values)
+    if len(keep):
+        return np.append(support, keep), np.concatenate([values, kept_values]), intercept
+    return support, values, intercept
+
+
+def _reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
+    """Return the support and its coefficients: the refitted ones, or the solver's own."""
+    estimate, support = answer.estimate, answer.fit.support
+    # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
+    undetermined = len(support) * problem.n_bands > problem.n_measurements
+    if estimate.coef is None or (refit and not (undetermined and problem.amplitudes == "any")):
+        return support, answer.fit.coef
+    own = row_sizes(estimate.coef).nonzero()[0] if estimate.is_sparse else estimate.support
+    if not refit and problem.k is None and own is not None:
+        # The solver's answer stands whole, with any columns that a refit would not need.
+        support = whole_groups(problem, np.asarray(own))
+    return support, estimate.coef[support]
+
+
+def _source_sizes(problem: Problem, support: Indices, values: Array, powers: Array | None) -> Array:
+    """Return each source's root mean square, which is all that a covariance determines."""
+    flat = values.reshape(len(values), problem.n_bands * problem.y.shape[1])
+    sizes = row_sizes(flat) / np.sqrt(flat.shape[1])
+    if powers is None:
+        return np.asarray(sizes)
+    return np.where(powers[support] > 0, np.sqrt(powers[support]), sizes)
+
+
+def final_status(problem: Problem, answer: Answer) -> Status:
+    """Return the solver's status, unless the fit shows something that matters more."""
+    if problem.max_residual is not None:
+        return target.target_status(problem, answer)
+    status, fit = answer.estimate.status, answer.fit
+    if status in (Status.NOTHING_TO_FIT, Status.INTERRUPTED):
+        return status
+    # Wrong amplitudes exhaust a search, but an exhausted search also leaves a poor fit, so there
+    # it takes far stronger evidence to blame the model.
+    capped = status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
+    if chance_of_misfit(problem, fit) < (_CLEARLY_UNLIKELY if capped else UNLIKELY):
+        return Status.MISFIT
+    if capped:
+        return status
+    if problem.k is not None and count_chosen(problem, fit.support) < problem.k:
+        if not len(fit.support):
+            return Status.NOTHING_TO_FIT
+        return Status.EXACT_FIT if fit.exact else Status.STALLED
+    return status
+
+
+class _Details:
+    """The fields of a `Result` that can wait, under their own names."""
+
+    def __init__(
+        self,
+        solver: Solver,
+        declared: Problem,
+        found: Found,
+        refit: bool,
+        notes: Sequence[str],
+        support: Indices,
+    ) -> None:
+        self._solver, self._declared, self._found = solver, declared, found
+        self._refit, self._notes, self._support = refit, notes, support.copy()
+        self._standard, self._problem = found.standard, found.standard.problem
+        self._estimate = found.answer.estimate
+
+    @property
+    def solver(self) -> str:
+        return self._solver.label
+
+    @cached_property
+    def status(self) -> Status:
+        return final_status(self._problem, self._found.answer)
+
+    @property
+    def stats(self) -> Mapping[str, Any]:
+        return dict(self._estimate.stats)
+
+    @property
+    def scores(self) -> Array:
+        problem, fit = self._problem, self._found.answer.fit
+        if (scores := scores_of(problem, self._estimate)) is None:
+            scores = np.zeros(problem.n_features)
+            scores[fit.support] = contributions(problem, fit.coef, fit.support)
+        return self._standard.in_user_columns(scores)
+
+    @property
+    def powers(self) -> Array | None:
+        if (powers := self._estimate.powers) is None:
+            return None
+        return self._standard.in_user_columns(powers * self._standard.coef_units**2)
+
+    @property
+    def noise_std(self) -> float | None:
+        noise = self._problem.noise_std
+        if noise is None and (noise := self._estimate.noise_std) is None:
+            noise = noise_level(self._problem, self._found.answer.fit)
+        declared = self._standard.original.noise_std
+        return declared or (None if noise is None else noise * self._standard.y_unit)
+
+    @property
+    def explained(self) -> float:
+        total = self._problem.y_energy
+        return 1 - self._found.answer.fit.rss / total if total else 0.0
+
+    @property
+    def noise_model(self) -> str:
+        if self._found.regression is not None:
+            return name_of_noise(self._found.regression.model)
+        sources = self._estimate.sources
+        return "autocorrelated" if sources and sources.is_autocorrelated else "gaussian"
+
+    @property
+    def outliers(self) -> Indices:
+        regression, rows = self._found.regression, self._standard.original.rows
+        outliers = NO_COLUMNS if regression is None else regression.outliers
+        return outliers if rows is None else rows[outliers]
+
+    @property
+    def k_rule(self) -> str:
+        original, estimate = self._standard.original, self._estimate
+        if original.max_residual is not None:
+            return target.RULE
+        if original.k is not None:
+            return "given"
+        if estimate.sizes:
+            return RULE
+        return str(estimate.stats.get("k_rule", "the solver's own rule"))
+
+    @property
+    def path(self) -> list[SizeTried]:
+        tried, columns = self._estimate.sizes, self._standard.columns
+        return [SizeTried(k, cost - tried[0].cost, columns[support]) for k, cost, support in tried]
+
+    @cached_property
+    def twins(self) -> dict[int, list[int]]:
+        return unused_copies(self._standard, self._support)
+
+    @property
+    def substitutes(self) -> dict[int, list[int]]:
+        # Under a wrong model any column would do, and a source's neighbours are no rivals.
+        is_unsound = self.status in (Status.MISFIT, Status.INTERRUPTED)
+        if not self._refit or is_unsound or self._estimate.sources is not None:
+            return {}
+        found = find_substitutes(self._problem, self._found.answer.fit, self._rivals())
+        columns = self._standard.columns
+        return {
+            int(columns[column]): columns[others].tolist()
+            for column, others in found.items()
+            if columns[column] not in self.twins
+        }
+
+    def _rivals(self) -> ArrayLike | None:
+        """Return the solver's shortlist, unless it was drawn up for another support."""
+        estimate = self._estimate
+        meant = estimate.fit.support if estimate.fit else estimate.support
+        if np.asarray(meant).tolist() != self._found.answer.fit.support.tolist():
+            return None
+        return estimate.rivals() if callable(estimate.rivals) else estimate.rivals
+
+    @property
+    def remarks(self) -> list[str]:
+        solver, declared, fit = self._solver, self._declared, self._found.answer.fit
+        return [
+            *declared.remarks,
+            *self._notes,
+            *remarks.on_linear_outcome(declared, fit),
+            *remarks.on_model(solver, declared, self._found),
+            *self._estimate.notes,
+            *remarks.on_fit(self._problem, fit),
+            *remarks.on_knee(self._problem, fit),
+            *remarks.on_status(solver, declared, self.status),
+        ]
