@@ -17,6 +17,7 @@ from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
 from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.model.criterion import (
     Criterion,
+    candidates_of,
     count_chosen,
     is_noise,
     largest_k,
@@ -38,12 +39,14 @@ from sparsekit.core.solving.sizing import ALWAYS_TRIED
 from sparsekit.core.solving.solve import find_answer
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.watch import Watch, report
-from sparsekit.core.sources.locate import Sources, locate, manifold_of
+from sparsekit.core.sources.grid import manifold_of
+from sparsekit.core.sources.locate import Sources, locate
 from sparsekit.core.sources.misfit import misfit
 from sparsekit.core.subsets.elimination import eliminate
 from sparsekit.core.subsets.factors import (
     DEPENDENT,
     UNRESOLVED,
+    blas,
     cholesky,
     gram_inverse,
     lapack,
@@ -82,6 +85,8 @@ __all__ = [
     "Standardized",
     "Watch",
     "as_binomial",
+    "blas",
+    "candidates_of",
     "check_size",
     "cholesky",
     "column_norms",

@@ -75,7 +75,7 @@ def test_a_column_that_noise_explains_is_not_decisive():
 @pytest.mark.parametrize("noise", [1e-5, 0.3])
 def test_slopes_in_single_precision_keep_their_digits(noise, complex_data):
     X, Y, support = planted(80, 4000, 6, 20, noise, seed=4, complex_data=complex_data)
-    model = Model.of(tk.Standardized(sk.Problem(X, Y)).problem, allows_single=True)
+    model = Model.of(tk.Standardized(sk.Problem(X, Y)).problem, tolerance=1e-5)
     params = np.append(np.bincount(support, minlength=4000) / 6, noise**2 / 480)
     quick = Likelihood(model, params)
     W, V = Likelihood(replace(model, allows_single=False), params).white[0]

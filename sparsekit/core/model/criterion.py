@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.model.prior import (
     ABOUT_AS_LIKELY,
@@ -17,6 +19,12 @@ from sparsekit.core.subsets.fit import EXACT, Fit
 RULE = "most probable size (g-prior evidence with a multiplicity penalty)"
 
 _NOISE_UNDERSTATED = 1e-4  # The prior chance of it.
+
+
+def candidates_of(problem: Problem, columns: Indices | None = None) -> Indices:
+    """Return the group of each column, or without groups the column. By default, for all."""
+    columns = np.arange(problem.n_features) if columns is None else columns
+    return columns if problem.groups is None else problem.groups[columns]
 
 
 def count_chosen(problem: Problem, support: Indices) -> int:

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices
-from sparsekit.core.model.criterion import noise_level
+from sparsekit.core.arrays import Array
+from sparsekit.core.model.criterion import candidates_of, noise_level
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.selection import Answer, columns_of
 from sparsekit.core.solving.standardize import Standardized
-from sparsekit.core.sources.locate import Sources, locate, manifold_of
+from sparsekit.core.sources.grid import manifold_of
+from sparsekit.core.sources.locate import Sources, refine
 from sparsekit.core.subsets.fit import Fit, fit_support
 
-_NOTABLE = 1.5  # Times the noise.
+_NOTABLE = 1.5  # A fit on the grid that leaves this many times the noise gets a note.
 
 
 def off_the_grid(standard: Standardized, answer: Answer) -> tuple[Standardized, Answer]:
@@ -28,18 +29,16 @@ def off_the_grid(standard: Standardized, answer: Answer) -> tuple[Standardized, 
     if not len(fit.support) or (manifold := manifold_of(problem)) is None:
         return standard, Answer(replace(estimate, sources=None), fit)
     if sources is None:
-        sources = locate(
-            problem, manifold, [np.unique(_owners(problem, fit.support))], search=False
-        )
+        sources = refine(problem, manifold, np.unique(candidates_of(problem, fit.support)))
         estimate = replace(estimate, notes=[*estimate.notes, *sources.notes], sizes=())
     if len(support := columns_of(problem, sources.points)):
         # A grid point may have lost a column that is zero there.
-        own = sources.points.searchsorted(_owners(problem, support)) * atoms.width
+        own = sources.points.searchsorted(candidates_of(problem, support)) * atoms.width
         own += standard.columns[support] % atoms.width
         standard = standard.with_columns(support, atoms(sources.locations)[:, own])
     problem = standard.problem
     fit = fit_support(problem, support)
-    sources, powers = sources.only(_owners(problem, fit.support)), None
+    sources, powers = sources.only(candidates_of(problem, fit.support)), None
     if problem.is_joint:
         powers = np.zeros(problem.n_features)
         powers[fit.support] = _variances(problem, fit, sources).mean(axis=0)
@@ -70,18 +69,14 @@ def _on_the_grid(standard: Standardized, answer: Answer, sources: Sources) -> An
             "The sources lie between grid points. A fit at their locations leaves a noise level "
             f"of {sources.noise_std * standard.y_unit:.3g}; Problem.from_atoms gives that fit."
         )
-    sources = sources.only(_owners(problem, fit.support))
+    sources = sources.only(candidates_of(problem, fit.support))
     noise_std = estimate.noise_std if left is None else left
     return Answer(replace(estimate, sources=sources, noise_std=noise_std, notes=notes), fit)
 
 
-def _owners(problem: Problem, columns: Indices) -> Indices:
-    return columns if problem.groups is None else problem.groups[columns]
-
-
 def _variances(problem: Problem, fit: Fit, sources: Sources) -> Array:
     """Return the variance of each coefficient in each band. A group's columns share theirs."""
-    own = sources.points.searchsorted(_owners(problem, fit.support))
+    own = sources.points.searchsorted(candidates_of(problem, fit.support))
     bands = np.split(np.abs(fit.columns) ** 2, problem.n_bands)
     energies = np.array([np.bincount(own, each.sum(axis=0)) for each in bands])
     return np.asarray(sources.powers / np.where(energies > 0, energies, np.inf))[:, own]

@@ -15,11 +15,13 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.sources.fit import SourceFit, rows
 from sparsekit.core.sources.scene import Scene, covariance_params, energies
 
-_DEPENDENT = 1e-7  # A singular value of unit atoms.
+_DEPENDENT = 1e-7  # Unit atoms with a smaller singular value span one dimension fewer.
 
 
 class Correlated(SourceFit):
     """The likelihood with the sources' covariance and the noise level maximised out."""
+
+    description = "correlated sources"
 
     def __init__(self, scene: Scene, locations: Array) -> None:
         super().__init__(scene, locations)
@@ -38,7 +40,7 @@ class Correlated(SourceFit):
         noise = np.maximum(rest / np.maximum(n - ranks, 1), scene.least_noise[:, None])
         fitted = np.maximum(strengths, noise[..., None])
         costs = np.sum(kept * (np.log(fitted) + strengths / fitted), axis=2)
-        deviances = scene.evidence * np.sum(costs + (n - ranks) * np.log(noise) + rest / noise, 0)
+        deviances = scene.n_samples * np.sum(costs + (n - ranks) * np.log(noise) + rest / noise, 0)
         charges = scene.charges(self.k)[ranks - 1]
         best = int(np.argmin(deviances + charges))
         self.deviance, self.charge = float(deviances[best]), float(charges[best])
@@ -46,10 +48,6 @@ class Correlated(SourceFit):
         self._signal_shares = kept[best] * (1 - self.noise[:, None] / fitted[:, best])
         free = int(covariance_params(self.k * width, self.rank, scene.parts))
         self.n_params = bands * (free + 1) + self.k * scene.manifold.freedom
-
-    @property
-    def description(self) -> str:
-        return f"correlated sources, {self.scene.noise_description}"
 
     @property
     def whitened(self) -> Array:
@@ -83,9 +81,8 @@ class Correlated(SourceFit):
         mixes = weights[..., None] * self._mixes.conj().mT
         bands, k, dims, width, _ = self.slopes.shape
         amplitudes = (mixes @ self._inside @ self._unmix).reshape(bands, -1, k, 1, width)
-        return amplitudes.repeat(dims, 3).reshape(
-            bands, -1, k * dims * width
-        ), mixes @ self.residual
+        per_slope = amplitudes.repeat(dims, 3).reshape(bands, -1, k * dims * width)
+        return per_slope, mixes @ self.residual
 
     def _curvature(self, amplitudes: Array) -> Array:
         products = (self._outside.conj() @ self._outside.mT) * (amplitudes.conj().mT @ amplitudes)
@@ -94,7 +91,7 @@ class Correlated(SourceFit):
 
     @property
     def information(self) -> Array:
-        return self.scene.evidence * self._curvature(self._weighted(1)[0])
+        return self.scene.n_samples * self._curvature(self._weighted(1)[0])
 
     def stepped(self, damping: float) -> Self:
         if not self.k * self.scene.manifold.freedom:

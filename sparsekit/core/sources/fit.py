@@ -1,17 +1,15 @@
 """What every model of the sources shares: its score, and the moves of a search."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.sources.misfit import Misfit, misfit
 from sparsekit.core.sources.scene import Scene
-
-DECISIVE = 1e-6
-"""The chance at which the noise is taken not to be white."""
 
 _LONGEST_TURN = 0.5  # No step turns an atom by more than about this angle, in radians.
 
@@ -26,9 +24,11 @@ class SourceFit(ABC):
         noise: The mean noise variance of each band.
         powers: Shape (bands, k): the energy that each source brings to a snapshot.
         has_echoes: Whether it beat uncorrelated sources by the correlations between its own.
+        least_noise: The least noise variance that its arithmetic allows.
         parent: The fit that this one adds a source to, if it was grown.
     """
 
+    description: ClassVar[str]
     deviance: float
     charge: float
     n_params: int
@@ -41,11 +41,7 @@ class SourceFit(ABC):
     def __init__(self, scene: Scene, locations: Array) -> None:
         self.scene, self.locations, self.k = scene, locations, len(locations)
         self.atoms, self.slopes = scene.manifold.atoms_and_slopes(locations)
-
-    @property
-    @abstractmethod
-    def description(self) -> str:
-        """The model, in words."""
+        self.noise_shape = scene.noise_shape
 
     @property
     @abstractmethod
@@ -85,7 +81,7 @@ class SourceFit(ABC):
         scene = self.scene
         # A further source could gain this much by mending the error of the atoms.
         signal = np.maximum(1 / self.noise - self.atoms.shape[-1], 0)
-        mending = scene.evidence * scene.manifold.error * float(signal.sum())
+        mending = scene.n_samples * scene.manifold.error * float(signal.sum())
         return (self.deviance + self.k * mending) / dispersion + self.charge
 
     def refined(self, tolerance: float = 0.05, max_steps: int = 40) -> Self:
@@ -103,6 +99,10 @@ class SourceFit(ABC):
             if abs(gain) < tolerance or damping > 1e3:
                 break
         return fit
+
+    def converged(self) -> Self:
+        """Return it refined far beyond what comparing fits needs, to be reported."""
+        return self.refined(tolerance=1e-4)
 
     @cached_property
     def larger(self) -> Self:
@@ -122,6 +122,12 @@ class SourceFit(ABC):
         if self.parent is not None and source == self.k - 1:
             return self.parent
         return self.without(source).refined()
+
+    def down_to(self, k: int) -> Iterator[Self]:
+        """Yield this fit, and ever smaller ones until k sources are left."""
+        yield (fit := self)
+        while fit.k > k and not self.scene.is_late:
+            yield (fit := fit.smaller)
 
     def standard_errors(self) -> Array:
         """Return the Cramér-Rao bound at the fitted values, for each coordinate of each source."""

@@ -11,7 +11,7 @@ from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.sources.manifold import Manifold, unit
 
 _DEGREES = {1: (3, 7, 11), 2: (2, 4, 6), 3: (2, 3)}  # Tried for a line, a surface and a volume.
-_PROBES = 7
+_PROBES = 7  # Grid points at which the dimension and the error are measured.
 _FLAT = 0.35  # A grid extends along the axes on which neighbours spread this much of the most.
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 
-_CHANCE = 1e-4
+_CHANCE = 1e-4  # How often a model that holds may show a misfit.
 
 
 class Misfit(NamedTuple):

@@ -8,6 +8,9 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices
 
+FALSE_COLOUR = 1e-6
+"""How often white noise may be taken for noise of another shape."""
+
 
 class White:
     """Q = s²I."""
@@ -76,5 +79,4 @@ def _toeplitz(columns: Array) -> Array:
     return np.where(lags >= 0, columns[:, np.abs(lags)], columns[:, np.abs(lags)].conj())
 
 
-WHITE = White()
-COLOURED = (Uneven(), Autoregressive())
+WHITE, UNEVEN, AUTOREGRESSIVE = White(), Uneven(), Autoregressive()

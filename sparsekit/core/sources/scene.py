@@ -1,6 +1,5 @@
 """The data that the likelihood depends on, and what a source must gain in it to count."""
 
-import math
 from collections.abc import Callable
 from copy import copy
 from time import perf_counter
@@ -12,7 +11,7 @@ from scipy.special import chdtri
 from sparsekit.core.arrays import Array
 from sparsekit.core.model.prior import size_cost
 from sparsekit.core.sources.manifold import Manifold
-from sparsekit.core.sources.noise import Autoregressive, White
+from sparsekit.core.sources.noise import AUTOREGRESSIVE, WHITE
 
 _ROUNDING = 1e-13  # The least noise variance, as a share of a band's energy.
 
@@ -26,10 +25,12 @@ class Scene:
         least_noise: For each band, the least variance that the noise can have.
         sign: ±1 when the amplitudes are declared to have that sign, and otherwise 0.
         parts: The real numbers in one measurement.
-        evidence: log|Σ| + tr(Σ⁻¹R) times this is −2 log-likelihood.
+        n_samples: The snapshots, counted twice if complex. log|Σ| + tr(Σ⁻¹R) times this is the
+            deviance.
+        noise_shape: What the noise was before any filter made it white.
     """
 
-    noise_description = White.description
+    noise_shape = WHITE
 
     def __init__(
         self,
@@ -37,10 +38,10 @@ class Scene:
         data: Array,
         n_snapshots: int,
         *,
-        noise_std: float = 0.0,
-        sign: float = 0.0,
-        false_alarm: float = 0.01,
-        deadline: float = math.inf,
+        noise_std: float,
+        sign: float,
+        false_alarm: float,
+        deadline: float,
     ) -> None:
         self.manifold, self.n_snapshots, self.sign = manifold, n_snapshots, sign
         self._false_alarm, self._deadline = false_alarm, deadline
@@ -53,7 +54,7 @@ class Scene:
         inexact = manifold.error / (1 + data.shape[1] * manifold.error)
         self.least_noise = np.maximum(noise_std**2 / self.levels, max(inexact, _ROUNDING))
         self.parts = 2 if data.dtype.kind == "c" else 1
-        self.evidence = n_snapshots * self.parts
+        self.n_samples = n_snapshots * self.parts
         self._charges = [np.zeros(min(factor.shape[1:]) + 1)]
 
     @property
@@ -65,7 +66,7 @@ class Scene:
         """Return the scene after a filter that whitens autocorrelated noise."""
         other = copy(self)
         other.factor, other.manifold = rows(self.factor), self.manifold.filtered(rows)
-        other.noise_description = Autoregressive.description
+        other.noise_shape = AUTOREGRESSIVE
         return other
 
     def charges(self, k: int) -> Array:
@@ -75,11 +76,11 @@ class Scene:
         candidates = max(d, 4 * n) if self.manifold.freedom else d
         for size in range(len(self._charges), k + 1):
             params = self._n_params(size)
-            cost = source_cost(
+            cost = _source_cost(
                 size, candidates, params - self._n_params(size - 1), self._false_alarm
             )
             # Bartlett's correction: the noise level is estimated from what the parameters leave.
-            spare = np.maximum(1 - params / (bands * n * self.evidence), 0.01)
+            spare = np.maximum(1 - params / (bands * n * self.n_samples), 0.01)
             self._charges.append(self._charges[-1] + cost / spare)
         return self._charges[k]
 
@@ -89,7 +90,7 @@ class Scene:
         return np.asarray(bands * np.append(free, k) + k * self.manifold.freedom)
 
 
-def source_cost(k: int, n_candidates: int, n_params: Array, false_alarm: float) -> Array:
+def _source_cost(k: int, n_candidates: int, n_params: Array, false_alarm: float) -> Array:
     """Return the fall in −2 log-likelihood that the k-th source must bring.
 
     It is the prior's cost of one more, and what chance gives to the parameters of one of k.

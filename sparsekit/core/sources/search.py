@@ -6,7 +6,7 @@ gain by chance.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import chdtri
@@ -14,17 +14,26 @@ from scipy.special import chdtri
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.sources.correlated import Correlated
 from sparsekit.core.sources.fit import SourceFit
-from sparsekit.core.sources.noise import COLOURED, WHITE
+from sparsekit.core.sources.noise import AUTOREGRESSIVE, UNEVEN, WHITE
 from sparsekit.core.sources.scene import Scene
 from sparsekit.core.sources.uncorrelated import Uncorrelated
 
 F = TypeVar("F", bound=SourceFit)
 
-_TOUR = "++---+"  # Adding and dropping sources. It passes the size that it starts from twice.
+_TOUR = "++---+"  # Sources are added (+) and dropped (−), which passes the first size twice.
+_PROGRESS = 0.1  # A smaller fall in the score may come from an unfinished fit.
 _MOST_HIDDEN = 32  # So many equal sources are looked for, if no one of them would stand out.
-_BY_CHANCE = 1e-3
-_MILD = 2.0  # A misfit, as a multiple of sampling error.
+_BY_CHANCE = 1e-3  # The level of the test that further parameters must pass.
+_MILD = 2.0  # A misfit up to this many times the sampling error is put down to inexact atoms.
 _MOST_ROWS = 128  # For uncorrelated sources, whose n×n matrices gain little beyond this.
+
+
+class Rank(NamedTuple):
+    """Lower is better, field by field."""
+
+    is_ruled_out: bool
+    distance_from_k: int
+    score: float
 
 
 @dataclass(frozen=True)
@@ -37,32 +46,27 @@ class Judge:
     unexplained: float = 0.0
     """A misfit that is put down to inexact atoms. A source must gain more than this."""
 
-    def __call__(self, fit: SourceFit) -> tuple[bool, int, float]:
+    def __call__(self, fit: SourceFit) -> Rank:
         score = fit.score(self.dispersion) + fit.k * self.unexplained
-        return score == np.inf, 0 if self.k is None else abs(fit.k - self.k), score
+        return Rank(score == np.inf, 0 if self.k is None else abs(fit.k - self.k), score)
 
     def improved(self, best: F, tour: str = _TOUR) -> F:
         """Walk the tour from the best fit so far, until it meets none that is better."""
         fit, moves = best, iter(tour)
         while (move := next(moves, None)) and not fit.scene.is_late:
             fit = fit.larger if move == "+" else fit.smaller
-            *rank, score = self(fit)
-            if (*rank, score + 0.1) < self(best):
+            rank = self(fit)
+            if rank._replace(score=rank.score + _PROGRESS) < self(best):
                 best, moves = fit, iter(tour)
         return best
 
     def pruned(self, fit: F) -> F:
         """Return the best fit met by dropping sources one by one."""
-        path = [fit]
-        while path[-1].k > (self.k or 0) and not fit.scene.is_late:
-            path.append(path[-1].smaller)
-        return min(path, key=self)
+        return min(fit.down_to(self.k or 0), key=self)
 
 
-def best_fit(
-    scene: Scene, k: int | None, starts: list[Indices], learns_noise: bool
-) -> tuple[SourceFit, float]:
-    """Return the best fit, and by what factor the data miss it beyond sampling error."""
+def best_fit(scene: Scene, k: int | None, starts: list[Indices], learns_noise: bool) -> SourceFit:
+    """Return the best fit under any of the models."""
     judge = Judge(k)
     fits = list(_fits(scene, judge, [scene.manifold.grid[each] for each in starts], learns_noise))
     if fits[1:] and _is_needless(fits[0], fits[1]):
@@ -78,10 +82,10 @@ def best_fit(
             break
         judge = Judge(k, dispersion, unexplained)
         fits = [judge.improved(judge.pruned(fit)) for fit in fits]
-    best = min(fits, key=judge).refined(tolerance=1e-4)
+    best = min(fits, key=judge).converged()
     is_plain = scene.manifold.on_grid.shape[2] == 1  # A dipole's own columns are correlated.
     best.has_echoes = len(fits) > 1 and is_plain and isinstance(best, Correlated) and best.k > 1
-    return best, best.misfit.ratio
+    return best
 
 
 def _is_needless(flexible: SourceFit, plain: SourceFit) -> bool:
@@ -93,15 +97,15 @@ def _is_needless(flexible: SourceFit, plain: SourceFit) -> bool:
     return extra > 0 and plain.deviance - flexible.deviance < chdtri(extra, _BY_CHANCE)
 
 
-def polished(scene: Scene, k: int | None, start: Indices) -> tuple[SourceFit, float]:
-    """Return `best_fit` among the sources in `start`, with no search for others."""
+def best_among(scene: Scene, k: int | None, start: Indices) -> SourceFit:
+    """Return the best fit of some of the sources in `start`, with no search for others."""
     bands, _, width, n = scene.manifold.on_grid.shape
     locations, fit = scene.manifold.grid[start], None
     if len(start) * width >= n and scene.n_snapshots > 1:
         powers = np.full((bands, len(start)), 1 / len(start))
         fit = Uncorrelated.start(scene, locations, powers, np.full(bands, 0.1 / n), WHITE)
     best = Judge(k).pruned(fit or Correlated(scene, locations[: (n - 1) // width]).refined())
-    return best.refined(tolerance=1e-4), best.misfit.ratio
+    return best.converged()
 
 
 def _fits(
@@ -122,7 +126,7 @@ def _fits(
     guesses += [(each, np.ones((bands, len(each))) / len(each)) for each in starts[:1] if len(each)]
     found = [judge.pruned(Uncorrelated.start(scene, *each, free.noise, WHITE)) for each in guesses]
     yield (white := judge.improved(min(found, key=judge)))
-    for shape in COLOURED if learns_noise else ():
+    for shape in (UNEVEN, AUTOREGRESSIVE) if learns_noise else ():
         fit = Uncorrelated.start(scene, white.locations, white.powers, white.noise, shape)
         fit = judge.improved(fit, "--")
         yield judge.improved(fit) if judge(fit) < judge(white) else fit
@@ -132,7 +136,7 @@ def _further(fit: Correlated) -> Iterator[Correlated]:
     """Yield ever larger rough fits, since many equal sources pass for noise until most are in."""
     scene = fit.scene
     bands, _, n = scene.factor.shape
-    if scene.evidence * bands * n > _MOST_HIDDEN * scene.charges(1)[0]:
+    if scene.n_samples * bands * n > _MOST_HIDDEN * scene.charges(1)[0]:
         return
     while fit.k < _MOST_HIDDEN and not scene.is_late and (larger := fit.with_best_point()):
         yield (fit := larger.refined(max_steps=1))

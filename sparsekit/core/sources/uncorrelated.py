@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.sources.fit import DECISIVE, SourceFit, rows
-from sparsekit.core.sources.noise import White
+from sparsekit.core.sources.fit import SourceFit, rows
+from sparsekit.core.sources.noise import FALSE_COLOUR, White
 from sparsekit.core.sources.scene import Scene, energies
 
 _MOST_SHRINKING = 0.03  # One step leaves at least this share of a variance.
@@ -22,6 +22,7 @@ _MOST_SHRINKING = 0.03  # One step leaves at least this share of a variance.
 class Uncorrelated(SourceFit):
     """The likelihood at given locations, and in each band given powers and noise parameters."""
 
+    description = "uncorrelated sources"
     least_noise = 1e-10  # With less, Σ loses too many digits when it is formed.
 
     def __init__(self, scene: Scene, locations: Array, params: Array, shape: White) -> None:
@@ -31,21 +32,21 @@ class Uncorrelated(SourceFit):
         self._floors[:, :k] = 1e-6 * self.least_noise
         least = np.maximum(scene.least_noise, self.least_noise)
         self._floors[:, k : k + shape.n_variances(n)] = least[:, None]
-        self.params, self.shape = np.maximum(params, self._floors), shape
+        self.params, self.noise_shape = np.maximum(params, self._floors), shape
         self.powers = self.params[:, :k]
-        self.noise_covariance = shape.covariance(self.params[:, k:], n)
-        self.noise = self.noise_covariance.diagonal(axis1=1, axis2=2).real.mean(axis=1)
+        noise_covariance = shape.covariance(self.params[:, k:], n)
+        self.noise = noise_covariance.diagonal(axis1=1, axis2=2).real.mean(axis=1)
 
         scaled = rows(self.atoms * np.sqrt(self.powers)[..., None, None])
-        root = np.linalg.cholesky(scaled.mT @ scaled.conj() + self.noise_covariance)
+        root = np.linalg.cholesky(scaled.mT @ scaled.conj() + noise_covariance)
         self._whitener = np.linalg.inv(root).mT  # It acts on rows.
         self._data = scene.factor @ self._whitener
         log_det = 2 * np.log(root.diagonal(axis1=1, axis2=2).real).sum()
-        self.deviance = scene.evidence * float(log_det + energies(self._data).sum())
+        self.deviance = scene.n_samples * float(log_det + energies(self._data).sum())
         self.n_params = self.params.size + self.k * scene.manifold.freedom
         self.charge = float(scene.charges(k)[-1])
         if extra := self.params.size - bands * (k + 1):
-            self.charge += float(chdtri(extra, DECISIVE))
+            self.charge += float(chdtri(extra, FALSE_COLOUR))
 
     @classmethod
     def start(
@@ -56,10 +57,6 @@ class Uncorrelated(SourceFit):
         return cls(scene, locations, params, shape).refined()
 
     @property
-    def description(self) -> str:
-        return f"uncorrelated sources, {self.shape.description}"
-
-    @property
     def whitened(self) -> Array:
         return np.asarray(self._data)
 
@@ -67,7 +64,7 @@ class Uncorrelated(SourceFit):
     def _scoring(self) -> tuple[Array, Array]:
         """Half of each band's gradient and Fisher information: the locations, then `params`."""
         _, k, dims, width, n = self.slopes.shape
-        halves, owners = self.shape.slopes(self.params[:, k:], n)
+        halves, owners = self.noise_shape.slopes(self.params[:, k:], n)
         owners = np.append(np.arange(k * (dims + 1)).repeat(width), k * (dims + 1) + owners)
         moving = self.powers[..., None, None, None] * self.slopes
         identity = np.broadcast_to(np.tile(np.eye(n), (halves.shape[1] // n, 1)), halves.shape)
@@ -104,11 +101,12 @@ class Uncorrelated(SourceFit):
     @property
     def information(self) -> Array:
         none = np.zeros(self.params.shape, bool)
-        return self.scene.evidence * self._eliminated(1e-12, none, none)[0]
+        return self.scene.n_samples * self._eliminated(1e-12, none, none)[0]
 
     def stepped(self, damping: float) -> Self:
         lowest = np.where(self._floors > 0, _MOST_SHRINKING * self.params, -1e3)
-        limits, pinned = np.maximum(lowest, self._floors) - self.params, lowest > np.inf
+        limits = np.maximum(lowest, self._floors) - self.params
+        pinned = np.zeros(limits.shape, bool)
         while True:  # A variance that would fall too far is held at its limit.
             curvature, gradient, solved = self._eliminated(damping, pinned, limits / (1 + damping))
             shifts = self._shifts(curvature, gradient, damping)
@@ -117,7 +115,7 @@ class Uncorrelated(SourceFit):
                 break
             pinned |= beyond
         locations = self.scene.manifold.moved(self.locations, shifts) if self.k else self.locations
-        return type(self)(self.scene, locations, self.params + step, self.shape)
+        return type(self)(self.scene, locations, self.params + step, self.noise_shape)
 
     def with_best_point(self) -> Self | None:
         scene, (bands, k, width, _) = self.scene, self.atoms.shape
@@ -132,7 +130,9 @@ class Uncorrelated(SourceFit):
         best = np.sum(ratios - np.log(ratios), axis=0).argmax()
         powers = width * (ratios[:, best] - 1) / np.maximum(expected[:, best], 1e-3)
         locations = np.vstack([self.locations, scene.manifold.grid[best]])
-        return type(self)(scene, locations, np.insert(self.params, k, powers, axis=1), self.shape)
+        return type(self)(
+            scene, locations, np.insert(self.params, k, powers, axis=1), self.noise_shape
+        )
 
     def weakest(self) -> int:
         """Return the source of the least Wald statistic, with its own place unknown too."""
@@ -147,4 +147,4 @@ class Uncorrelated(SourceFit):
 
     def without(self, source: int) -> Self:
         locations, params = np.delete(self.locations, source, 0), np.delete(self.params, source, 1)
-        return type(self)(self.scene, locations, params, self.shape)
+        return type(self)(self.scene, locations, params, self.noise_shape)

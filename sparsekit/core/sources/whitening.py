@@ -12,7 +12,8 @@ from scipy.special import chdtri
 
 from sparsekit.core.arrays import Array, energy
 from sparsekit.core.sources.correlated import Correlated
-from sparsekit.core.sources.fit import DECISIVE, SourceFit
+from sparsekit.core.sources.fit import SourceFit
+from sparsekit.core.sources.noise import FALSE_COLOUR
 from sparsekit.core.sources.search import Judge
 
 _STRONGEST = 0.995  # A correlation. At 1 the filter would erase the first row.
@@ -25,15 +26,12 @@ def in_autocorrelated_noise(
     if not isinstance(white, Correlated) or len(white.noise) > 1:
         return None
     judge, scene = Judge(k), white.scene
-    price = float(chdtri(scene.parts, DECISIVE))
+    price = float(chdtri(scene.parts, FALSE_COLOUR))
     # False sources absorb the correlation, so it is looked for in every smaller fit too.
-    path = [white]
-    while path[-1].k > (k or 0) and not scene.is_late:
-        path.append(path[-1].smaller)
-    best = min((_filtered(white, each) for each in path), key=judge)
-    if not is_declared and judge(best)[2] + price >= judge(white)[2]:
+    best = min((_filtered(white, each) for each in white.down_to(k or 0)), key=judge)
+    if not is_declared and judge(best).score + price >= judge(white).score:
         return None
-    for _ in range(2):
+    for _ in range(2):  # The sources and the correlation are fitted in turn.
         best = _filtered(white, judge.improved(best.refined())).refined()
     return best
 

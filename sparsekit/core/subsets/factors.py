@@ -26,6 +26,14 @@ def lapack(name: str, code: str) -> Any:
     return get_lapack_funcs(name, dtype=np.dtype(code))
 
 
+@cache
+def blas(name: str, code: str) -> Any:
+    """Return the BLAS routine for a dtype's `char`. For real numbers, "herk" is "syrk"."""
+    from scipy.linalg import get_blas_funcs
+
+    return get_blas_funcs("syrk" if name == "herk" and code in "fd" else name, dtype=np.dtype(code))
+
+
 def cholesky(gram: Array) -> Array:
     """Return a lower factor of a Gram matrix, with as little ridge as rounding calls for."""
     factorize, ridge = lapack("potrf", gram.dtype.char), np.finfo(gram.dtype).eps

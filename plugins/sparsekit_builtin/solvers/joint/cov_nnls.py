@@ -29,15 +29,13 @@ def match_covariance(
 ) -> sk.Estimate:
     """Fit the powers by least squares, with an ℓ1 penalty of `alpha` standard errors."""
     from sparsekit_builtin.solvers.joint.covariance.descent import minimize
-    from sparsekit_builtin.solvers.joint.covariance.estimate import estimate
+    from sparsekit_builtin.solvers.joint.covariance.estimate import estimate_of
     from sparsekit_builtin.solvers.joint.covariance.matching import Matching
     from sparsekit_builtin.solvers.joint.covariance.model import Model
 
     model, penalty = Model.of(problem, deadline=deadline), 0.0
     if alpha:
-        # The slope of a power is xᴴ(Σ − R)x, and xᴴRx has a relative error of √(2 / evidence).
+        # The slope of a power is xᴴ(Σ − R)x, and xᴴRx has a relative error of √(2 / n_samples).
         seen = [tk.energy(b.atoms[: model.n_columns] @ b.factor.conj()) for b in model.bands]
-        penalty = alpha * np.linalg.norm(seen) / model.n_sources * np.sqrt(2 / model.evidence)
-    found = minimize(Matching(model, model.lower, penalty), 1e-9, max_iter)
-    status, stats = found.status, {"iterations": len(found.costs) - 1}
-    return estimate(problem, found.point.powers, found.point.noise, status=status, stats=stats)
+        penalty = alpha * np.linalg.norm(seen) / model.n_sources * np.sqrt(2 / model.n_samples)
+    return estimate_of(problem, minimize(Matching(model, model.lower, penalty), 1e-9, max_iter))

@@ -1,11 +1,15 @@
 """Sparse Bayesian learning for multiple measurement vectors."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit_builtin.solvers.joint.shared import Iterative
+
+if TYPE_CHECKING:
+    from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 
 
 class MSBL(Iterative):
@@ -27,19 +31,19 @@ class MSBL(Iterative):
     max_iter: Annotated[int, sk.Option("The most updates.", ge=1)] = 2000
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
-        from sparsekit_builtin.solvers.joint.covariance.estimate import estimate
+        from sparsekit_builtin.solvers.joint.covariance.descent import followed
+        from sparsekit_builtin.solvers.joint.covariance.estimate import estimate_of
         from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
         from sparsekit_builtin.solvers.joint.covariance.model import Model
 
-        model = Model.of(problem, self.tolerance >= 1e-5, self.deadline(problem))
-        n_bands = len(model.bands)
+        model = Model.of(problem, self.tolerance, self.deadline(problem))
+        start = Likelihood(model, model.even_spread())
+        return estimate_of(problem, followed(start, self._updates(start), self.max_iter))
+
+    def _updates(self, point: "Likelihood") -> Iterator["Likelihood"]:
+        model, n_bands = point.model, len(point.model.bands)
         counts = np.concatenate([model.sizes * n_bands, [model.n_measurements] * n_bands])
-        point, iterations, status = (
-            Likelihood(model, model.even_spread()),
-            0,
-            sk.Status.ITERATION_LIMIT,
-        )
-        while iterations < self.max_iter and status is sk.Status.ITERATION_LIMIT:
+        while True:
             old, (expected, seen, _) = point, point.moments
             if self.update == "em":
                 params = old.params + old.params**2 * (seen - expected) / counts
@@ -48,10 +52,6 @@ class MSBL(Iterative):
             params[params * expected < 1e-16] = 0  # Σ no longer feels these, and they underflow.
             if not model.free_noise:
                 params[model.n_sources :] = 0
-            point, iterations = old.at(np.maximum(params, model.lower)), iterations + 1
+            yield (point := old.at(np.maximum(params, model.lower)))
             if abs(point.powers - old.powers).max() <= self.tolerance * old.powers.max():
-                status = sk.Status.CONVERGED
-            elif model.is_late:
-                status = sk.Status.TIME_LIMIT
-        stats = {"iterations": iterations}
-        return estimate(problem, point.powers, point.noise, status=status, stats=stats)
+                return

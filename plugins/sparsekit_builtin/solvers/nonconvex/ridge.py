@@ -16,14 +16,12 @@ class WeightedRidge:
     """Minimises ‖y − Xθ‖² + Σ|θ_j|² / freedom_j, for one `freedom` after another."""
 
     def __init__(self, problem: sk.StandardProblem) -> None:
-        from scipy.linalg import get_blas_funcs
-
         self._X, self._y, self._energies = problem.X, problem.y, problem.column_norms**2
         self._matrix, self._targets = problem.matrix, tk.correlate(self._X, self._y)
         self._factorize, self._substitute = (
             tk.lapack(name, self._X.dtype.char) for name in ("potrf", "potrs")
         )
-        self._square = get_blas_funcs("herk" if problem.is_complex else "syrk", (self._X,))
+        self._square = tk.blas("herk", self._X.dtype.char)
         # The last iterative solution, as α with θ = freedom ∘ Xᴴα, and its Xᴴα.
         self._dual, self._slopes = np.zeros_like(self._y), np.zeros_like(self._targets)
 

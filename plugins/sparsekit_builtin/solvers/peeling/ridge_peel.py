@@ -7,7 +7,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 
 _ASSUMED_NOISE_SHARE = 0.02  # Of the power of y, when the noise level is unknown.
-_SMALLEST_RIDGE = 1e-9
+_SMALLEST_RIDGE = 1e-9  # Of the energy of X. It keeps a noiseless system solvable.
 
 
 class RidgePeel(sk.Solver):
@@ -21,8 +21,6 @@ class RidgePeel(sk.Solver):
     name = "ridge-peel"
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
-        from scipy.linalg import lapack
-
         k = problem.k
         assert k is not None
         noise_variance = _ASSUMED_NOISE_SHARE * problem.y_energy / len(problem.y)
@@ -40,7 +38,7 @@ class RidgePeel(sk.Solver):
                 entries_left = k - len(system.support)
                 variance = tk.energy(alphabet) / len(alphabet) * entries_left / X.shape[1]
             gram.flat[:: len(gram) + 1] += max(noise_variance / variance, least_ridge)
-            solution = lapack.dposv(gram, y if is_wide else y @ X, overwrite_a=True)[1]
+            solution = tk.lapack("posv", "d")(gram, y if is_wide else y @ X, overwrite_a=True)[1]
             system.peel_strongest(solution @ X if is_wide else solution)
 
         return peel_all(problem, peel_by_ridge, last_by_correlation=True)

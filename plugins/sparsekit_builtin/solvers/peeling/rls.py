@@ -10,7 +10,7 @@ from sparsekit_builtin.solvers.peeling.system import PeeledSystem, peel_all
 
 _COUNT_EARLY_FROM = 10  # Rows of a block. Smaller ones are solved more quickly all at once.
 
-NEEDS_ROWS = "draws subsets of the rows, which a Gram matrix does not hold"
+_NEEDS_ROWS = "draws subsets of the rows, which a Gram matrix does not hold"
 _NOT_AS_PUBLISHED = (
     "This is not the paper's algorithm, which subtracts each column at ±1: with no alphabet "
     "declared, columns were projected out. If the amplitudes are ±1, declare amplitudes='ternary'."
@@ -58,7 +58,7 @@ class RLS(sk.Solver):
             )
 
     def objection(self, problem: sk.Problem) -> str | None:
-        return NEEDS_ROWS if problem.is_gram else super().objection(problem)
+        return _NEEDS_ROWS if problem.is_gram else super().objection(problem)
 
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.peeling.subsets import Subsets, SubsetSolver

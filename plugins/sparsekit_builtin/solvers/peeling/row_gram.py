@@ -30,11 +30,9 @@ class RowGram:
         """Return the inverse of the last `matrix`, if that is kept and is well conditioned."""
         if self._matrix is None or not self._is_invertible:
             return None
-        from scipy.linalg import lapack
-
         failed = False
         if self._inverse is None:
-            _, inverse, failed = lapack.dposv(self._matrix, np.eye(len(self._matrix)))
+            _, inverse, failed = tk.lapack("posv", "d")(self._matrix, np.eye(len(self._matrix)))
             self._inverse = inverse.T
         inflation = self._inverse.diagonal() * self._matrix.diagonal()
         if failed or not ((inflation > 0) & (inflation < 1 / _WELL_APART)).all():
@@ -72,7 +70,5 @@ def _reflected(symmetric: tk.Array, normal: tk.Array) -> tk.Array:
 
 def subtract_outer(matrix: tk.Array, left: tk.Array, right: tk.Array) -> None:
     """Subtract left·rightᵀ from a C-ordered matrix, with no temporary of its size."""
-    from scipy.linalg import blas
-
     if matrix.size:
-        blas.dger(-1.0, right, left, a=matrix.T, overwrite_a=True)
+        tk.blas("ger", "d")(-1.0, right, left, a=matrix.T, overwrite_a=True)

@@ -9,7 +9,7 @@ from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance.estimate import Choice
 from sparsekit_builtin.solvers.joint.covariance.fitting import refitted
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
-from sparsekit_builtin.solvers.joint.covariance.pruning import Tests
+from sparsekit_builtin.solvers.joint.covariance.pruning import Significance
 from sparsekit_builtin.solvers.joint.covariance.swaps import CLEAR_GAIN, settled, swapped
 from sparsekit_builtin.solvers.joint.music import MUSIC
 from sparsekit_builtin.solvers.joint.shared import per_column
@@ -19,7 +19,7 @@ from sparsekit_builtin.solvers.joint.somp import SOMP
 def choose(problem: sk.Problem, best: Likelihood, swaps: bool, false_alarm: float) -> Choice:
     """Take the k strongest sources or peaks; with k unknown, all the significant ones."""
     if problem.k is None:
-        best = Tests(best, false_alarm, problem.n_candidates).pruned(best)
+        best = Significance(best, false_alarm, problem.n_candidates).pruned(best)
     sources = strongest(problem, best.powers)[: problem.k]
     if len(sources) == len(best.active):
         return Choice(best.active, best.powers, best.noise)
@@ -61,7 +61,7 @@ def unbeaten(
     false_alarm: float,
 ) -> Choice:
     """Return `chosen`, unless one of the other supports leads to a clearly likelier one."""
-    tests = Tests(point, false_alarm, problem.n_candidates)
+    tests = Significance(point, false_alarm, problem.n_candidates)
 
     def criterion(fit: Likelihood) -> float:
         return fit.cost if problem.k else tests.criterion(fit)
@@ -77,7 +77,7 @@ def unbeaten(
             sources,
         )
         rival = rival if problem.k else tests.pruned(rival)
-        if criterion(rival) < criterion(best) - CLEAR_GAIN / point.model.evidence:
+        if criterion(rival) < criterion(best) - CLEAR_GAIN / point.model.n_samples:
             best = rival if problem.coordinates is not None else settled(rival)
             kept = sources if len(best.active) < (problem.k or 0) else best.active
             if len(strongest(problem, best.powers)) == len(best.active):

@@ -1,26 +1,12 @@
 """Dense linear algebra, real or complex, without the overhead of NumPy's general wrappers."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from sparsekit import toolkit as tk
 
 _WELL_CONDITIONED = 1e-6  # With less noise than this share of the energy, Σ is never formed.
-_INDEPENDENT = 1e-3  # The share of each column's energy outside the earlier ones.
+_INDEPENDENT = 1e-3  # With less of a column's energy outside the earlier ones, QR is needed.
 _BLOCK = 2**18  # Entries.
-
-
-@cache
-def routines(type_code: str) -> dict[str, Any]:
-    """Return the BLAS and LAPACK routines for a dtype, by name."""
-    names = ("trmm", "trsm", "herk" if type_code in "FD" else "syrk")
-    factorizations = ("potrf", "potrs", "trtri", "geqrf")
-    found = blas.get_blas_funcs(names, dtype=type_code)
-    found += lapack.get_lapack_funcs(factorizations, dtype=type_code)
-    return dict(zip(("trmm", "trsm", "herk", *factorizations), found, strict=True))
 
 
 def gram(rows: tk.Array) -> tk.Array:
@@ -48,33 +34,32 @@ def row_blocks(rows: tk.Array) -> list[tk.Array]:
 
 def triangular_factor(Y: tk.Array) -> tk.Array:
     """Return a lower triangular F with F·Fᴴ = Y·Yᴴ, without squaring the condition number."""
-    packed = routines(Y.dtype.char)["geqrf"](Y.T, lwork=32 * len(Y))[0]
+    packed = tk.lapack("geqrf", Y.dtype.char)(Y.T, lwork=32 * len(Y))[0]
     return np.asarray(np.triu(packed[: len(Y)]).T)
 
 
 def root_of_covariance(scaled: tk.Array, noise: float) -> tk.Array:
     """Return a lower triangular C with C·Cᴴ = scaled·scaledᴴ + noise·I."""
-    n, routine = len(scaled), routines(scaled.dtype.char)
+    n, herk = len(scaled), tk.blas("herk", scaled.dtype.char)
     if not scaled.size:
         return np.diag(np.full(n, noise**0.5, scaled.dtype))
     if noise < _WELL_CONDITIONED * tk.energy(scaled.ravel("K")):
         return triangular_factor(np.concatenate([scaled, np.sqrt(noise) * np.eye(n)], axis=1))
     if scaled.flags.f_contiguous:
-        covariance = routine["herk"](1.0, scaled, lower=1)
+        covariance = herk(1.0, scaled, lower=1)
     else:  # This spares BLAS a transposed copy.
-        covariance = routine["herk"](1.0, scaled.T, trans=2, lower=1).conj()
+        covariance = herk(1.0, scaled.T, trans=2, lower=1).conj()
     covariance.T.flat[:: n + 1] += noise
-    root: tk.Array = routine["potrf"](covariance, lower=1, overwrite_a=1)[0]
-    return root
+    return np.asarray(tk.lapack("potrf", scaled.dtype.char)(covariance, lower=1, overwrite_a=1)[0])
 
 
 def onto_range(X: tk.Array, Y: tk.Array) -> tuple[tk.Array, tk.Array, float]:
     """Return a tall X and Y in an orthonormal basis of X's range, and the energy of Y outside."""
-    routine, products = routines(X.dtype.char), X.conj().T @ X
-    triangle, failed = routine["potrf"](products)
+    trsm, products = tk.blas("trsm", X.dtype.char), X.conj().T @ X
+    triangle, failed = tk.lapack("potrf", X.dtype.char)(products)
     if failed or (triangle.diagonal().real ** 2 < _INDEPENDENT * products.diagonal().real).any():
         basis, triangle = np.linalg.qr(X)
         inside = tk.correlate(basis, Y)
         return triangle, inside, tk.energy(Y - basis @ inside)
-    inside = routine["trsm"](1.0, triangle, tk.correlate(X, Y), trans_a=2)
-    return triangle, inside, tk.energy(Y - X @ routine["trsm"](1.0, triangle, inside))
+    inside = trsm(1.0, triangle, tk.correlate(X, Y), trans_a=2)
+    return triangle, inside, tk.energy(Y - X @ trsm(1.0, triangle, inside))

@@ -25,7 +25,7 @@ _CROWDED = 200  # With more active sources than this, quasi-Newton steps are tri
 _QUASI_NEWTON_STEPS = 60  # for this many steps,
 _LARGEST_QP = 4000  # or for good, when the QP would be larger than this.
 _NEAR = 0.2  # The violation below which second derivatives describe the cost better than Fisher's.
-_MEMORY = 8
+_MEMORY = 8  # The steps that L-BFGS remembers.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,13 @@ class Descent(Generic[P]):
 
 def minimize(start: P, tolerance: float, max_iter: int) -> Descent[P]:
     """Descend until the KKT conditions hold to `tolerance`, or rounding allows no further step."""
+    return followed(start, steps(start, tolerance), max_iter)
+
+
+def followed(start: P, later: Iterator[P], max_iter: int) -> Descent[P]:
+    """Take the points after `start` until they end, or the steps or the time run out."""
     point, costs = start, [start.cost]
-    for stepped in steps(start, tolerance):
+    for stepped in later:
         if len(costs) > max_iter:
             return Descent(point, costs, sk.Status.ITERATION_LIMIT)
         point = stepped

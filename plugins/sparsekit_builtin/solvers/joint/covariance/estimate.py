@@ -7,6 +7,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
+from sparsekit_builtin.solvers.joint.covariance.descent import Descent
 from sparsekit_builtin.solvers.joint.covariance.model import band_gains, data_level
 from sparsekit_builtin.solvers.joint.shared import column_scales, per_column
 
@@ -55,9 +56,15 @@ def estimate(
     )
 
 
+def estimate_of(problem: sk.Problem, found: Descent[Any]) -> sk.Estimate:
+    """Return the answer for the powers at which a descent ended."""
+    point, stats = found.point, {"iterations": len(found.costs) - 1}
+    return estimate(problem, point.powers, point.noise, status=found.status, stats=stats)
+
+
 def _ridge(A: tk.Array, Y: tk.Array, variance: float) -> tk.Array:
     """Return Aᴴ(AAᴴ + variance·I)⁻¹Y, through the smaller of AAᴴ and AᴴA."""
-    solve = dense.routines(A.dtype.char)["potrs"]
+    solve = tk.lapack("potrs", A.dtype.char)
     if A.shape[1] > len(A):
         return tk.correlate(A, solve(dense.root_of_covariance(A, variance), Y, lower=1)[0])
     root = dense.root_of_covariance(A.conj().T, variance)

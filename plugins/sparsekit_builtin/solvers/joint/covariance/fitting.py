@@ -10,7 +10,7 @@ from sparsekit_builtin.solvers.joint.covariance.descent import minimize, steps
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 
-_REFIT_STEPS = 50
+_REFIT_STEPS = 50  # Only a safeguard: a refit starts near its optimum.
 _ERRORS = 0.2  # How near a refit comes to its optimum, in standard errors.
 
 
@@ -34,9 +34,8 @@ def noisiest(point: Likelihood, margin: float) -> Likelihood:
     from a floor of weak sources.
     """
     model = point.model
-    if model.sizes[point.active].sum() < model.n_measurements or not model.is_fine_grid(
-        point.active
-    ):
+    fills_rows = model.sizes[point.active].sum() >= model.n_measurements
+    if not (fills_rows and model.is_fine_grid(point.active)):
         return point
     noise = np.array([np.linalg.norm(whitener, 2) ** -2 for whitener in point.whiteners])
     other = _fitted(with_noise(point, noise))
@@ -54,4 +53,4 @@ def refitted(point: Likelihood, sources: tk.Indices) -> Likelihood:
 
 
 def _fitted(point: Likelihood) -> Likelihood:
-    return minimize(point, _ERRORS / np.sqrt(point.model.evidence), _REFIT_STEPS).point
+    return minimize(point, _ERRORS / np.sqrt(point.model.n_samples), _REFIT_STEPS).point

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint.covariance import dense
@@ -18,7 +17,8 @@ from sparsekit_builtin.solvers.joint.covariance.dense import gram, real_product,
 from sparsekit_builtin.solvers.joint.covariance.model import Model
 from sparsekit_builtin.solvers.joint.covariance.point import TINY, Point
 
-_CANCELLED = 0.03  # Whitening left an atom this share of a random one's energy, or less.
+# If whitening leaves an atom less than this share of a random one's energy, digits have cancelled.
+_CANCELLED = 0.03
 
 
 class Likelihood(Point):
@@ -33,10 +33,9 @@ class Likelihood(Point):
         """For each band C⁻¹, where Σ = C·Cᴴ."""
         self._white_data: list[tk.Array] = []
         for band, noise in zip(model.bands, self.noise.tolist(), strict=True):
-            routines = dense.routines(band.atoms.dtype.char)
             root = dense.root_of_covariance(self._scaled_atoms(band), noise)
-            whitener = routines["trtri"](root, lower=1)[0]
-            data = routines["trmm"](1.0, whitener, band.factor, lower=1)
+            whitener = tk.triangular_inverse(root)
+            data = tk.blas("trmm", root.dtype.char)(1.0, whitener, band.factor, lower=1)
             self.cost += float(2 * np.log(np.abs(root.diagonal())).sum()) + tk.energy(data.T)
             self.cost += band.spare_rows * math.log(noise) + band.spare_energy / noise
             self.whiteners.append(whitener)
@@ -49,7 +48,7 @@ class Likelihood(Point):
     def dispersion(self) -> float:
         """By what factor the data miss Σ more than sampling error explains."""
         model, data = self.model, np.array(self._white_data).mT
-        n_snapshots = int(model.evidence) // (2 if data.dtype.kind == "c" else 1)
+        n_snapshots = model.n_samples // (2 if data.dtype.kind == "c" else 1)
         return tk.misfit(data, n_snapshots, len(self.active), self.noise <= model.least_noise).ratio
 
     @cached_property
@@ -108,7 +107,7 @@ class Likelihood(Point):
             products = [real_product(A, gram(V)) for A, (_, V) in zip(overlaps, white, strict=True)]
             average = self._assembled(products, sources, self._spare[1] / self.noise)
             hessian = 2 * average - fisher
-            if not lapack.dpotrf(hessian.T, clean=0)[1]:
+            if not tk.lapack("potrf", "d")(hessian.T, clean=0)[1]:
                 yield hessian
             yield average
         yield fisher
@@ -116,7 +115,7 @@ class Likelihood(Point):
 
 def _whitened(atoms: tk.Array, whitener: tk.Array, data: tk.Array) -> tuple[tk.Array, tk.Array]:
     """Return W and V for these atoms, in their precision."""
-    trmm = dense.routines(atoms.dtype.char)["trmm"]
+    trmm = tk.blas("trmm", atoms.dtype.char)
     W = trmm(1.0, whitener, atoms.T, lower=1)
     is_square = data.shape[0] == data.shape[1]
     return W.T, trmm(1.0, data, W, lower=1, trans_a=2).T if is_square else W.T @ data.conj()

@@ -29,7 +29,7 @@ class Matching(Point):
         """For each band the lower triangle T such that T + Tᴴ = Σ − R."""
         self._spare_misses = np.zeros(len(self.noise))
         for index, (band, noise) in enumerate(zip(model.bands, self.noise, strict=True)):
-            herk = dense.routines(band.atoms.dtype.char)["herk"]
+            herk = tk.blas("herk", band.atoms.dtype.char)
             miss = herk(-1.0, band.factor, lower=1)
             if len(self.active):
                 miss = herk(1.0, self._scaled_atoms(band), beta=1.0, c=miss, lower=1, overwrite_c=1)
@@ -54,7 +54,7 @@ class Matching(Point):
 
     def _along(self, atoms: tk.Array, half: tk.Array) -> tk.Array:
         """Return xᴴ(Σ − R)x for each atom."""
-        model, trmm = self.model, dense.routines(half.dtype.char)["trmm"]
+        model, trmm = self.model, tk.blas("trmm", half.dtype.char)
         blocks = dense.row_blocks(atoms[: model.n_columns])
         forms = np.concatenate(
             [dense.row_products(each, trmm(2.0, half, each.T, lower=1).T) for each in blocks]

@@ -19,9 +19,10 @@ from sparsekit_builtin.solvers.joint.shared import column_scales
 NOISE_FLOOR = 1e-13
 """The least noise, as a share of a band's energy. Without it Σ is singular for k < n."""
 
-_NEIGHBOURS = 0.75  # A cosine.
-_FEW_COLUMNS = 400
-_LITTLE_WORK = 2e6  # Multiplications in whitening every column.
+_SINGLE_PRECISION = 1e-5  # The finest tolerance that slopes in single precision can meet.
+_NEIGHBOURS = 0.75  # The cosine from which two columns count as neighbours on a grid.
+# Up to this many columns, or multiplications to whiten them all, the whitened ones are kept.
+_FEW_COLUMNS, _LITTLE_WORK = 400, 2e6
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Model:
     """For each band: the declared noise variance, or the floor."""
     free_noise: bool
     """Whether the noise may rise above `least_noise`."""
-    evidence: float
-    """Cost times this is −2 log-likelihood: the snapshots, counted twice when complex."""
+    n_samples: int
+    """The snapshots, counted twice if complex. A cost times this is a deviance."""
     allows_single: bool
     """Whether slopes may be computed in single precision. Costs never are."""
     deadline: float
@@ -74,13 +75,14 @@ class Model:
     def of(
         cls,
         problem: sk.Problem,
-        allows_single: bool = False,
+        tolerance: float = 0.0,
         deadline: float = np.inf,
         columns: tk.Indices | None = None,
     ) -> Self:
         """Reduce a standardised problem to its covariances. Silent bands are left out.
 
-        With `columns`, of a problem without groups, no others exist.
+        `tolerance` is that of the fit to come. `columns` leaves out all others, if there are no
+        groups.
         """
         sizes = np.ones(problem.n_features if columns is None else len(columns), np.intp)
         if problem.groups is not None:
@@ -93,9 +95,9 @@ class Model:
             if gain
         ]
         noise = [max(declared / band.gain, NOISE_FLOOR * band.energy) for band in bands]
-        evidence = problem.n_snapshots * (2 if problem.is_complex else 1)
-        is_free = problem.noise_std is None
-        return cls(bands, sizes, np.array(noise), is_free, evidence, allows_single, deadline)
+        n_samples = problem.n_snapshots * (2 if problem.is_complex else 1)
+        is_free, allows_single = problem.noise_std is None, tolerance >= _SINGLE_PRECISION
+        return cls(bands, sizes, np.array(noise), is_free, n_samples, allows_single, deadline)
 
     @property
     def is_late(self) -> bool:

@@ -1,17 +1,24 @@
 """Multiplicative updates for the reweighted quadratic program, as in Ramesh (2017)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.joint.covariance.descent import Descent, backtrack, moving_params
+from sparsekit_builtin.solvers.joint.covariance.descent import (
+    Descent,
+    backtrack,
+    followed,
+    moving_params,
+)
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.point import TINY
 
 MOST_SOURCES = 5000
 """The update needs all of Q, which takes 200 MB at this size."""
 
-_UPDATES = 500
+_UPDATES = 500  # For each reweighting.
 
 
 def quadratic_program(point: Likelihood) -> tuple[tk.Array, tk.Array]:
@@ -26,7 +33,7 @@ def quadratic_program(point: Likelihood) -> tuple[tk.Array, tk.Array]:
     moving = moving_params(model, sources)
     information = next(point.curvatures(sources, exact=False))
     b = point.slopes[0][moving] - information @ (point.params - model.lower)[moving]
-    return model.evidence / 2 * information, model.evidence / 2 * b
+    return model.n_samples / 2 * information, model.n_samples / 2 * b
 
 
 def minimize(point: Likelihood, tolerance: float, max_iter: int) -> Descent[Likelihood]:
@@ -38,9 +45,14 @@ def minimize(point: Likelihood, tolerance: float, max_iter: int) -> Descent[Like
             "The default update has no such limit."
         )
     point = point.at(model.even_spread())
-    costs, moving = [point.cost], moving_params(model, np.arange(model.n_sources))
+    return followed(point, _steps(point, tolerance), max_iter)
+
+
+def _steps(point: Likelihood, tolerance: float) -> Iterator[Likelihood]:
+    model, error = point.model, np.inf
+    moving = moving_params(model, np.arange(model.n_sources))
     lower = model.lower[moving]
-    for _ in range(max_iter):
+    while error > tolerance:
         Q, b = quadratic_program(point)
         # Q has no negative entries, so the update's Q⁻ vanishes and its root is |b|.
         gains, powers = np.maximum(-b, 0), point.params[moving] - lower
@@ -51,16 +63,8 @@ def minimize(point: Likelihood, tolerance: float, max_iter: int) -> Descent[Like
                 break
         goal = point.params.copy()
         goal[moving] = lower + np.where(powers > 1e-100, powers, 0)
-        stepped = backtrack(point, goal)
-        if stepped is None:
-            return Descent(
-                point, costs, sk.Status.TIME_LIMIT if model.is_late else sk.Status.CONVERGED
-            )
+        if (stepped := backtrack(point, goal)) is None:
+            return
         moved = np.abs(stepped.params - point.params) * point.slopes[1]
-        point = stepped
-        costs.append(point.cost)
-        if np.minimum(point.violations, moved).max() <= tolerance:
-            return Descent(point, costs, sk.Status.CONVERGED)
-        if model.is_late:
-            return Descent(point, costs, sk.Status.TIME_LIMIT)
-    return Descent(point, costs, sk.Status.ITERATION_LIMIT)
+        yield (point := stepped)
+        error = np.minimum(point.violations, moved).max()

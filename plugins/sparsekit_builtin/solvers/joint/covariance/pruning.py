@@ -14,12 +14,12 @@ from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
 from sparsekit_builtin.solvers.joint.covariance.swaps import settled
 
 
-def hurdle(false_alarm: float, n_left: tk.Array | int, evidence: float) -> tk.Array:
+def hurdle(false_alarm: float, n_left: tk.Array | int, n_samples: float) -> tk.Array:
     """Return the fall in cost that chance gives the best of `n_left` sources at this rate."""
-    return np.asarray(ndtri(false_alarm / n_left) ** 2 / evidence)
+    return np.asarray(ndtri(false_alarm / n_left) ** 2 / n_samples)
 
 
-class Tests:
+class Significance:
     """What sources must gain, given a fit that shows how far the data miss the model.
 
     Each must pass its own test. But many equal sources pass for noise until most are in, and
@@ -31,10 +31,10 @@ class Tests:
     """
 
     def __init__(self, point: Likelihood, false_alarm: float, n_candidates: int) -> None:
-        evidence = point.model.evidence / point.dispersion
+        n_samples = point.model.n_samples / point.dispersion
         counts = np.arange(1, n_candidates + 1)
-        self.hurdles = hurdle(false_alarm, counts[::-1], evidence)
-        self._falling = hurdle(false_alarm, n_candidates / counts, evidence)
+        self.hurdles = hurdle(false_alarm, counts[::-1], n_samples)
+        self._falling = hurdle(false_alarm, n_candidates / counts, n_samples)
 
     def criterion(self, fit: Likelihood) -> float:
         """Return the cost by which supports are compared."""

@@ -17,7 +17,7 @@ from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 from sparsekit_builtin.solvers.joint.shared import column_scales
 
 _SAFETY = 2.0  # No swap may help, even if the residuals pulled this many times as hard.
-_ENOUGH_EVIDENCE = 20  # With fewer snapshots, weak sources can pass for white noise.
+_ENOUGH_SNAPSHOTS = 20  # With fewer, weak sources can pass for white noise.
 _NOT_WHITE = 8.0  # For white residuals John's statistic has mean 1 and deviation 2, at most.
 
 
@@ -86,8 +86,8 @@ def _is_significant(
     noise = problem.snapshots.shape[1] * (problem.noise_std or 0) ** 2
     noise = noise or rss / max(problem.n_measurements - size, 1)
     ratio = gain / max(noise, tk.EXACT**2 * problem.y_energy)
-    evidence = problem.n_snapshots * (1 + problem.is_complex)
-    bar = hurdle(false_alarm, problem.n_features - size + 1, evidence)
+    n_samples = problem.n_snapshots * (1 + problem.is_complex)
+    bar = hurdle(false_alarm, problem.n_features - size + 1, n_samples)
     return bool(ratio > 1 and ratio - 1 - math.log(ratio) > bar)
 
 
@@ -99,7 +99,7 @@ def _leaves_noise(problem: sk.Problem, fit: tk.Fit) -> bool:
     if problem.k:
         return True
     # Few snapshots cannot tell many weak sources from noise, but need spare rows to find them.
-    if problem.n_snapshots < _ENOUGH_EVIDENCE and 3 * len(fit.support) < problem.n_measurements:
+    if problem.n_snapshots < _ENOUGH_SNAPSHOTS and 3 * len(fit.support) < problem.n_measurements:
         return False
     residual, spare = fit.residual / fit.rss**0.5, problem.n_measurements - len(fit.support)
     unevenness = spare * tk.energy(gram(min(residual, residual.T, key=len))) - 1

@@ -4,11 +4,8 @@ They run in order, and each is skipped once its question is settled: the noise l
 the support. When the time is up, each that remains takes only the step that it needs for an answer.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from time import perf_counter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,95 +13,16 @@ import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.joint import nonnegative
 from sparsekit_builtin.solvers.joint.covariance import choice, descent, multiplicative, shortcut
-from sparsekit_builtin.solvers.joint.covariance.estimate import Choice, estimate
-from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, starting_point, with_noise
+from sparsekit_builtin.solvers.joint.covariance.fitting import noisiest, with_noise
 from sparsekit_builtin.solvers.joint.covariance.likelihood import Likelihood
-from sparsekit_builtin.solvers.joint.covariance.model import Model
-from sparsekit_builtin.solvers.joint.covariance.pruning import Tests
-from sparsekit_builtin.solvers.joint.shared import per_column
+from sparsekit_builtin.solvers.joint.covariance.pruning import Significance
+from sparsekit_builtin.solvers.joint.covariance.state import State
 
 if TYPE_CHECKING:
     from sparsekit_builtin.solvers.joint.cov_ml import CovML
 
 
-_MOST_FREE = 48  # Sources whose correlations are fitted.
-
-
-@dataclass
-class State:
-    """What the stages have found so far."""
-
-    problem: sk.StandardProblem
-    options: "CovML"
-    deadline: float
-    chosen: Choice | None = None
-    descent: "descent.Descent[Likelihood] | None" = None
-    """The latest maximisation of the likelihood."""
-    located: tk.Sources | None = None
-    notes: Sequence[str] = ()
-    is_off_grid: bool = False
-    is_settled: bool = False
-    """Whether the support is beyond doubt."""
-
-    @cached_property
-    def model(self) -> Model:
-        """All sources, with the noise free unless it is declared."""
-        return Model.of(self.problem, self.options.tolerance >= 1e-5, self.deadline)
-
-    @cached_property
-    def point(self) -> Likelihood:
-        """The powers of all sources, at first roughly."""
-        return starting_point(self.model)
-
-    def choose(self, problem: sk.Problem) -> Choice:
-        """Return the support that the powers point to."""
-        return choice.choose(problem, self.point, self.options.swaps, self.options.false_alarm)
-
-    @cached_property
-    def greedy_fits(self) -> list[tk.Fit]:
-        """The answers of greedy pursuit."""
-        return choice.greedy_fits(self.problem)
-
-    @cached_property
-    def rivals(self) -> list[tk.Indices]:
-        """The sources that `somp` and `music` choose."""
-        problem, groups = self.problem, self.problem.groups
-        supports = [fit.support for fit in self.greedy_fits]
-        supports = supports if groups is None else [np.unique(groups[each]) for each in supports]
-        supports += [choice.subspace_support(problem)] if problem.is_joint else []
-        return list({each.tobytes(): each for each in supports}.values())
-
-    def settle_on(self, fit: tk.Fit) -> None:
-        """Take a least-squares fit that leaves no doubt."""
-        limits = self.options.tolerance, self.options.max_iter
-        self.chosen, self.descent = shortcut.powers_on(self.problem, fit, *limits)
-        self.is_settled = True
-
-    def adopt(self, located: tk.Sources) -> None:
-        """Take the columns nearest to these sources."""
-        params = self.model.noise_alone()
-        params[located.points] = 1 / max(len(located.points), 1)
-        self.chosen = choice.on_sources(Likelihood(self.model, params), located.points)
-        self.located = located
-
-    @property
-    def wants_all_powers(self) -> bool:
-        """Whether the support is still open, or the user is owed a power for every source."""
-        if self.is_off_grid:
-            return self.chosen is not None
-        return not (self.is_settled and self.options.early_stop)
-
-    @property
-    def is_open(self) -> bool:
-        """Whether a better support may be looked for."""
-        return self.options.swaps and not self.is_settled and perf_counter() < self.deadline
-
-    @property
-    def has_room(self) -> bool:
-        """Whether the support leaves rows to spare, as least squares needs."""
-        assert self.chosen
-        fits = self.model.sizes[self.chosen.sources].sum() < self.model.n_measurements
-        return bool(fits)
+_MOST_FREE = 48  # The correlations of more sources would take too long to fit.
 
 
 def pursuit(state: State) -> None:
@@ -126,9 +44,7 @@ def off_grid(state: State) -> None:
     if (manifold := tk.manifold_of(problem)) is None:
         return
     starts = []
-    if (
-        problem.is_joint
-    ):  # Greedy selection finds all but the sources that only the covariance shows.
+    if problem.is_joint:  # The covariance shows sources that greedy selection would miss.
         peaks = choice.strongest(problem, state.point.powers)[: problem.k and problem.k + 2]
         starts = [peaks, choice.subspace_support(problem)]
     limits = options.false_alarm, state.deadline
@@ -147,7 +63,9 @@ def noise_level(state: State) -> None:
     """
     problem, counts = state.problem, {state.problem.k}
     if problem.k is None or problem.coordinates is not None:
-        margin = Tests(state.point, state.options.false_alarm, problem.n_candidates).hurdles[0]
+        margin = Significance(state.point, state.options.false_alarm, problem.n_candidates).hurdles[
+            0
+        ]
         state.point = noisiest(state.point, margin)
         counts.add(None)  # One broad peak can hide several mimics, which only the tests show.
     noise = np.max([state.choose(problem.replace(k=k)).noise for k in counts], axis=0)
@@ -235,22 +153,4 @@ def run_stages(problem: sk.StandardProblem, options: "CovML") -> sk.Estimate:
     for stage in STAGES:
         if stage.when(state):
             stage.run(state)
-    chosen, found, located = state.chosen, state.descent, state.located
-    stats: dict[str, Any] = {
-        "k_rule": f"likelihood-ratio tests, false-alarm rate {options.false_alarm:g}"
-    }
-    fields: dict[str, Any] = {"stats": stats, "status": sk.Status.CONVERGED, "notes": state.notes}
-    if located:
-        stats["sources"] = located.model
-        fields["sources"] = located if state.is_off_grid else None
-    if found:
-        stats |= {"iterations": len(found.costs) - 1, "costs": found.costs}
-        fields["status"] = found.status
-    if perf_counter() > state.deadline:
-        fields["status"] = sk.Status.TIME_LIMIT
-    if not (chosen and found):
-        assert located
-        in_support = np.bincount(located.points, minlength=problem.n_candidates)
-        return sk.Estimate(support=per_column(problem, in_support).nonzero()[0], **fields)
-    powers = found.point.powers if len(found.point.powers) == len(chosen.powers) else chosen.powers
-    return estimate(problem, powers, found.point.noise, chosen, **fields)
+    return state.estimate()

@@ -74,7 +74,7 @@ def _follows(fit: Likelihood, units: tk.Array) -> bool:
         fit.at(np.append(each * np.mean(fit.powers / each), fit.noise)).cost
         for each in (np.ones_like(units), units)
     )
-    return fit.model.evidence * (equal - shared) > CLEAR_GAIN
+    return fit.model.n_samples * (equal - shared) > CLEAR_GAIN
 
 
 def settled(fit: Likelihood) -> Likelihood:
@@ -92,7 +92,7 @@ def _fitted_prior(fit: Likelihood) -> tuple[_Prior, tk.Array]:
 
     Also return the Fisher information at about the powers that this prior leads to.
     """
-    mean, half = float(fit.powers.mean()), fit.model.evidence / 2
+    mean, half = float(fit.powers.mean()), fit.model.n_samples / 2
     # Errors are taken at equal powers. Its own error would make a chance low value look certain.
     equal = _information(fit.at(np.concatenate([np.full_like(fit.powers, mean), fit.noise])))
     precisions, basis = np.linalg.eigh(equal * (half * mean**2))
@@ -146,7 +146,7 @@ def _best_swap(point: Likelihood, prior: _Prior) -> tk.Array | None:
     row, entering = divmod(int(changes.argmin()), model.n_sources)
     params = point.params.copy()
     params[leaving[row]], params[entering] = 0, powers[row, entering]
-    return params if changes[row, entering] < -0.1 / model.evidence else None
+    return params if changes[row, entering] < -0.1 / model.n_samples else None
 
 
 def _without_each(point: Likelihood, leaving: tk.Indices) -> tuple[tk.Array, tk.Array, tk.Array]:
