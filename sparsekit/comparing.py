@@ -112,11 +112,9 @@ def compare(
     """
     checked = make_plan(gather(locals()), registry or default_registry())
     if plot is not None:
-        from sparsekit.plotting.style import check_image
-        from sparsekit.plotting.sweep import check_panels
+        from sparsekit.plotting.sweep import check_plot
 
-        check_image(plot, force=force)
-        check_panels(checked, curves=curves)
+        check_plot(plot, checked, curves=curves, force=force)
     with open_pool(jobs, scheduler) as pool:
         comparison = run_plan(checked, pool, Comparison, out=out, progress=progress)
     if plot is not None:

@@ -19,7 +19,7 @@ from sparsekit.core.specs import parse_spec
 
 DISTRIBUTION = "sparsekit-recovery"
 
-_MOST_KEPT = 256
+_MOST_KEPT = 256  # Solvers built from text, which a loop of small solves would build each time.
 
 C = TypeVar("C", bound=Component)
 
@@ -68,7 +68,7 @@ class Catalog(Mapping[str, type[C]], Generic[C]):
         if not isinstance(spec, str):
             raise InvalidOption(f"A {self.kind} is a name or a {self.base.__name__}, not {spec!r}.")
         built = self._built.get(spec) or self._build(spec)
-        if self.base is Solver and len(self._built) < _MOST_KEPT:  # A design may read a file.
+        if self.base is Solver and len(self._built) < _MOST_KEPT:
             self._built[spec] = built
         return built
 

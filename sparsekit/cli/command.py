@@ -26,7 +26,7 @@ class Command(TyperCommand):
         for output in filter(ctx.params.get, _OUTPUTS):
             from sparsekit.io.output import check_not_named_in
 
-            others = [value for name, value in ctx.params.items() if name not in _OUTPUTS]
+            others = [value for name, value in ctx.params.items() if name != output]
             lists = [each if isinstance(each, list | tuple) else [each] for each in others]
             check_not_named_in(ctx.params[output], [str(each) for part in lists for each in part])
         return super().invoke(ctx)

@@ -69,7 +69,7 @@ def compare(
     The defaults are the RLS paper's Figure 4.
     """
     from sparsekit.cli.sweep_live import live_sweep
-    from sparsekit.cli.sweep_output import check_format, check_plot, show_sweeps
+    from sparsekit.cli.sweep_output import check_format, show_sweeps
     from sparsekit.comparing import Comparison
     from sparsekit.experiments.plan.settings import gather, make_plan
     from sparsekit.experiments.run.runner import open_pool
@@ -82,11 +82,10 @@ def compare(
         baseline = registry.solvers.create(baseline).label
         check_baseline(baseline, checked.settings()["solvers"])
     check_format(output_format, baseline)
-    check_plot(plot, [out], force)
     if plot is not None:
-        from sparsekit.plotting.sweep import check_panels
+        from sparsekit.plotting.sweep import check_plot
 
-        check_panels(checked, curves=curves)
+        check_plot(plot, checked, curves=curves, force=force)
 
     try:
         with open_pool(jobs, scheduler) as pool, live_sweep() as redraw:

@@ -23,11 +23,15 @@ def report(
     output_format: shared.OutputFormat = shared.Format.TABLE,
 ) -> None:
     """Show tables and plots of stored runs. `generate --run` recreates any one of their trials."""
-    from sparsekit.cli.sweep_output import check_format, check_plot, show_sweeps
+    from sparsekit.cli.sweep_output import check_format, show_sweeps
     from sparsekit.comparing import load_runs
 
     check_format(output_format, baseline)
-    check_plot(plot, files, force)
+    if plot is not None:
+        from sparsekit.plotting.style import check_image, save
+        from sparsekit.plotting.sweep import sweep_figure
+
+        check_image(plot, force=force)
     comparisons = load_runs(*files, solvers=None if solvers is None else split_specs(solvers))
     if not comparisons:
         raise InvalidOption("There are no trials to report.")
@@ -35,9 +39,6 @@ def report(
         comparison.shown = shared.names(metric) or comparison.shown
     show_sweeps(comparisons, output_format, baseline)
     if plot is not None:
-        from sparsekit.plotting.style import save
-        from sparsekit.plotting.sweep import sweep_figure
-
         first = comparisons[0].sheet().measure.name
         sheets = [comparison.sheet(first) for comparison in comparisons]
         save(sweep_figure(sheets, curves=curves), plot, force=force)

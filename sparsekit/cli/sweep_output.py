@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
@@ -17,16 +16,6 @@ from sparsekit.experiments.summary.totals import Totals
 from sparsekit.io.output import to_csv, to_json
 
 _FOR_PAPERS = (Format.LATEX, Format.MARKDOWN)
-
-
-def check_plot(plot: Path | None, run_files: Sequence[Path | None], force: bool) -> None:
-    """Refuse, before the work starts, a picture that cannot be written or would replace a run."""
-    if plot is not None:
-        from sparsekit.plotting.style import check_image
-
-        taken = [file.expanduser().resolve() for file in run_files if file is not None]
-        if check_image(plot, force=force).resolve() in taken:
-            raise InvalidOption(f"Cannot plot to {plot}: it is the run file.")
 
 
 def check_format(output_format: Format, baseline: str | None) -> None:

@@ -1,4 +1,4 @@
-"""Refuse a file that is too large, is damaged, or needs a library that is not installed."""
+"""Refuse a file that is too large or damaged, and a job whose library is not installed."""
 
 import zipfile
 from collections.abc import Iterator

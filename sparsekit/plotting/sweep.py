@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from sparsekit.experiments.plan.plan import Plan
 from sparsekit.experiments.summary.tables import Row, Sheet, facts
 from sparsekit.plotting.panels import check_count, edges, is_geometric, set_scale, titled_panels
 from sparsekit.plotting.phase import donoho_tanner
-from sparsekit.plotting.style import COLORS, line_style, plain, tidy
+from sparsekit.plotting.style import COLORS, check_image, line_style, plain, tidy
 
 K = TypeVar("K", bound=Hashable)
 
@@ -55,8 +56,9 @@ def _swept(sheet: Sheet) -> list[Axis]:
     return sorted((axis for axis in lengths if lengths[axis] > 1), key=lambda axis: -lengths[axis])
 
 
-def check_panels(plan: Plan, *, curves: bool = False) -> None:
-    """Refuse, before it runs, a sweep whose plot would have too many panels."""
+def check_plot(path: str | Path, plan: Plan, *, curves: bool, force: bool) -> None:
+    """Refuse, before a sweep runs, a plot that cannot be written or has too many panels."""
+    check_image(path, force=force)
     lengths = {axis: len(values) for axis, values in {**plan.axes, **plan.solver_axes}.items()}
     shown = _shown_axes(lengths, curves)
     count = math.prod(length for axis, length in lengths.items() if axis not in shown)

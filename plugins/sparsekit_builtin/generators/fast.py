@@ -68,7 +68,7 @@ class Convolution(sk.Design):
         from scipy.sparse import coo_array
 
         check_rows(self.name, n_measurements, n_features)
-        if self.pulse == "exponential":
+        if self.pulse == "exponential":  # Each pulse is cut at about a millionth of its peak.
             lags = np.arange(int(14 * self.width) + 1)
             pulse = np.exp(-lags / self.width)
         else:

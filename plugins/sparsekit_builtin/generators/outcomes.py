@@ -7,7 +7,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 
-_LARGEST_LOG = 27  # Of a mean count.
+_LARGEST_LOG = 27  # Of a mean count: about 5e11, well within what NumPy draws accurately.
 
 
 class Binomial(sk.Noise):

@@ -29,7 +29,7 @@ from sparsekit.facade import solve
 from sparsekit.registry import Registry
 
 _LONGEST_ERROR = 300
-_AHEAD, _AHEAD_SECONDS = 24, 0.005
+_AHEAD, _AHEAD_SECONDS = 24, 0.005  # How many instances are drawn at once, and for how long.
 _NO_PLUGINS = Registry()  # Solvers arrive as objects, so a worker need not look for any.
 
 _Answer: TypeAlias = Result | tuple[str, str]
