@@ -1,5 +1,7 @@
 """What the rows and columns of a table stand for: totals, units, levels, gaps and labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,8 +144,9 @@ def test_typed_formats_read_like_their_csv(frame, name):
     np.testing.assert_array_equal(np.c_[data.X, data.y], np.c_[expected.X, expected.y])
 
 
-def test_a_series_that_pandas_saved_with_its_index_is_one_column(frame):
-    frame["y"].to_csv("y.csv")
+@pytest.mark.parametrize("ending", ["\n", ",\n"])
+def test_a_series_that_pandas_saved_with_its_index_is_one_column(frame, ending):
+    Path("y.csv").write_text(frame["y"].to_csv(lineterminator="\n").replace("\n", ending))
     frame["c"].to_csv("w.csv")
     data = load(frame[["a", "b"]], y_file="y.csv", weights="w.csv")
     assert data.target_names == ["y"]

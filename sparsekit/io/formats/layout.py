@@ -26,7 +26,8 @@ class _Body:
     """What a row of data looks like."""
 
     width: int
-    n_filled: int
+    filled: list[bool]
+    """Whether each column holds anything."""
     numeric: list[int]
     """Some of the columns that hold numbers."""
 
@@ -39,7 +40,7 @@ class _Body:
             for j in sampled(list(range(width)))
             if sum(map(is_number, columns[j])) > sum(map(is_word, columns[j]))
         ]
-        return cls(width, sum(map(any, columns)), numeric)
+        return cls(width, list(map(any, columns)), numeric)
 
     def above_numbers(self, row: Row) -> Row:
         """Return a row's cells in the numeric columns."""
@@ -117,8 +118,8 @@ def _rows_of_words(rows: Sequence[Row], body: _Body, dialect: Dialect) -> tuple[
 
 def _is_title(row: Row, body: _Body) -> bool:
     """Say whether words fill at most half of a row. The blank above row names counts as filled."""
-    is_full = len(row) == body.width and all(row[1:])
-    is_narrow = not is_full and 2 * sum(map(bool, row)) <= body.n_filled
+    is_full = list(map(bool, row[1:])) == body.filled[1:]
+    is_narrow = not is_full and 2 * sum(map(bool, row)) <= sum(body.filled)
     return is_narrow and any(map(is_word, sampled(row)))
 
 
