@@ -11,6 +11,7 @@ from sparsekit.core.arrays import (
     correlate,
     energy,
     frozen,
+    row_sizes,
 )
 from sparsekit.core.jit import interrupted
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix
@@ -120,6 +121,7 @@ __all__ = [
     "pruned",
     "ranking",
     "report",
+    "row_sizes",
     "size_cost",
     "swap_losses",
     "tableau",

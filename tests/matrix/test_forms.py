@@ -231,3 +231,15 @@ def test_a_sweep_beyond_the_limit_of_dense_arrays(design, n):
     sizes = {"features": 100_000, "measurements": n, "sparsity": 200, "noise": 0.1}
     runs = sk.compare("auto", design=design, signal="uniform", trials=1, jobs=0, **sizes)
     assert runs.to_pandas()["exact_rate"].mean() == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("order", "CF")
+def test_a_long_x_is_copied_and_checked_like_any_other(dtype, order):
+    X = np.random.default_rng(0).standard_normal((301, 259)).astype(dtype, order=order)
+    problem, expected = sk.Problem(X, X[:, 0]), X.astype(float)
+    X[7, 11] = np.nan
+    np.testing.assert_array_equal(problem.X, expected)
+    np.testing.assert_allclose(problem.column_norms, np.linalg.norm(expected, axis=0), 1e-14)
+    with pytest.raises(sk.InvalidProblem, match=r"X\[7, 11\] is nan"):
+        sk.Problem(X, X[:, 0])

@@ -23,7 +23,7 @@ def pursue(
     values: Array,
     sizes: Array,
     overlaps: Array,
-) -> None:
+) -> float:
     """For each vector, fill the first `sizes` of a row of `columns`, and of their `values`.
 
     `scales` holds 1/‖x_j‖. `slopes` (the correlations, one row per vector), `gram` and `values`
@@ -31,7 +31,8 @@ def pursue(
     `sign` of ±1 admits only correlations of that sign. `rss` starts as each ‖y‖², and is kept up to
     date, on the safe side of rounding; a pursuit stops when it is `enough`. If `overlaps` is not
     empty, there is one vector: `slopes` ends up as its residual's, `overlaps` as each column's
-    length within the support, and every pick is listed in turn.
+    length within the support, and every pick is listed in turn. The determinant of the Gram matrix
+    of its picks is returned.
     """
     k, d = columns.shape[1], len(scales)
     along = np.empty((k, d), X.dtype)  # Each column's components along the orthonormal basis.
@@ -40,7 +41,7 @@ def pursue(
     keys, outside = gains.view(np.int32), np.empty(d)
     for j in range(d):
         positions[j], along[0, j] = j, 0
-    rows = gram if len(gram) else fetched
+    rows, volume = gram if len(gram) else fetched, 1.0
     for v in range(len(slopes)):
         unit = 1 / rss[v] if rss[v] > 0 else 0.0
         for j in range(d):
@@ -69,7 +70,7 @@ def pursue(
             if best_gain == 0:
                 break
 
-            length = np.sqrt(outside[best])
+            length, volume = np.sqrt(outside[best]), volume * outside[best]
             step = slopes[v, best] / length
             columns[v, size], values[v, size] = best, step
             rss[v] -= _square(step) * (1 - _ROUNDING / outside[best])
@@ -102,6 +103,7 @@ def pursue(
         sizes[v] = size if len(overlaps) else _tidy(columns[v], values[v], size, EXACT**2 / unit)
     for j in range(len(overlaps)):
         overlaps[j] = np.sqrt(1 - outside[j])
+    return volume
 
 
 @kernel

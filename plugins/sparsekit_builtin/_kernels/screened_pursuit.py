@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
+from sparsekit_builtin._kernels.cholesky import backward
 
 TOO_COHERENT = -1
 """Returned when the 16-bit copy rules out too few columns to be worth using."""
@@ -30,10 +31,11 @@ def pursue_screened(
     least_squares_rule: bool,
     sign: float,
     chosen: Array,
+    values: Array,
     slopes: Array,
     overlaps: Array,
-) -> int:
-    """Fill `chosen` and return how many there are. The arguments are those of `pursue`.
+) -> tuple[int, float]:
+    """Fill `chosen` and `values` as `pursue` does. Return their number and Gram determinant.
 
     On return `slopes` and `overlaps` are upper bounds on the sizes of the exact ones.
     """
@@ -41,6 +43,7 @@ def pursue_screened(
     rounding = _SINGLE_PRECISION * (n / 8 + 10)
     bounds, along, inside = np.empty(d), np.empty(coarse.shape[1], np.float32), np.zeros(d)
     basis, column, residual = np.empty((len(chosen), n)), np.empty(n), y.copy()
+    triangle, shares, volume = np.empty((len(chosen), len(chosen))), np.empty(len(chosen)), 1.0
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
     size, norm = 0, np.sqrt(_dot(y, y))
@@ -67,23 +70,26 @@ def pursue_screened(
                 break
             bounds[j], examined = 0.0, examined + 1
             if examined > (size + 4) * (8 + d // 200):
-                return TOO_COHERENT
+                return TOO_COHERENT, 0.0
             for i in range(n):
                 column[i] = X[i, j] * scales[j]
             slope = _dot(column, residual)
             slope = abs(slope) if sign == 0 else sign * slope
             if slope <= floor or (not least_squares_rule and slope * slope < best_gain):
                 continue
-            room = _orthogonalize(column, basis[:size])
+            room = _orthogonalize(column, basis[:size], shares)
             gain = slope * slope / (room if least_squares_rule else 1.0)
             if room > DEPENDENT and (gain > best_gain or (gain == best_gain and j < best)):
-                best, best_gain = j, gain
+                best, best_gain, shares[size] = j, gain, np.sqrt(room)
+                for i in range(size + 1):
+                    triangle[i, size] = shares[i]
                 for i in range(n):
                     basis[size, i] = column[i] / np.sqrt(room)
         if best < 0:
             break
 
-        chosen[size], step = best, _dot(basis[size], residual)
+        step = _dot(basis[size], residual)
+        chosen[size], values[size], volume = best, step, volume * triangle[size, size] ** 2
         for i in range(n):
             residual[i] -= step * basis[size, i]
         _correlate(coarse, basis[size], 1.0, size % 2 == 1, along)
@@ -97,7 +103,8 @@ def pursue_screened(
     for j in range(d):
         slopes[j] = abs(slopes[j]) + _COARSE_ERROR * norm + drift
         overlaps[j] = _overlap(inside[j], size, rounding)
-    return size
+    backward(triangle, values, values, size)
+    return size, volume
 
 
 @kernel
@@ -116,11 +123,14 @@ def _dot(a: Array, b: Array) -> float:
 
 
 @kernel
-def _orthogonalize(column: Array, basis: Array) -> float:
-    """Remove the basis from a unit column, and return the energy that is left."""
+def _orthogonalize(column: Array, basis: Array, shares: Array) -> float:
+    """Remove its `shares` of the basis from a unit column, and return the energy that is left."""
+    for row in range(len(basis)):
+        shares[row] = 0.0
     for _ in range(2):  # A second pass restores orthogonality when the first removed most.
         for row in range(len(basis)):
             share = _dot(basis[row], column)
+            shares[row] += share
             for i in range(len(column)):
                 column[i] -= share * basis[row, i]
         room = _dot(column, column)

@@ -179,7 +179,9 @@ class Problem:
         if y.ndim == 2 and y.shape[1] == 1:
             y = y[:, 0]
         y_energy = energy(y)
-        if y.ndim == 2 or not LARGEST**-2 < y_energy < LARGEST**2:
+        # One entry shows that a column is not too small, and spares the pass that finds its norm.
+        is_clear = y.ndim == 1 or np.abs(y[0]).min() > 1 / LARGEST
+        if not (is_clear and LARGEST**-2 < y_energy < LARGEST**2):
             check_range("y", y, column_norms(y.reshape(n, -1)))
         if weights is not None and noise_cov is not None:
             raise InvalidProblem("Give weights or noise_cov, not both: each describes the noise.")

@@ -48,14 +48,19 @@ class _Inspection:
                 clean["steps"] = self.steps(estimate.steps)
         except (TypeError, ValueError) as error:
             raise self.fault(str(error)) from error
-        offered = [clean["support"]] if "support" in clean else clean.get("path", [])
-        if estimate.fit and estimate.fit.support.tolist() not in map(np.ndarray.tolist, offered):
-            raise self.fault("fit must be that of the sorted support, or of one on the path.")
+        if estimate.fit:
+            offered = [clean["support"]] if "support" in clean else clean.get("path", [])
+            if estimate.fit.support.tolist() not in map(np.ndarray.tolist, offered):
+                raise self.fault("fit must be that of the sorted support, or of one on the path.")
         if self.problem.outcome and "support" not in clean:
             raise self.fault("under a family it must give a support.")
         if not clean:
             raise self.fault("it gave none of support, path, steps, scores and coef.")
-        return Estimate(**vars(estimate) | clean)
+        if estimate.is_fitted and not clean.keys() >= {"support", "coef"}:
+            raise self.fault("is_fitted needs a support and coef.")
+        checked = object.__new__(Estimate)  # `replace` takes several times as long.
+        checked.__dict__.update(estimate.__dict__, **clean)
+        return checked
 
     def numbers(self, name: str, values: Array) -> Array:
         problem = self.problem

@@ -22,7 +22,7 @@ def off_the_grid(standard: Standardized, answer: Answer) -> tuple[Standardized, 
 
     The sources are the solver's if it located any, and otherwise its support, refined.
     """
-    problem, (estimate, fit) = standard.problem, answer
+    problem, estimate, fit = standard.problem, answer.estimate, answer.fit
     atoms, sources = standard.original.atoms, estimate.sources
     if atoms is None:
         return standard, answer if sources is None else _on_the_grid(standard, answer, sources)
@@ -62,7 +62,7 @@ def reported_locations(problem: Problem, sources: Sources | None) -> dict[str, A
 
 def _on_the_grid(standard: Standardized, answer: Answer, sources: Sources) -> Answer:
     """With coordinates alone the fit stays on the grid, and its noise level is what it leaves."""
-    problem, (estimate, fit) = standard.problem, answer
+    problem, estimate, fit = standard.problem, answer.estimate, answer.fit
     notes, left = list(estimate.notes), noise_level(problem, fit)
     if left is not None and left > _NOTABLE * sources.noise_std and not problem.noise_std:
         notes.append(

@@ -74,16 +74,20 @@ def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
 
 def _reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
     """Return the support and its coefficients: the refitted ones, or the solver's own."""
-    estimate, support = answer.estimate, answer.fit.support
-    # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
-    undetermined = len(support) * problem.n_bands > problem.n_measurements
-    if estimate.coef is None or (refit and not (undetermined and problem.amplitudes == "any")):
-        return support, answer.fit.coef
-    own = row_sizes(estimate.coef).nonzero()[0] if estimate.is_sparse else estimate.support
-    if not refit and problem.k is None and own is not None:
+    estimate, coef = answer.estimate, answer.estimate.coef
+    if coef is None:
+        return answer.fit.support, answer.fit.coef
+    own = row_sizes(coef).nonzero()[0] if estimate.is_sparse else estimate.support
+    if answer.is_fitted or (not refit and problem.k is None and own is not None):
         # The solver's answer stands whole, with any columns that a refit would not need.
         support = whole_groups(problem, np.asarray(own))
-    return support, estimate.coef[support]
+        return support, coef[support]
+    support = answer.fit.support
+    # With more columns than rows, least squares is arbitrary and a solver's prior knows better.
+    undetermined = len(support) * problem.n_bands > problem.n_measurements
+    if refit and not (undetermined and problem.amplitudes == "any"):
+        return support, answer.fit.coef
+    return support, coef[support]
 
 
 def _source_sizes(problem: Problem, support: Indices, values: Array, powers: Array | None) -> Array:
@@ -221,11 +225,11 @@ class _Details:
 
     def _rivals(self) -> ArrayLike | None:
         """Return the solver's shortlist, unless it was drawn up for another support."""
-        estimate = self._estimate
+        estimate, fit = self._estimate, self._found.answer.fit
         meant = estimate.fit.support if estimate.fit else estimate.support
-        if np.asarray(meant).tolist() != self._found.answer.fit.support.tolist():
+        if np.asarray(meant).tolist() != fit.support.tolist():
             return None
-        return estimate.rivals() if callable(estimate.rivals) else estimate.rivals
+        return estimate.rivals(fit) if callable(estimate.rivals) else estimate.rivals
 
     @property
     def remarks(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from sparsekit.core.solving.selection import Answer, scores_of
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
+from sparsekit.core.solving.watch import report
 from sparsekit.core.subsets.fit import EXACT, fit_support
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
@@ -43,6 +44,12 @@ class Found(NamedTuple):
         """In the user's columns."""
         return self.standard.columns[self.answer.fit.support]
 
+    def reported(self) -> Self:
+        """Tell a waiting user of this answer, before more work goes into it."""
+        fit = self.answer.fit
+        report(self.standard.problem, fit.support, fit.coef, fit.rss, is_best=True)
+        return self
+
 
 def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bool) -> Found:
     """Return the answer of `search` under the declared model or, if it `learns`, the likeliest."""
@@ -54,7 +61,7 @@ def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bo
         return _with_few_searches(search, problem, undeclared, signs.offset > DECISIVE)
     is_clean = not (undeclared.noise and has_wild_entry(problem.matrix))
     if problem.is_least_squares and is_clean and not _is_suspect(undeclared, *signs):
-        found = search(problem)
+        found = search(problem).reported()
         if found.answer.fit.exact or not _is_suspect(undeclared, *_residual_symptoms(found)):
             return found
         return _Rounds(search, problem, undeclared).after(found)
@@ -108,11 +115,14 @@ class _Rounds:
     def __init__(
         self, search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared
     ) -> None:
-        self._search, self._problem = search, problem
+        self._find, self._problem = search, problem
         self._choice = ModelChoice(problem, undeclared)
         self._plain: dict[bool, Found] = {}
         self._searched: dict[Regression, Found] = {}
         self._seen: list[Weighed] = []
+
+    def _search(self, squares: Problem) -> Found:
+        return self._find(squares).reported()
 
     def least_squares(self, intercept: bool) -> Found:
         """Search under white Gaussian noise, once for each intercept that may be learned."""

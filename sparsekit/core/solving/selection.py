@@ -1,7 +1,9 @@
 """Turn whatever a solver returned into a fitted support of the right size."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,11 +16,25 @@ from sparsekit.core.subsets.fit import Fit, fit_support
 from sparsekit.core.subsets.iterative import least_squares_on
 
 
-class Answer(NamedTuple):
-    """A solver's checked estimate, and the support that was taken from it."""
+class Answer:
+    """A solver's checked estimate, and the fit on the support that was taken from it.
 
-    estimate: Estimate
-    fit: Fit
+    Attributes:
+        is_fitted: Whether the estimate's own support and coefficients are those of the fit.
+    """
+
+    def __init__(
+        self, estimate: Estimate, fit: Fit | Callable[[], Fit], *, is_fitted: bool = False
+    ) -> None:
+        self.estimate, self._fit, self.is_fitted = estimate, fit, is_fitted
+
+    @property
+    def fit(self) -> Fit:
+        """It may be made only now."""
+        fit = self._fit
+        if not isinstance(fit, Fit):
+            fit = self._fit = fit()
+        return fit
 
 
 def scores_of(problem: Problem, estimate: Estimate) -> Array | None:
@@ -73,6 +89,14 @@ def whole_groups(problem: Problem, support: Indices) -> Indices:
 
 def select(problem: Problem, estimate: Estimate) -> Answer:
     """Take the support of at most k candidates that `estimate` points to, and fit it."""
+    if estimate.is_fitted:
+        is_free = problem.amplitudes == "any" and problem.groups is None
+        if not is_free or np.asarray(estimate.support).size > (problem.k or math.inf):
+            estimate = replace(estimate, coef=None, is_fitted=False)  # It is another problem's fit.
+    return Answer(estimate, partial(_best_fit, problem, estimate), is_fitted=estimate.is_fitted)
+
+
+def _best_fit(problem: Problem, estimate: Estimate) -> Fit:
     if estimate.support is not None:
         supports = [_at_most_k(problem, np.asarray(estimate.support), estimate)]
     elif estimate.path is not None:
@@ -83,7 +107,7 @@ def select(problem: Problem, estimate: Estimate) -> Answer:
         assert scores is not None
         supports = [columns_of(problem, ranking(problem, scores)[: problem.k])]
     fits = [fit_of(problem, estimate, each) for each in supports or [NO_COLUMNS]]
-    return Answer(estimate, min(fits, key=lambda fit: fit.rss))
+    return min(fits, key=lambda fit: fit.rss)
 
 
 def fit_of(problem: Problem, estimate: Estimate, support: Indices) -> Fit:

@@ -72,7 +72,8 @@ class _Sweep:
     def run_at_sizes(self, solver: Solver, rng: np.random.Generator) -> None:
         for k in self._sizes(revisit=True):
             sized = self._problem.replace(k=k)
-            self._offer(*select(sized, run_checked(solver, sized, rng)))
+            estimate = run_checked(solver, sized, rng)
+            self._offer(estimate, select(sized, estimate).fit)
 
     def weigh_path(self, estimate: Estimate) -> None:
         problem, taken_apart_at = self._problem, 0

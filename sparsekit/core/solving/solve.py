@@ -23,7 +23,7 @@ from sparsekit.core.solving.sizing import solve_for_unknown_k
 from sparsekit.core.solving.solver import Estimate, Solver
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
-from sparsekit.core.solving.watch import Watch, report, searching
+from sparsekit.core.solving.watch import Watch, searching
 from sparsekit.core.subsets.fit import fit_support
 
 
@@ -67,11 +67,10 @@ def find(solver: Solver, problem: Problem, seed: Any, started: float) -> Found:
         standard = standardized_for(solver, squares, started)
         searching(standard)
         answer = find_answer(solver, standard.problem, make_rng(seed))
-        report(standard.problem, answer.fit.support, answer.fit.coef, answer.fit.rss, is_best=True)
-        answer = with_copies_counted(standard, standard.problem, answer)
+        found = Found(standard, with_copies_counted(standard, standard.problem, answer))
         if problem.coordinates is not None:
-            standard, answer = off_the_grid(standard, answer)
-        return Found(standard, answer)
+            return Found(*off_the_grid(*found.reported()[:2]))
+        return found
 
     if problem.atoms:  # The search for sources fits its own model of the noise.
         return search(problem)

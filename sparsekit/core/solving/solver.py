@@ -89,15 +89,18 @@ class Estimate:
     is_sparse: bool = False
     """Whether the method itself set the other entries of `coef` to zero. With k unknown,
     `refit=False` then reports all that are left."""
+    is_fitted: bool = False
+    """Whether `coef` is the least-squares fit on `support` to nearly all digits, with no entry near
+    0. The refit then waits until more than the coefficients is read."""
     powers: Array | None = None
     """Shape (d,): the variance of each coefficient across snapshots."""
     noise_std: float | None = None
     status: Status = Status.FINISHED
     fit: Fit | None = None
     """`fit_support` on `support` or on one of `path`, so that `solve()` need not repeat it."""
-    rivals: ArrayLike | Callable[[], ArrayLike] | None = None
+    rivals: ArrayLike | Callable[[Fit], ArrayLike] | None = None
     """The only columns that might replace one of `fit`, or else of `support`, or a function that
-    finds them. None means any."""
+    finds them from that fit. None means any."""
     sizes: Sequence[SizeTried] = ()
     """From `toolkit.Incumbent.sizes`, if the solver chose `support` by the shared rule for k."""
     sources: Sources | None = None

@@ -44,7 +44,8 @@ def solve_to_target(solver: Solver, problem: StandardProblem, rng: np.random.Gen
 
     def at_size(k: int) -> Answer:
         sized = problem.replace(k=k, max_residual=None)
-        estimate, fit = select(sized, run_checked(solver, sized, rng))
+        estimate = run_checked(solver, sized, rng)
+        fit = select(sized, estimate).fit
         # A solver's own coefficients may be shrunk, and it is the refit that meets the target.
         return Answer(replace(estimate, coef=None, support=None, fit=None), fit)
 

@@ -135,6 +135,8 @@ class FastEngine(Engine):
             relax(chosen.atoms, *bounds, chosen.coef, residual, _SWEEPS)
             chosen.keep(chosen.coef.nonzero()[0])
             self._slopes = self.A.correlate(residual)
+            if 2 * len(chosen) < len(new):  # The support is so small that a Gram matrix is cheap.
+                return
 
     def _is_violated(self, excess: tk.Array) -> bool:
         """Say whether a column outside the working set should be active."""

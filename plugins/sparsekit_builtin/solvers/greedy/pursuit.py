@@ -2,18 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit_builtin import _kernels
+from sparsekit_builtin.solvers.greedy.fitted import fitted_estimate
 
 _SCREEN_FROM = 10_000  # Entries of X. Below this an exact pass is as quick.
 _SCREEN_STEPS = 3  # The 16-bit copy costs about as much as two exact passes.
 _LOOP_FROM = 200_000  # Entries of X. Above this, screening repays the cost of a loop over `run`.
 _CHUNK = 2**17  # Correlations held at once: they stay in cache between the product and the loop.
 _FIRST_STEPS = 24
+
+
+class _Picks(NamedTuple):
+    """The columns that a pursuit chose, in turn, and what it saw on the way."""
+
+    order: tk.Indices
+    values: tk.Array
+    """Their least-squares coefficients at unit norm."""
+    volume: float
+    """The determinant of their Gram matrix, or 0 if the values were not worked out."""
+    slopes: tk.Array
+    overlaps: tk.Array
+    """With the sizes of `slopes`, the bounds of a `Neighbourhood`."""
 
 
 class Pursuit(sk.Solver):
@@ -32,69 +47,70 @@ class Pursuit(sk.Solver):
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         if problem.k is None and problem.max_residual is None:
             return sk.Estimate(steps=self._growing_supports(problem))
-        near = self.neighbourhood(problem)
-        return sk.Estimate(
-            support=near.fit.support,
-            fit=near.fit,
-            rivals=lambda: near.rivals(tk.plausible_rise(problem, near.fit)),
+        picks = self._pursue(problem, problem.k or problem.n_features)
+        slopes, overlaps = picks.slopes, picks.overlaps
+        return fitted_estimate(
+            problem,
+            picks.order,
+            picks.values,
+            picks.volume,
+            rivals=lambda fit: sk.possible_rivals(problem, fit, np.abs(slopes), overlaps),
         )
 
     def neighbourhood(self, problem: sk.StandardProblem) -> tk.Neighbourhood:
-        """Pursue to k or to the target, and return the fit with what was seen of the others."""
-        order, slopes, overlaps = self._pursue(problem, problem.k or problem.n_features)
-        order.sort()
-        fit = sk.fit_support(problem, order)
+        """Take k steps, and return the fit with what they showed of the other columns."""
+        picks = self._pursue(problem, problem.k or problem.n_features)
+        fit = sk.fit_support(problem, np.sort(picks.order))
         # The refit may drop a column, and the slopes are then those of another residual.
-        is_whole = len(fit.support) == len(order)
-        return tk.Neighbourhood(problem, fit, (slopes, overlaps) if is_whole else None)
+        bounds = np.abs(picks.slopes), picks.overlaps
+        return tk.Neighbourhood(
+            problem, fit, bounds if len(fit.support) == len(picks.order) else None
+        )
 
     def _growing_supports(self, problem: sk.StandardProblem) -> Iterator[tk.Indices]:
         """Yield the support after each step, taking few more steps than are asked for."""
         done, steps = 0, _FIRST_STEPS
         while done < tk.largest_k(problem):
-            order = self._pursue(problem, steps)[0]
+            order = self._pursue(problem, steps).order
             yield from (order[:size] for size in range(done + 1, len(order) + 1))
             if len(order) < steps:
                 return
             done, steps = steps, 3 * steps
 
-    def _pursue(self, problem: sk.StandardProblem, k: int) -> tuple[tk.Indices, tk.Array, tk.Array]:
-        """Return up to k columns in the order chosen, and the bounds of a `Neighbourhood`."""
+    def _pursue(self, problem: sk.StandardProblem, k: int) -> _Picks:
+        """Choose up to k columns."""
         unit, y = problem.matrix.unit(), problem.y
         rule, sign, stored = self.least_squares_rule, problem.sign, unit.stored
         if stored is None:
             return _pursue_by_products(problem, k, rule)
-        (X, scales), overlaps = stored, np.empty(problem.n_features)
-        columns = np.empty((1, min(k, *X.shape)), np.intp)
+        (X, scales), (n, d), enough = stored, unit.shape, _enough(problem)
+        k, overlaps = min(k, n, d), np.empty(d)
+        columns, values = np.empty((1, k), np.intp), np.empty((1, k), X.dtype)
         # Screening orthogonalises whole columns, which outweighs its passes as k nears d.
-        is_worth_screening = X.size >= _SCREEN_FROM and _SCREEN_STEPS <= k <= X.shape[1] / 3
-        is_worth_screening &= not problem.is_complex
+        is_worth_screening = n * d >= _SCREEN_FROM and _SCREEN_STEPS <= k <= d / 3
+        is_worth_screening &= X.dtype.kind != "c"
         passes = k if problem.max_residual is None else min(k, _FIRST_STEPS)
         gram = unit.gram_if_repaid(passes / 3 if is_worth_screening else passes)
         if is_worth_screening and gram is None:
-            from sparsekit_builtin._kernels import screened_pursuit as screened
-
+            screened, slopes = _kernels.screened_pursuit, np.empty(d)
             coarse = unit.remember("16 bits", lambda: screened.packed(X, scales))
-            slopes = np.empty(X.shape[1])
-            size = screened.pursue_screened(
-                X, scales, coarse, y, _enough(problem), rule, sign, columns[0], slopes, overlaps
+            found = columns[0], values[0], slopes, overlaps
+            size, volume = screened.pursue_screened(
+                X, scales, coarse, y, enough, rule, sign, *found
             )
             if size != screened.TOO_COHERENT:
-                return columns[0, :size], slopes, overlaps
+                return _Picks(columns[0, :size], values[0, :size], volume, slopes, overlaps)
 
-        from sparsekit_builtin._kernels.pursuit import pursue
-
-        slopes, values = unit.correlate(y)[None], np.empty(columns.shape, X.dtype)
-        gram, rss = _by_rows(gram, X), np.array([problem.y_energy])
-        found = columns, values, sizes = columns, values, np.empty(1, np.intp)
-        pursue(X, scales, gram, slopes, rss, _enough(problem), rule, sign, *found, overlaps)
-        return columns[0, : sizes[0]], np.abs(slopes[0]), overlaps
+        slopes, sizes = unit.correlate(y), np.empty(1, np.intp)
+        start = _by_rows(gram, X), slopes[None], np.array([problem.y_energy])
+        volume = _kernels.pursuit.pursue(
+            X, scales, *start, enough, rule, sign, columns, values, sizes, overlaps
+        )
+        return _Picks(columns[0, : sizes[0]], values[0, : sizes[0]], volume, slopes, overlaps)
 
     def run_each(
         self, problem: sk.StandardProblem, rng: np.random.Generator, refit: bool
     ) -> Iterator[sk.BatchEstimate]:
-        from sparsekit_builtin._kernels.pursuit import pursue
-
         unit, Y, d = problem.matrix.unit(), problem.y, problem.n_features
         has_end = problem.k is not None or problem.max_residual is not None
         if not has_end or problem.amplitudes != "any" or unit.stored is None:
@@ -115,7 +131,7 @@ class Pursuit(sk.Solver):
             slopes, left, counts = vectors.T[busy] @ conjugates, rss[busy], sizes[busy]
             chosen, fitted = np.empty((len(busy), k), np.intp), np.empty((len(busy), k), X.dtype)
             found = chosen, fitted, counts, np.empty(0)
-            pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
+            _kernels.pursuit.pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
 
             width, sizes[busy], rss[busy] = counts.max(initial=0), counts, left
             is_used, is_found = (np.arange(width) < each[:, None] for each in (sizes, counts))
@@ -149,9 +165,7 @@ def _by_rows(gram: tk.Array | None, X: tk.Array) -> tk.Array:
     return tk.frozen(np.empty((0, 0), X.dtype) if gram is None else gram.conj())
 
 
-def _pursue_by_products(
-    problem: sk.StandardProblem, k: int, least_squares_rule: bool
-) -> tuple[tk.Indices, tk.Array, tk.Array]:
+def _pursue_by_products(problem: sk.StandardProblem, k: int, least_squares_rule: bool) -> _Picks:
     """Do what `pursue` does, on a matrix that compiled code cannot read: one product a step."""
     unit, order = problem.matrix.unit(), []
     shape = min(k if problem.max_residual is None else _FIRST_STEPS, *unit.shape), unit.shape[0]
@@ -180,7 +194,8 @@ def _pursue_by_products(
         outside -= np.abs(along) ** 2
         outside[order[-1]] = 0
         tk.report(problem, np.sort(order), rss=tk.energy(residual))
-    return np.array(order, np.intp), np.abs(correlations), np.sqrt((1 - outside).clip(0, 1))
+    overlaps = np.sqrt((1 - outside).clip(0, 1))
+    return _Picks(np.array(order, np.intp), np.zeros(len(order)), 0.0, correlations, overlaps)
 
 
 def _statuses(

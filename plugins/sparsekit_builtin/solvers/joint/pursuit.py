@@ -1,16 +1,17 @@
-"""Greedy pursuit on all snapshots at once. Import inside `run`: it loads SciPy."""
+"""Greedy pursuit on all snapshots at once. Import inside `run`: it loads numba."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import blas
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.joint.shared import condensed, group_bases, unit_scales
+from sparsekit_builtin._kernels.deflation import deflate, from_gram_row
+from sparsekit_builtin.solvers.joint.shared import condensed, group_bases
 
 _IN_CACHE = 50_000  # Entries of X. Up to here, a pass over X for each step costs next to nothing.
 _BATCH = 32
+_ROWS_A_PASS = 4  # Of the Gram matrix, that a batch gets for the price of one product with X.
 _CLEAR_OF_SPAN = 0.01  # With this share of its energy outside, a Gram row loses few digits.
 
 
@@ -37,21 +38,21 @@ class Residuals:
         energies: For each atom, the residuals' energy along it. The atoms are the unit columns,
             or with groups an orthonormal basis of each.
         rss: The energy of the residuals.
+        volume: The Gram determinant of the atoms removed.
     """
 
     def __init__(self, problem: sk.Problem, X: tk.Array | None, Y: tk.Array, steps: int) -> None:
         """X is a band's dense array, or None for `problem.matrix` in whatever form."""
         self._owners = None
         if X is None:
-            self._atoms, self._scales = problem.matrix, 1 / problem.column_norms
+            self._atoms = problem.matrix.unit()
         elif problem.groups is None:
-            self._atoms, self._scales = tk.Dense(X), unit_scales(problem, X)
+            self._atoms = tk.Dense(X).unit()
         else:
             batches = group_bases(problem, X)
             self._owners = np.concatenate([own.repeat(each.shape[1]) for own, each in batches])
             bases = np.concatenate([each.reshape(-1, len(X)) for _, each in batches])
             self._atoms = tk.Dense(bases.T)
-            self._scales = np.ones(len(self._owners))
             steps *= batches[-1][1].shape[1]
         n, count = self._atoms.shape
         self._data = condensed(Y).conj().T
@@ -61,10 +62,17 @@ class Residuals:
 
         room = min(steps, n, count)
         self._removed: list[int] = []
+        self.volume, self._taken = 1.0, np.empty((room, len(self._data)), self._atoms.dtype)
         # Of the span's directions and the atoms.
         self._overlaps = np.empty((room, count), self._atoms.dtype)
         self._span, self._spanned = np.empty((room, n), self._atoms.dtype), 0
+        self._gram = self._atoms.gram_if_repaid(room / _ROWS_A_PASS)
         self._gram_rows: dict[int, tk.Array] = {}
+
+    @property
+    def n_removed(self) -> int:
+        """The dimension of the span."""
+        return len(self._removed)
 
     def scores(self) -> tk.Array:
         """Return the residuals' energy within the span of each source."""
@@ -80,22 +88,22 @@ class Residuals:
             size = len(self._removed)
             if size == len(self._overlaps):
                 break
-            overlaps = self._overlaps[:size]
-            along = self._gram_row(atom) - overlaps[:, atom].conj().dot(overlaps)
-            if (outside := along[atom].real) > _CLEAR_OF_SPAN:
-                along *= outside**-0.5
-                taken = self._correlations[:, atom] * outside**-0.5
-            elif (direction := self._new_direction(atom)) is not None:
-                along = self._products(direction)
-                taken = self._data.dot(direction)
-            else:
-                continue
-            self._overlaps[size] = along
+            arrays = size, self._overlaps, self._correlations, self._taken
+            if (outside := from_gram_row(self._gram_row(atom), atom, *arrays)) <= _CLEAR_OF_SPAN:
+                if (direction := self._new_direction(atom)) is None:
+                    continue
+                self._overlaps[size] = self._products(direction)
+                self._taken[size] = self._data.dot(direction)
             self._removed.append(atom)
-            update = blas.zgeru if along.dtype.kind == "c" else blas.dger
-            self._correlations = update(-1, along, taken, a=self._correlations.T, overwrite_a=1).T
-            self.rss -= tk.energy(taken)
-        self.energies = _column_energies(self._correlations)
+            self.rss -= deflate(*arrays, self.energies)
+            self.volume *= max(outside, 0)
+
+    def values(self) -> tk.Array:
+        """Return the least-squares coefficients of the atoms removed, on `condensed(Y)`."""
+        size = len(self._removed)
+        triangle = self._overlaps[:size].take(self._removed, axis=1)
+        solve = tk.lapack("trtrs", triangle.dtype.char)
+        return np.asarray(solve(triangle, self._taken[:size].conj())[0])
 
     def _gram_row(self, atom: int) -> tk.Array:
         """Return the atom's products with all atoms.
@@ -103,7 +111,9 @@ class Residuals:
         One pass over a large X also serves the atoms that score next, as they are likely to
         follow. Their rows are kept until they are used, or until there are too many.
         """
-        atoms, scales = self._atoms, self._scales
+        if self._gram is not None:
+            return np.array(self._gram[atom])  # Writable like the others, so one kernel serves.
+        atoms = self._atoms
         if atoms.n_entries <= _IN_CACHE or not atoms.holds_columns:
             return self._products(self._unit(atom))
         kept, room = self._gram_rows, len(self._overlaps)
@@ -113,16 +123,16 @@ class Residuals:
             wanted, count = self.energies.copy(), min(_BATCH, room - len(self._removed))
             wanted[list(kept)] = 0
             batch = list({atom, *wanted.argpartition(-count)[-count:].tolist()})
-            rows = self._products(atoms.columns(np.array(batch)) * scales[batch])
+            rows = self._products(atoms.columns(np.array(batch)))
             kept.update(zip(batch, rows, strict=True))
         return kept.pop(atom)
 
     def _unit(self, atom: int) -> tk.Array:
-        return np.asarray(self._atoms.columns(np.array([atom]))[:, 0] * self._scales[atom])
+        return self._atoms.columns(np.array([atom]))[:, 0]
 
     def _products(self, vectors: tk.Array) -> tk.Array:
         """Return vectorsᴴ·atoms, with a row for each vector."""
-        return np.multiply(self._atoms.correlate(vectors).T.conj(), self._scales, order="C")
+        return np.ascontiguousarray(self._atoms.correlate(vectors).T.conj())
 
     def _new_direction(self, atom: int) -> tk.Array | None:
         """Return the atom's direction outside the span, if any, by Gram–Schmidt."""

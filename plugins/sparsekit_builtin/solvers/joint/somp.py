@@ -6,6 +6,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.greedy.fitted import fitted_estimate
 from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
 
 _MOST_OVERLAPS = 2**28
@@ -38,13 +39,20 @@ class SOMP(sk.Solver):
         if _by_products(problem):
             k = problem.k or min(k, _MOST_OVERLAPS // problem.n_features)
             tk.check_size("The overlaps of the chosen columns", (k, problem.n_features))
+        if problem.n_bands == 1 and problem.groups is None:
             bands = [Residuals(problem, None, problem.snapshots, k)]
         else:
             bands = [Residuals(problem, X, Y, k) for X, Y in problem.bands]
-        steps = pursue(problem, bands, k)
+        is_plain = problem.k is not None and problem.groups is None and problem.n_bands == 1
+        is_plain &= problem.snapshots.shape[1] <= len(problem.y)  # More are condensed.
+        steps = pursue(problem, bands, k, removes_last=is_plain)
         if problem.k is None:
             return sk.Estimate(steps=map(columns, steps))
-        return sk.Estimate(support=columns(max(steps, key=len, default=np.empty(0, np.intp))))
+        chosen = max(steps, key=len, default=tk.NO_COLUMNS)
+        if not is_plain or bands[0].n_removed < max(len(chosen), 1):
+            return sk.Estimate(support=columns(chosen))
+        values = bands[0].values().reshape(len(chosen), *problem.y.shape[1:])
+        return fitted_estimate(problem, chosen, values, bands[0].volume)
 
 
 def _by_products(problem: sk.Problem) -> bool:

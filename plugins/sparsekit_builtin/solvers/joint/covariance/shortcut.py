@@ -28,7 +28,7 @@ def decisive_fit(
     if not applies(problem):
         return None
     steps = problem.k or tk.largest_k(problem)
-    residuals, chosen = Residuals(problem, problem.X, problem.snapshots, steps), tk.NO_COLUMNS
+    residuals, chosen = Residuals(problem, None, problem.snapshots, steps), tk.NO_COLUMNS
     for chosen in pursue(problem, [residuals], steps, removes_last=True):
         if perf_counter() > deadline:
             return None
