@@ -28,7 +28,8 @@ from sparsekit.hooks import hookimpl
 from sparsekit.registry import DISTRIBUTION, Registry, default_registry
 
 if TYPE_CHECKING:
-    from sparsekit.analysis.diagnostics import Diagnosis, diagnose
+    from sparsekit.analysis.diagnosis import Diagnosis
+    from sparsekit.analysis.diagnostics import diagnose
     from sparsekit.analysis.uncertainty import Uncertainty, uncertainty
     from sparsekit.analysis.uniqueness import Verdict, is_unique_nonnegative, sign_condition
     from sparsekit.analysis.validation import HeldOut, cross_validate
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "kernel": "sparsekit.core.jit",
     "plot_spectrum": "sparsekit.plotting.spectrum",
-    "Diagnosis": "sparsekit.analysis.diagnostics",
+    "Diagnosis": "sparsekit.analysis.diagnosis",
     "diagnose": "sparsekit.analysis.diagnostics",
     "Verdict": "sparsekit.analysis.uniqueness",
     "is_unique_nonnegative": "sparsekit.analysis.uniqueness",

@@ -138,7 +138,10 @@ def _real(name: str, values: Any) -> Array:
 
 
 def _axis(name: str, values: Any) -> Array:
-    numbers = _real(name, range(values) if isinstance(values, int | np.integer) else values)
+    if isinstance(values, int | np.integer):
+        check_size(name, (count := int(values),))
+        values = np.arange(count)
+    numbers = _real(name, values)
     if numbers.size != max(numbers.shape, default=0) or len(np.unique(numbers)) < 2:
         raise InvalidProblem(
             f"{name} must be a count, or a list of at least two different numbers."

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from sparsekit.core.errors import IncompatibleSolver, InvalidOption, InvalidProblem
-from sparsekit.core.problem import Problem
+from sparsekit.core.errors import IncompatibleSolver, InvalidOption
+from sparsekit.core.problem import Problem, checked_problem
 from sparsekit.core.solving.batch import first_vector, solve_each_with
 from sparsekit.core.solving.result import BatchResult, Result
 from sparsekit.core.solving.solve import solve_watched
@@ -48,21 +48,15 @@ def solve_each(
 
     The arguments are those of `solve`. `progress` is called with each count of vectors finished.
     """
-    chosen = accepting(solver, first_vector(_checked(problem)), registry)
+    chosen = accepting(solver, first_vector(checked_problem(problem)), registry)
     return solve_each_with(chosen, problem, seed, refit, progress)
-
-
-def _checked(problem: object) -> Problem:
-    if not isinstance(problem, Problem):
-        raise InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
-    return problem
 
 
 def accepting(spec: str | Solver, problem: Problem, registry: Registry | None = None) -> Solver:
     """Return the solver, or say why it cannot take the problem and which ones can."""
     catalog = (registry or default_registry()).solvers
     solver = catalog.create(spec)
-    objection = solver.objection(_checked(problem))
+    objection = solver.objection(checked_problem(problem))
     if objection is None:
         return solver
     able = []

@@ -32,9 +32,10 @@ from sparsekit.core.outcomes.incumbent import OutcomeIncumbent
 from sparsekit.core.outcomes.moves import Moves
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.parallel import in_processes, in_threads
-from sparsekit.core.problem import NO_COLUMNS
+from sparsekit.core.problem import NO_COLUMNS, checked_problem
 from sparsekit.core.problem.outcomes import as_binomial
 from sparsekit.core.solving.incumbent import Incumbent
+from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.selection import columns_of, contributions, ranking
 from sparsekit.core.solving.sizing import ALWAYS_TRIED
 from sparsekit.core.solving.solve import find_answer
@@ -89,6 +90,7 @@ __all__ = [
     "blas",
     "candidates_of",
     "check_size",
+    "checked_problem",
     "cholesky",
     "column_norms",
     "columns_of",
@@ -114,6 +116,7 @@ __all__ = [
     "least_squares_on",
     "locate",
     "luck",
+    "make_rng",
     "manifold_of",
     "misfit",
     "pivoted_cholesky",

@@ -4,33 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import LARGEST, Array, as_numbers, check_range, column_norms
-from sparsekit.core.errors import InvalidProblem
+from sparsekit.core.arrays import LARGEST, Array, check_size
+from sparsekit.core.matrix.forms import prepare
+from sparsekit.core.subsets.factors import column_units
 
 ROUNDING = 1e-10
 """Unit columns that cancel to within this are taken to be dependent."""
 
-_SETTLED = 1e-4
-_SWEEPS = 5000
-_SWEEP_WORK = 10**9  # Entries visited in all sweeps.
+# Sinkhorn's iteration ends at this relative change, or after so many sweeps or entries visited.
+_SETTLED, _SWEEPS, _SWEEP_WORK = 1e-4, 5000, 10**9
 
 
 def checked_design(X: Any) -> Array:
-    """Return X as a finite matrix with at least one row and one column."""
-    matrix = as_numbers("X", X)
-    if matrix.ndim != 2 or not matrix.size:
-        raise InvalidProblem(
-            f"X has shape {matrix.shape}; it must be (n, d), with at least one row and one column."
-        )
-    check_range("X", matrix, column_norms(matrix))
-    return matrix
+    """Return any X that a `Problem` takes as a dense array."""
+    check_size("X", getattr(X, "shape", ()))
+    return prepare(X).matrix.dense()
 
 
 def unit_columns(X: Array) -> tuple[Array, Array]:
     """Return X with columns of norm 1, and what each was divided by. Zero columns stay."""
-    norms = column_norms(X)
-    norms[norms == 0] = 1
-    return X / norms, norms
+    return X / (norms := column_units(X)), norms
 
 
 def balanced(X: Array) -> tuple[Array, Array]:

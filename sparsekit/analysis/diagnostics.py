@@ -2,133 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sparsekit.analysis.columns import ROUNDING, balanced, checked_design, unit_columns
-from sparsekit.core.arrays import Array, column_norms, has_text
+from sparsekit.analysis.columns import ROUNDING, balanced, unit_columns
+from sparsekit.analysis.diagnosis import Diagnosis
+from sparsekit.core.arrays import Array, check_size, column_norms
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.matrix.twins import find_twins
-from sparsekit.core.solving.result import column_name
-from sparsekit.core.tables.dataframes import code_whole_frame
-from sparsekit.core.text import counted, listed
 
 WORK = 2e11
 """The multiplications spent on the coherence. Past this, a lower bound is reported."""
 
-_RANK_WORK = 1e10
+_RANK_WORK = 1e10  # The same for the Khatri-Rao rank.
 _BLOCK = 2**22  # Entries of the Gram matrix held at a time.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Diagnosis:
-    """The facts about a design that decide what can be recovered. Printing gives them in words."""
-
-    n_measurements: int
-    n_features: int
-    rank: int
-    coherence: float
-    """The largest |cosine| between two columns that are not zero."""
-    coherence_is_exact: bool
-    """False if there were too many pairs to examine, which makes it a lower bound."""
-    closest_pair: tuple[int, int] | None
-    duplicate_columns: Sequence[Sequence[int]]
-    """Sets of columns that are multiples of each other."""
-    zero_columns: Sequence[int]
-    khatri_rao_rank: int
-    """The dimension spanned by the matrices x·xᴴ: how many powers a covariance determines."""
-    khatri_rao_rank_is_exact: bool
-    """False if the design was too large to tell, which makes it a lower bound."""
-    feature_names: Sequence[str] | None
-
-    @property
-    def guaranteed_k(self) -> int:
-        """The largest k < (1 + 1/coherence)/2: OMP and basis pursuit recover any such signal."""
-        usable = self.n_features - len(self.zero_columns)
-        if not self.coherence_is_exact:
-            return 0
-        if self.coherence < ROUNDING:
-            return usable
-        return min(usable, math.ceil((1 + 1 / self.coherence) / 2 - ROUNDING) - 1)
-
-    @property
-    def findings(self) -> list[tuple[str, str, str]]:
-        """For each fact: its name, its value, and what it means."""
-        return [
-            ("rank", str(self.rank), self._rank_meaning()),
-            (
-                "coherence",
-                _bounded(f"{self.coherence:.6g}", self.coherence_is_exact),
-                self._coherence_meaning(),
-            ),
-            (
-                "duplicate columns",
-                str(sum(len(copies) - 1 for copies in self.duplicate_columns)),
-                self._duplicates_meaning(),
-            ),
-            (
-                "zero columns",
-                str(len(self.zero_columns)),
-                f"Never measured: {listed(self._names(self.zero_columns), 10)}."
-                if self.zero_columns
-                else "Every column is measured.",
-            ),
-            (
-                "Khatri-Rao rank",
-                _bounded(str(self.khatri_rao_rank), self.khatri_rao_rank_is_exact),
-                self._khatri_rao_meaning(),
-            ),
-        ]
-
-    def _rank_meaning(self) -> str:
-        if self.rank == self.n_features:
-            return "The columns are independent: without noise, least squares finds any signal."
-        spare = self.n_measurements - self.rank
-        return (
-            f"One vector can single out every signal only up to k = {self.rank // 2}, at best."
-            + (f" Of the rows, {spare} only repeat what the others say." if spare else "")
-        )
-
-    def _coherence_meaning(self) -> str:
-        if self.closest_pair is None:
-            return "There is no pair of columns to confuse."
-        pair = "The most alike are {} and {}.".format(*self._names(self.closest_pair))
-        if not self.coherence_is_exact:
-            return f"There are too many pairs to examine all. {pair}"
-        if not self.guaranteed_k:
-            return f"{pair} Nothing can tell them apart."
-        certain = f"Without noise, recovery is certain up to k = {self.guaranteed_k}"
-        if self.coherence > 0.99:
-            return f"{pair} {certain}, but a little noise can exchange them."
-        return f"{pair} {certain}; this bound is cautious."
-
-    def _duplicates_meaning(self) -> str:
-        if not self.duplicate_columns:
-            return "No column is a multiple of another."
-        sets = [f"({listed(self._names(copies), 5)})" for copies in self.duplicate_columns[:6]]
-        more = len(self.duplicate_columns) - len(sets)
-        rest = f" and {counted(more, 'more set')}" if more else ""
-        return f"Multiples, which no data can tell apart: {', '.join(sets)}{rest}."
-
-    def _khatri_rao_meaning(self) -> str:
-        if self.khatri_rao_rank == self.n_features:
-            return "With enough snapshots, the covariance determines every power, for any k."
-        if not self.khatri_rao_rank_is_exact:
-            return "The design is too large to tell whether it is higher."
-        return (
-            "The covariance leaves some powers open. With enough snapshots, expect it to single "
-            f"out supports up to about k = {self.khatri_rao_rank // 2}."
-        )
-
-    def _names(self, columns: Sequence[int]) -> list[str]:
-        return [column_name(self.feature_names, column) for column in columns]
-
-    def __repr__(self) -> str:
-        lines = [f"{name}: {value}. {meaning}" for name, value, meaning in self.findings]
-        return "\n".join([f"A design of {self.n_measurements} by {self.n_features}.", *lines])
 
 
 def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
@@ -140,11 +30,11 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
         X: The (n, d) design, real or complex.
         names: One name per column. Taken from a DataFrame when not given.
     """
-    if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
-        coded = code_whole_frame(X if names is None else X.set_axis(names, axis=1))
-        X, names = coded.matrix, coded.coding.names
-    names = getattr(X, "columns", None) if names is None else names
-    X = checked_design(X)
+    if hasattr(X, "iloc") and X.ndim == 2 and names is not None and len(names) == X.shape[1]:
+        X, names = X.set_axis(names, axis=1), None  # A column of text may become several.
+    check_size("X", getattr(X, "shape", ()))
+    design = prepare(X)
+    X, names = design.matrix.dense(), design.names if names is None else names
     if names is not None and len(names) != X.shape[1]:
         raise InvalidProblem(f"names has {len(names)} entries, but X has {X.shape[1]} columns.")
     norms = column_norms(X)
@@ -179,10 +69,6 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
         khatri_rao_rank_is_exact=is_exact,
         feature_names=None if names is None else [str(name) for name in names],
     )
-
-
-def _bounded(value: str, exact: bool) -> str:
-    return value if exact else f"at least {value}"
 
 
 def _rank(A: Array) -> int:

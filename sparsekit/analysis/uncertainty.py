@@ -22,10 +22,10 @@ from sparsekit.analysis.posterior.intervals import (
 from sparsekit.analysis.posterior.outcome import OutcomeSampler
 from sparsekit.analysis.posterior.pool import Pool, correlations
 from sparsekit.analysis.posterior.slab import SlabSampler
-from sparsekit.analysis.posterior.tempering import HEATS, Ladder, Sample, Sampler
+from sparsekit.analysis.posterior.tempering import HEATS, UNSETTLED, Ladder, Sample, Sampler
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption
-from sparsekit.core.model.criterion import count_chosen, largest_k
+from sparsekit.core.model.criterion import candidates_of, count_chosen, largest_k
 from sparsekit.core.outcomes.standard import StandardOutcome
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.outcomes import may_learn_intercept
@@ -40,10 +40,7 @@ from sparsekit.core.solving.status import Status
 from sparsekit.core.text import listed, printable
 from sparsekit.facade import accepting
 
-_WORK = 4e8  # Choices weighed at effort 1, in a few seconds; up to four times that if unsettled.
-_FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
-_FEWEST_DRAWS = 8000  # Of a slot, which allows a long support fewer sweeps.
-_SETTLED, _UNSETTLED = 0.03, 0.3  # The largest change in a probability between two stages.
+_FEW_HEATS = HEATS[:3:2]  # Under a family every replica costs a fit for each new support.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +94,10 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
     misfit = [*problem.remarks, *misfit]
     pool = Pool(distinct if found.regression is None else found.regression.for_search(), best)
     work, given = pool.problem, pool.standard.original
-    sample, change = Sample.of_nothing(work.n_candidates), 0.0
+    sample = Sample.of_nothing(work.n_candidates)
     sampler: Sampler | None = None
     if not has_nothing_to_fit(work) and (problem.k is None or len(pool.support)):
-        odds = _slots(work, pool.support, pool.n_candidates, len(pool.held))
+        odds = _slot_odds(work, pool.support, pool.n_candidates, len(pool.held))
         if work.is_joint or work.groups is not None:
             sampler = SlabSampler(work, odds)
         elif work.alphabet is None:
@@ -108,13 +105,23 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
         else:
             sampler = AlphabetSampler(work, odds)
         start = sampler.choices(pool.support, pool.values)
-        sample, change = _sample(sampler, work, start, len(odds), effort, make_rng(seed), HEATS)
-    summary = _summary(given, work, pool.columns, sample, change, pool.held)
+        sample = Ladder(sampler, start, len(odds), work.n_candidates, make_rng(seed)).settled(
+            effort
+        )
+    summary = _summary(given, work, pool.columns, sample, pool.held)
     summary = replace(summary, notes=[*misfit, *summary.notes])
     if work.is_joint:
         return summary
+    parts, counts = _conditionals(pool, sampler, sample, len(best.support) + len(problem.keep))
+    return replace(summary, intervals=mixed_intervals(parts, counts, summary.probabilities))
 
-    slots, counts = thinned(sample.choices, len(work.y), len(best.support) + len(problem.keep))
+
+def _conditionals(
+    pool: Pool, sampler: Sampler | None, sample: Sample, size: int
+) -> tuple[list[Conditional], Array]:
+    """Fit some of the sampled supports, of about this size, and say how often each came."""
+    work, given = pool.problem, pool.standard.original
+    slots, counts = thinned(sample.choices, len(work.y), size)
     draws = [each[each != EMPTY] for each in slots]
     if isinstance(sampler, AlphabetSampler):
         supports = [pool.columns[each % work.n_features] for each in draws]
@@ -122,8 +129,7 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
     else:
         supports, values = [pool.columns[columns_of(work, each)] for each in draws], None
     given = given if work.noise_std is not None else given.derive(noise_std=None)
-    parts = linear_conditionals(given, supports, values)
-    return replace(summary, intervals=mixed_intervals(parts, counts, summary.probabilities))
+    return linear_conditionals(given, supports, values), counts
 
 
 def _of_outcome(solver: Solver, problem: Problem, seed: Any, effort: float) -> Uncertainty:
@@ -133,15 +139,17 @@ def _of_outcome(solver: Solver, problem: Problem, seed: Any, effort: float) -> U
     work, outcome, columns = form.problem, form.outcome, form.standard.columns
     support = columns.searchsorted(answer.support)
     best = outcome.learned(outcome.fit(support, answer.values / form.units[support]))
-    sample, change, fits, counts = Sample.of_nothing(work.n_candidates), 0.0, [best], np.ones(1)
+    sample, fits, counts = Sample.of_nothing(work.n_candidates), [best], np.ones(1)
     if len(support) or (problem.k is None and answer.status is not Status.NOTHING_TO_FIT):
-        odds = _slots(work, support, work.n_candidates, 0)
+        odds = _slot_odds(work, support, work.n_candidates, 0)
         sampler, rng = OutcomeSampler(outcome, best, odds), make_rng(seed)
         start = sampler.choices(support, best.coef)
-        sample, change = _sample(sampler, work, start, len(odds), effort, rng, HEATS[:3:2])
+        sample = Ladder(sampler, start, len(odds), work.n_candidates, rng, _FEW_HEATS).settled(
+            effort
+        )
         draws, counts = thinned(sample.choices, 20 * len(best.design), best.design.shape[1])
         fits = [sampler.fit(tuple(each[each != EMPTY].tolist())) for each in draws]
-    summary = _summary(problem, work, columns, sample, change, NO_COLUMNS)
+    summary = _summary(problem, work, columns, sample, NO_COLUMNS)
     parts = [
         Conditional(np.append(problem.keep, columns[fit.support]), *form.posterior(fit))
         for fit in fits
@@ -149,7 +157,7 @@ def _of_outcome(solver: Solver, problem: Problem, seed: Any, effort: float) -> U
     return replace(summary, intervals=mixed_intervals(parts, counts, summary.probabilities))
 
 
-def _slots(work: Problem, support: Indices, n_candidates: int, n_held: int) -> Array:
+def _slot_odds(work: Problem, support: Indices, n_candidates: int, n_held: int) -> Array:
     """Return the `empty_odds` of as many slots as the supports may need."""
     n_slots = count_chosen(work, support)
     if work.k is not None:
@@ -160,49 +168,16 @@ def _slots(work: Problem, support: Indices, n_candidates: int, n_held: int) -> A
 
 
 def _summary(
-    given: Problem, work: Problem, columns: Indices, sample: Sample, change: float, held: Indices
+    given: Problem, work: Problem, columns: Indices, sample: Sample, held: Indices
 ) -> Uncertainty:
     """Return all but the intervals. `columns` holds the user's index of each of `work`."""
     credible = credible_sets(sample.supports, sample.inclusion, partial(correlations, work))
-    inclusion = sample.inclusion if work.groups is None else sample.inclusion[work.groups]
+    inclusion = sample.inclusion[candidates_of(work)]
     probabilities = np.zeros(given.n_features)
     probabilities[columns], probabilities[given.keep] = np.minimum(inclusion, 1), 1
     sets = [*held[:, None], *(columns[columns_of(work, members)] for members in credible)]
-    notes = _notes(len(held) + round(sample.inclusion.sum()), len(sets), change)
+    notes = _notes(len(held) + round(sample.inclusion.sum()), len(sets), sample.change)
     return Uncertainty(probabilities, sets, notes, given.names)
-
-
-def _sample(
-    sampler: Sampler,
-    problem: Problem,
-    start: Array,
-    n_slots: int,
-    effort: float,
-    rng: np.random.Generator,
-    heats: Array,
-) -> tuple[Sample, float]:
-    """Sample in stages of doubling length. Also return how far the last two stages differ."""
-    ladder = Ladder(sampler, start, n_slots, problem.n_candidates, rng, heats)
-    fewest = min(_FEWEST_SWEEPS, _FEWEST_DRAWS / n_slots)
-    n_sweeps = int(effort * np.clip(_WORK / ladder.sweep_cost, fewest, _MOST_SWEEPS)) // 16 + 1
-
-    for _ in range(4):  # This also lets the replicas forget where they started.
-        supports = ladder.run(n_sweeps // 4 + 1).supports
-        sampler.learn(supports[:: len(supports) // 10 + 1])
-    later = ladder.run(n_sweeps)
-    for doubling in (2, 4, 8, 16, 32):
-        earlier, later = later, ladder.run(doubling * n_sweeps)
-        change = float(np.abs(later.inclusion - earlier.inclusion).max())
-        # Agreement proves little while heat melts the support: a rival may not have been met yet.
-        held = np.isin(start % problem.n_candidates, ladder.hottest).sum()
-        is_clear = change < _SETTLED and held >= 0.8 * len(start)
-        if is_clear or (doubling >= 8 and change < _UNSETTLED / 2):
-            break
-    return Sample(
-        np.concatenate([earlier.supports, later.supports]),
-        (earlier.inclusion + 2 * later.inclusion) / 3,
-        np.concatenate([earlier.choices, later.choices]),
-    ), change
 
 
 def _notes(expected: int, n_sets: int, change: float) -> list[str]:
@@ -212,7 +187,7 @@ def _notes(expected: int, n_sets: int, change: float) -> list[str]:
             f"The data point to about {expected} columns, but place only {n_sets} of them "
             f"within a {COVERAGE:.0%} set."
         )
-    if change > _UNSETTLED:
+    if change > UNSETTLED:
         notes.append(
             f"Very different supports compete, and probabilities still moved by {change:.1f} "
             "late in sampling. A larger effort sharpens them."

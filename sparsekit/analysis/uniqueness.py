@@ -1,9 +1,7 @@
 """When a non-negative solution of Xθ = y is the only one."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 from numbers import Integral, Real
 from time import perf_counter
 from typing import Any, Literal
@@ -11,14 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from sparsekit.analysis import circuits
-from sparsekit.analysis.columns import ROUNDING, checked_design, real_equations, unit_columns
-from sparsekit.core.arrays import Array, Indices, as_numbers, check_finite, column_norms
+from sparsekit.analysis.columns import ROUNDING, checked_design, real_equations
+from sparsekit.core.arrays import Array, as_numbers, check_finite
 from sparsekit.core.errors import InvalidOption, InvalidProblem
-from sparsekit.core.matrix.dense import Dense
-from sparsekit.core.matrix.twins import find_twins
 
-_PROGRAM_IN_SUBSETS = 10  # One cone test costs about as much as this many subsets' circuits.
 _HOPELESS = 10**7  # Past this many subsets, most of the time goes to the hunt for a witness.
+_BORDERLINE = "The columns are too nearly dependent to tell."
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +53,11 @@ def is_unique_nonnegative(X: Any, x0: Any) -> Verdict:
         entry = int(np.argmax(x0 < 0))
         raise InvalidProblem(f"x0[{entry}] is {x0[entry]}: x0 cannot be negative.")
     A, units = real_equations(X)
-    unique, direction = _escape(A, x0.nonzero()[0])
+    unique, direction = circuits.escape(A, x0.nonzero()[0])
     if unique:
         return Verdict(True, None, "No other non-negative vector gives the same measurements.")
     if direction is None:
-        return Verdict(None, None, "The columns are too nearly dependent to tell.")
+        return Verdict(None, None, _BORDERLINE)
     direction /= units
     falling = direction < 0
     if falling.any():
@@ -100,10 +96,11 @@ def sign_condition(
 
     # The exhaustive search can prove the condition. The other only finds witnesses, but sooner.
     searches = [
-        _exhaustive(A, int(k), kind),
+        circuits.exhaustive(A, int(k), kind),
         circuits.likely_circuits(A, kind, started + time_limit),
     ]
     hopeless = math.comb(A.shape[1], min(k, len(A), A.shape[1] - len(A))) > _HOPELESS
+    # They take turns, so that the first gets this many seconds for each of the second's.
     spent, share = [0.0, 0.0], 0.1 if hopeless else 4
     while True:
         turn, before = int(spent[0] > 0.01 + share * spent[1]), perf_counter()
@@ -111,8 +108,8 @@ def sign_condition(
             vectors = next(searches[turn])
         except StopIteration:
             return holds
-        except _Borderline:
-            return Verdict(None, None, "The columns are too nearly dependent to tell.")
+        except circuits.Borderline:
+            return Verdict(None, None, _BORDERLINE)
         witness = circuits.checked_witness(A, vectors, int(k), kind)
         if witness is not None:
             witness /= units
@@ -122,74 +119,3 @@ def sign_condition(
         if perf_counter() - started > time_limit:
             reason = f"Neither a witness nor a proof was found in {time_limit:g} s."
             return Verdict(None, None, reason, timed_out=True)
-
-
-class _Borderline(Exception):
-    """Rounding error hides the answer."""
-
-
-def _exhaustive(A: Array, k: int, kind: str) -> Iterator[Array]:
-    """Yield batches of kernel vectors, among which is a witness if there is any."""
-    rank, d = A.shape
-    yield _obvious(A)
-    size = min(2 * k - 1, rank) if kind == "or" else rank
-    if rank and _PROGRAM_IN_SUBSETS * math.comb(d, min(k, d)) < math.comb(d, size):
-        for support in combinations(range(d), min(k, d)):
-            unique, direction = _escape(A, np.array(support, np.intp))
-            if unique:
-                yield np.empty((0, d))
-                continue
-            if direction is not None:
-                yield direction[None]
-            if kind == "and":
-                raise _Borderline
-            break  # Condition II implies condition I, but its failure says nothing.
-        else:
-            return
-    yield from circuits.enumerate_circuits(A, size)
-
-
-def _obvious(A: Array) -> Array:
-    """Return the kernel vectors of a zero column, and of a pair of multiples of either sign."""
-    norms = column_norms(A)
-    vectors = np.zeros((3, len(norms)))
-    vectors[0, norms.argmin()] = 1
-    for column, (first, factor) in find_twins(Dense(A.view())).items() if len(A) else ():
-        row = vectors[1 + (factor.real > 0)]
-        if not row.any():
-            row[column], row[first] = 1, -factor.real
-    return vectors
-
-
-def _escape(A: Array, support: Indices) -> tuple[bool, Array | None]:
-    """Look for a kernel vector that is not negative off `support`.
-
-    Return whether there is provably none, and else the vector if it can be trusted. By Gordan's
-    theorem, either 0 is a mixture of the other columns once the support is projected out, or the
-    nearest mixture separates them all from 0. One non-negative least-squares fit finds whichever.
-    """
-    from scipy.optimize import nnls
-
-    vector, others = np.zeros(A.shape[1]), np.delete(np.arange(A.shape[1]), support)
-    support = support[: len(A) + 1]  # So many are dependent already.
-    basis, lengths, mixtures = np.linalg.svd(A[:, support])
-    if len(support) > np.count_nonzero(lengths > ROUNDING):
-        vector[support] = mixtures[-1] if len(A) else 1
-        return False, circuits.cleaned(vector)
-    if not len(others):
-        return True, None
-    outside = basis[:, len(support) :].T @ A[:, others]
-    reach = column_norms(outside)
-    if reach.min() <= ROUNDING:
-        vector[others[reach.argmin()]] = 1
-    else:
-        outside = unit_columns(outside)[0]
-        system = np.vstack([outside, np.ones(len(others))])
-        weights = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(others) + 100)[0]
-        nearest = outside @ weights
-        if (nearest @ outside).min() > ROUNDING * np.linalg.norm(nearest):
-            return True, None
-        vector[others] = weights / reach
-    vector[support] = -mixtures.T @ (basis[:, : len(support)].T @ (A @ vector) / lengths)
-    vector = circuits.cleaned(vector)
-    return False, vector if circuits.is_in_kernel(A, vector) else None

@@ -12,7 +12,7 @@ from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.outcomes.families import FAMILIES, expected
 from sparsekit.core.parallel import in_processes
-from sparsekit.core.problem import Problem
+from sparsekit.core.problem import Problem, checked_problem
 from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.solver import Solver
@@ -67,7 +67,7 @@ def cross_validate(
     """
     if not isinstance(seed, Integral):  # A generator's state would depend on who ran which fold.
         seed = int(make_rng(seed).integers(2**63))
-    fold_of = assign_folds(problem, folds, seed)
+    fold_of = assign_folds(checked_problem(problem), folds, seed)
     problem = default_registry().solvers.create(solver).assume(problem)
     problem = problem.derive(family=problem.family or "gaussian")  # The same in every fold.
     y = problem.y
@@ -82,6 +82,14 @@ def cross_validate(
         counts[support] += 1
         if progress:
             progress(1)
+    return _scored(problem, weights, linear, means, fold_of, counts)
+
+
+def _scored(
+    problem: Problem, weights: Array, linear: Array, means: Array, folds: Indices, counts: Indices
+) -> HeldOut:
+    """Measure the held-out linear predictor, beside the `means` of the training rows."""
+    y = problem.y
     predictions = expected(str(problem.family), linear)
 
     def mean(values: Array) -> float:
@@ -96,7 +104,7 @@ def cross_validate(
         accuracy = mean(np.where(predictions > 0.5, y, 1 - y))
     return HeldOut(
         predictions=predictions,
-        folds=fold_of,
+        folds=folds,
         rmse=error**0.5,
         r2=1 - error / spread if spread else float("nan"),
         deviance=deviance,
@@ -125,8 +133,12 @@ def _without(
     problem: Problem, solver: str | Solver, seed: Any, refit: bool, held: Array
 ) -> tuple[Indices, Array]:
     """Return the support that the other rows give, and its linear predictor on those `held`."""
+    try:
+        rest = _on_rows(problem, np.flatnonzero(~held))
+    except InvalidProblem as error:
+        raise InvalidProblem(f"With one fold held out: {error}") from error
     with Watch():  # Ctrl-C ends all folds.
-        result = solve(_on_rows(problem, np.flatnonzero(~held)), solver, seed=seed, refit=refit)
+        result = solve(rest, solver, seed=seed, refit=refit)
     X = problem.X[np.flatnonzero(held)]
     return result.support, predicted(X, result.coef, result.intercept, None)
 

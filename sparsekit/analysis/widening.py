@@ -29,10 +29,8 @@ def widened(
     `found` is the answer with k unknown. It stands unless X is wide and the solver weighed sizes.
     """
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
-    n, rarer = (
-        int(np.count_nonzero(weights)),
-        min(np.count_nonzero(weights * (problem.y == c)) for c in (0, 1)),
-    )
+    n = int(np.count_nonzero(weights))
+    rarer = min(np.count_nonzero(weights * (problem.y == each)) for each in (0, 1))
     is_open = len(found.path) and found.status is not Status.INTERRUPTED
     if not is_open or problem.n_features <= n or rarer < _FEWEST_OF_A_CLASS:
         return found

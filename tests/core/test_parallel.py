@@ -12,14 +12,14 @@ from planted import planted
 from sparsekit import toolkit
 from sparsekit.analysis import validation
 from sparsekit.analysis.posterior import tempering
-from sparsekit.core import parallel
+from sparsekit.core import parallel, processes
 from sparsekit.core.solving import batch
 
 
 @pytest.fixture(params=["forked", "started"])
 def two_cores(monkeypatch, request):
     if request.param == "started":
-        monkeypatch.setattr(parallel, "_can_fork", lambda: False)
+        monkeypatch.setattr(processes, "can_fork", lambda: False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     monkeypatch.setattr(parallel, "_REPAYS_FORK", 1e-9)

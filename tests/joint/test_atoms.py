@@ -195,6 +195,7 @@ def test_bad_atoms_are_refused(atoms, grid, known, words):
     "build",
     [
         lambda: Tones(1),
+        lambda: Tones(10**11),
         lambda: Delays([1j, 2]),
         lambda: SensorArray(np.ones((4, 2))),
         lambda: SensorArray(np.eye(4)),

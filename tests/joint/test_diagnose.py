@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 from scipy.linalg import hadamard, khatri_rao
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import aslinearoperator
 
 import sparsekit as sk
 from sparsekit.analysis import diagnostics
@@ -27,6 +29,21 @@ def test_ranks_and_coherence_equal_their_definitions(name, shape):
     assert found.khatri_rao_rank == np.linalg.matrix_rank(khatri_rao(X.conj(), X))
     assert found.coherence == pytest.approx(cosines.max())
     assert cosines[found.closest_pair] == pytest.approx(cosines.max())
+
+
+@pytest.mark.parametrize("form", [sk.prepare, csc_array, aslinearoperator])
+def test_a_design_may_have_any_form(form):
+    X = design("gaussian", 4, 7)
+    assert sk.diagnose(form(X)).coherence == pytest.approx(sk.diagnose(X).coherence)
+    assert sk.sign_condition(form(X), 2, "or").holds is sk.sign_condition(X, 2, "or").holds
+    assert sk.is_unique_nonnegative(form(X), np.ones(7)).holds is False
+
+
+def test_names_survive_preparing_and_print_as_text():
+    frame = pd.DataFrame([[1, 2], [2, 4]], columns=["a\x1b[2J", "b"])
+    found = sk.diagnose(sk.prepare(frame))
+    assert found.feature_names == list(frame.columns)
+    assert "\x1b" not in repr(found)
 
 
 def test_the_guarantee_is_the_classical_bound():

@@ -142,7 +142,7 @@ def test_uniqueness_ignores_units():
         (lambda: sk.sign_condition(np.eye(2), 1.5, "or"), "whole number"),
         (lambda: sk.sign_condition(np.eye(2), 1, "xor"), "use 'or'"),
         (lambda: sk.sign_condition(np.eye(2), 1, "or", time_limit=np.nan), "time_limit"),
-        (lambda: sk.diagnose([1, 2]), "must be"),
+        (lambda: sk.diagnose([1, 2]), "needs two dimensions"),
     ],
 )
 def test_bad_input_names_the_cause(call, words):

@@ -79,12 +79,8 @@ class ColumnSampler:
 
 @kernel
 def _log_likelihood(model: _Model, size: int, rss: float) -> float:
-    n, size, total = (
-        model.n_rows + model.n_held,
-        size + model.n_held,
-        model.total + model.held_energy,
-    )
-    floored = max(rss, model.total / SHARPEST)
+    n, size = model.n_rows + model.n_held, size + model.n_held
+    total, floored = model.total + model.held_energy, max(rss, model.total / SHARPEST)
     return model.weight * _evidence_cost(n, size, n - size, total, floored, model.variance)
 
 

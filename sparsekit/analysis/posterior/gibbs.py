@@ -20,7 +20,8 @@ SHARPEST = 1e10
 FAINTEST = 9.0
 """The least, with k unknown. A fainter prior would let any column in for free."""
 
-NEGLIGIBLE = -16.0  # Log odds.
+NEGLIGIBLE = -16.0
+"""Log odds against the best choice below which a choice is never drawn."""
 
 
 class Sweep(NamedTuple):

@@ -17,7 +17,7 @@ from sparsekit.core.subsets.least_squares import inverse_gram, least_squares_giv
 
 _WORK = 3e10  # Multiply-adds for fitting the supports.
 _FEWEST_DRAWS, _MOST_DRAWS = 10, 600
-_HALVINGS = 50
+_HALVINGS = 50  # To the last digit.
 
 
 class Conditional(NamedTuple):

@@ -7,11 +7,12 @@ import numpy as np
 
 from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, Sweep, draw, odds_of_empty
 from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.model.criterion import candidates_of
 from sparsekit.core.outcomes.moves import Moves
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.solving.selection import columns_of
 
-_REFITTED = 4
+_REFITTED = 4  # The score test understates a large gain, so this many of the best get a fit.
 _REMEMBERED = 2**24  # Numbers in each cache.
 
 
@@ -23,7 +24,7 @@ class OutcomeSampler:
     def __init__(self, outcome: Outcome, best: OutcomeFit, empty_odds: Array) -> None:
         self._outcome, self._best, self._empty_odds = outcome, best, empty_odds
         problem, (n, size) = outcome.problem, best.design.shape
-        self._labels = np.arange(problem.n_features) if problem.groups is None else problem.groups
+        self._labels = candidates_of(problem)
         self.n_choices = problem.n_candidates
         self.cost_per_candidate = (5e4 + n * (size + 4) * 4) / self.n_choices + n / 10
         room = _REMEMBERED // (n * (size + 8) + self.n_choices) + 1

@@ -7,15 +7,15 @@ from sparsekit.core.matrix.base import in_blocks
 from sparsekit.core.model.criterion import Criterion, plausible_rise
 from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
 from sparsekit.core.solving.result import Result
-from sparsekit.core.solving.selection import whole_groups
+from sparsekit.core.solving.selection import columns_of, whole_groups
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.subsets.factors import DEPENDENT
 from sparsekit.core.subsets.fit import Fit, fit_support
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
-MOST_COLUMNS = 4096
-_MOST_SAMPLED = 64  # Members of the answer. Of more, the certain ones are held.
-_CERTAIN = 8  # Times the rise in RSS that is about as likely.
+MOST_COLUMNS = 4096  # Their Gram matrix takes 130 MB.
+_MOST_SAMPLED = 64  # In a longer answer, the certain members are held fixed.
+_CERTAIN = 8  # Losing a certain member costs this many times the rise in RSS that is plausible.
 
 
 class Pool:
@@ -57,10 +57,8 @@ class Pool:
 
     def _place(self, given: Problem, answer: Result) -> tuple[StandardProblem, Fit]:
         """Standardise, and fit the answer there."""
-        standard, chosen = (
-            Standardized(given, keep_twins=True),
-            np.setdiff1d(answer.support, self.held),
-        )
+        standard = Standardized(given, keep_twins=True)
+        chosen = np.setdiff1d(answer.support, self.held)
         self.standard, problem, self.columns = standard, standard.problem, standard.columns
         self.support, self.values = self.columns.searchsorted(chosen), np.empty(0)
         if problem.alphabet is None or problem.is_joint:
@@ -98,7 +96,7 @@ def _is_certain(problem: Problem, fit: Fit) -> Array:
 def correlations(problem: Problem, candidate: int) -> Array:
     """Return the size of a candidate's correlation with each; for groups, the largest."""
     unit, groups = problem.matrix.unit(), problem.groups
-    own = np.array([candidate]) if groups is None else np.flatnonzero(groups == candidate)
+    own = columns_of(problem, np.array([candidate]))
     sizes = np.abs(unit.correlate(unit.columns(own))).max(axis=1)
     if groups is None:
         return np.asarray(sizes)

@@ -8,6 +8,7 @@ import numpy as np
 from sparsekit.analysis.posterior import slab_kernel
 from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, SHARPEST, Likelihood, Sweep
 from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.model.criterion import candidates_of
 from sparsekit.core.problem import Problem
 
 
@@ -18,19 +19,16 @@ class SlabSampler:
 
     def __init__(self, problem: Problem, empty_odds: Array) -> None:
         self._problem, self._empty_odds = problem, empty_odds
-        self._labels = np.arange(problem.n_features) if problem.groups is None else problem.groups
+        self._labels = candidates_of(problem)
         self.n_choices = count = problem.n_candidates
-        self._width = width = int(np.bincount(self._labels).max())
+        self._width = width = int((sizes := np.bincount(self._labels)).max())
         X = problem.matrix.dense().reshape(problem.n_bands, -1, problem.n_features)
         Y = problem.snapshots.reshape(problem.n_bands, X.shape[1], -1)
         if Y.shape[2] > Y.shape[1]:  # Only Y·Yᴴ matters.
             Y = np.linalg.qr(Y.conj().mT).R.conj().mT
         # Zero columns, which change nothing, give all groups the same width.
-        order = self._labels.argsort(kind="stable")
-        within = np.empty_like(order)
-        within[order] = np.arange(len(order)) - self._labels[order].searchsorted(
-            self._labels[order]
-        )
+        order, within = self._labels.argsort(kind="stable"), np.empty_like(self._labels)
+        within[order] = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(sizes)
         data = np.zeros((*X.shape[:2], width * count + Y.shape[2]), X.dtype)
         data[:, :, within * count + self._labels] = X
         data[:, :, width * count :] = self._Y = Y

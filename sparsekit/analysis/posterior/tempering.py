@@ -14,8 +14,15 @@ from sparsekit.core.parallel import cores_for_one_call, thread_team
 HEATS = 0.85 ** np.arange(6)
 """The power to which each replica raises the likelihood."""
 
-_FRESH_EVERY = 100  # Sweeps.
-_MOST_KEPT = 2000
+UNSETTLED = 0.3
+"""A change in a probability between two stages that shows sampling to be far from done."""
+
+_SETTLED = 0.03
+_WORK = 4e8  # Choices weighed at effort 1, in about a second; up to four times that if unsettled.
+_FEWEST_SWEEPS, _MOST_SWEEPS = 160, 20_000
+_FEWEST_DRAWS = 8000  # Of a slot, which allows a long support fewer sweeps.
+_FRESH_EVERY = 100  # Sweeps, after which replicas are rebuilt.
+_MOST_KEPT = 2000  # Supports of one stage.
 _REPAYS_THREAD = 4e4  # Choices weighed in a sweep, which take longer than waking a thread.
 
 
@@ -50,6 +57,8 @@ class Sample:
     """The probability of each candidate."""
     choices: Array
     """`supports` as the sampler's own choices."""
+    change: float = 0.0
+    """The most that a probability moved between the last two stages."""
 
     @classmethod
     def of_nothing(cls, n_candidates: int) -> "Sample":
@@ -73,17 +82,38 @@ class Ladder:
         rng: np.random.Generator,
         heats: Array = HEATS,
     ) -> None:
-        self._heats = heats
+        self._heats, self._start = heats, start
         self._sampler, self._n_candidates, self._rng = sampler, n_candidates, rng
         self._slots = np.full((len(heats), n_slots), EMPTY)
         self._slots[:, : len(start)] = start
         self._by_heat = np.arange(len(heats))
-        self.sweep_cost = self._slots.size * sampler.n_choices * sampler.cost_per_candidate
+        self._sweep_cost = self._slots.size * sampler.n_choices * sampler.cost_per_candidate
 
-    @property
-    def hottest(self) -> Array:
-        """The candidates that the hottest replica holds now."""
-        return self._candidates(self._slots[self._by_heat[-1]])
+    def settled(self, effort: float) -> Sample:
+        """Sample in stages of doubling length, until the last two agree or the work is done."""
+        fewest = min(_FEWEST_SWEEPS, _FEWEST_DRAWS / self._slots.shape[1])
+        n_sweeps = int(effort * np.clip(_WORK / self._sweep_cost, fewest, _MOST_SWEEPS)) // 16 + 1
+        for _ in range(4):  # This also lets the replicas forget where they started.
+            supports = self.run(n_sweeps // 4 + 1).supports
+            self._sampler.learn(supports[:: len(supports) // 10 + 1])
+        later = self.run(n_sweeps)
+        for doubling in (2, 4, 8, 16, 32):
+            earlier, later = later, self.run(doubling * n_sweeps)
+            change = float(np.abs(later.inclusion - earlier.inclusion).max())
+            is_clear = change < _SETTLED and not self._is_melted()
+            if is_clear or (doubling >= 8 and change < UNSETTLED / 2):
+                break
+        return Sample(
+            np.concatenate([earlier.supports, later.supports]),
+            (earlier.inclusion + 2 * later.inclusion) / 3,
+            np.concatenate([earlier.choices, later.choices]),
+            change,
+        )
+
+    def _is_melted(self) -> bool:
+        """Say whether the hottest replica has left the start. It may yet find a rival support."""
+        start, hottest = map(self._candidates, (self._start, self._slots[self._by_heat[-1]]))
+        return bool(np.isin(start, hottest).sum() < 0.8 * len(start))
 
     def _candidates(self, slots: Array) -> Array:
         return np.where(slots == EMPTY, EMPTY, slots % self._n_candidates)
@@ -93,7 +123,7 @@ class Ladder:
         sampler, slots, order, rng = self._sampler, self._slots, self._by_heat, self._rng
         heats, fits, tally = np.empty(len(order)), np.empty(len(order)), np.zeros(sampler.n_choices)
         sweep = Sweep(slots, heats, np.empty(slots.shape), tally, fits)
-        repaid = int(self.sweep_cost / _REPAYS_THREAD) if sampler.is_compiled else 1
+        repaid = int(self._sweep_cost / _REPAYS_THREAD) if sampler.is_compiled else 1
         n_threads, kept = max(1, min(repaid, len(order), cores_for_one_call())), []
         # Hot replicas move more and take longer, so each thread gets a spread of heats.
         shares, redraw = (

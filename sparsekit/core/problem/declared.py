@@ -511,3 +511,10 @@ def check_setting_names(changes: Iterable[str], known: Iterable[str]) -> None:
     """Refuse a misspelt name."""
     for name in set(changes) - set(known):
         raise InvalidProblem(f"A problem has no setting {name!r}.{did_you_mean(name, known)}")
+
+
+def checked_problem(problem: object) -> Problem:
+    """Return a `Problem`, and refuse anything else."""
+    if not isinstance(problem, Problem):
+        raise InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
+    return problem

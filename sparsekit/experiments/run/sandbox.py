@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from sparsekit.core.errors import SparsekitError
-from sparsekit.core.parallel import start_python
+from sparsekit.core.processes import start_python
 from sparsekit.experiments.run.shipment import Shipment
 from sparsekit.experiments.run.watchdog import TIMEOUT_MARK
 from sparsekit.experiments.store.records import Record, Task

@@ -46,9 +46,7 @@ def lasso_path(
         engine: As for the `lasso` solver.
     """
     lasso, fractions = Lasso(engine=engine), _checked(penalties)
-    if not isinstance(problem, sk.Problem):
-        raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
-    if objection := lasso.objection(problem):
+    if objection := lasso.objection(tk.checked_problem(problem)):
         raise sk.IncompatibleSolver(f"The LASSO path {objection}.")
     if problem.is_covariance or problem.max_residual is not None:
         raise sk.IncompatibleSolver("The LASSO path needs the vectors, and takes no max_residual.")

@@ -1,4 +1,4 @@
-"""The other half: learn the distribution of the coefficients from noisy views, and denoise them.
+"""The denoiser of message passing, which learns the distribution of the coefficients as it goes.
 
 The prior is a mixture of zero and of one slab at many scales, with weights fitted by EM. All views
 have the same error variance, so the work is done on a histogram of them.
@@ -16,7 +16,8 @@ from sparsekit_builtin.solvers.search.slabs import Slab
 
 _BINS_PER_UNIT = 40  # Of asinh(view / its error).
 _EM_STEPS = 60
-_REACH, _MOST_GRADES, _LEAST_IN_GRADE = 3, 24, 500
+_REACH = 3  # Entries on each side that make up the context of one.
+_MOST_GRADES, _LEAST_IN_GRADE = 24, 500  # Each grade of context needs entries to fit its weights.
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,8 @@ class Mixture:
             free = problem if problem.alphabet is None else problem.replace(amplitudes="any")
             span = max(np.abs(seen).max() ** 2 / (self.faintest * error), 1)
             steps = np.arange(math.ceil(math.log(span, self.ratio)) + 1)
-            slab, powers = (
-                Slab.of(free, self.shape),
-                list(self.faintest * error * self.ratio**steps),
-            )
+            slab = Slab.of(free, self.shape)
+            powers = list(self.faintest * error * self.ratio**steps)
         parts = [slab.observe(seen, np.asarray(error), power) for power in powers]
         logs, means, squares = np.stack([np.zeros((3, len(seen))), *parts], axis=1)
         likelihoods = np.exp(logs.real - logs.real.max(axis=0))

@@ -10,7 +10,8 @@ import numpy as np
 
 from sparsekit import toolkit as tk
 
-_NODES, _MOST_STEPS = 16, 12
+_NODES = 16  # Of the quadrature.
+_MOST_STEPS = 12  # Of conjugate gradients. The nodes must integrate a polynomial of this degree.
 _ENOUGH = 0.03  # The share of e that conjugate gradients may leave.
 _FLAT = 1e-3  # The spread of the spectrum, over its mean, that counts as none.
 

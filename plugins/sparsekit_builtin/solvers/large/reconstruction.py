@@ -12,9 +12,10 @@ from sparsekit_builtin.solvers.large.denoising import COMPRESSIBLE
 from sparsekit_builtin.solvers.search.auto import Auto
 
 _MOST_ROUNDS = 200
-_FOLDS, _ENOUGH_HELD_OUT = 10, 200  # Rows.
+_FOLDS = 10
+_ENOUGH_HELD_OUT = 200  # So many rows fix one proportion well, and further folds are skipped.
 _SMALL_SHARE = 0.25
-_SEARCH = Auto(effort=0.2)
+_SEARCH = Auto(effort=0.2)  # It runs in every fold.
 
 
 def reconstruct(problem: sk.Problem, *, seed: Any = 0) -> tk.Array:
@@ -25,15 +26,14 @@ def reconstruct(problem: sk.Problem, *, seed: Any = 0) -> tk.Array:
     has orthonormal rows, it is averaged with the sparse fit of `solve`, in the proportion that
     best predicts held-out rows. Snapshots are taken one by one.
     """
-    if not isinstance(problem, sk.Problem):
-        raise sk.InvalidProblem(f"Expected sparsekit.Problem(X, y), not {type(problem).__name__}.")
+    problem = tk.checked_problem(problem)
     if problem.is_covariance or problem.n_bands > 1 or not problem.is_least_squares:
         raise sk.InvalidProblem(
             "reconstruct needs the measurements themselves, one dictionary, and Gaussian noise."
         )
     with tk.Watch("Reconstructing"):
         singles = (problem.derive(y=y, n_snapshots=1) for y in problem.snapshots.T)
-        coef = np.stack([_of_vector(each, np.random.default_rng(seed)) for each in singles], axis=1)
+        coef = np.stack([_of_vector(each, tk.make_rng(seed)) for each in singles], axis=1)
     return coef if problem.is_joint else coef[:, 0]
 
 
@@ -54,10 +54,15 @@ def _blended(problem: sk.StandardProblem, rng: np.random.Generator) -> tk.Array:
     sparse = sk.solve(problem, _SEARCH, seed=rng)
     if sparse.status is sk.Status.EXACT_FIT and 2 * len(sparse.support) < n:
         return sparse.coef
-    gaps, misses = [], []
-    for held_out in np.array_split(rng.permutation(n), _FOLDS)[
-        : 1 + _FOLDS * _ENOUGH_HELD_OUT // n
-    ]:
+    share = _share_of_message_passing(problem, rng)
+    return np.asarray(share * passed.means + (1 - share) * sparse.coef)
+
+
+def _share_of_message_passing(problem: sk.StandardProblem, rng: np.random.Generator) -> float:
+    """Return its weight in the average with the sparse fit that best predicts held-out rows."""
+    n, gaps, misses = len(problem.y), [], []
+    folds = np.array_split(rng.permutation(n), _FOLDS)
+    for held_out in folds[: 1 + _FOLDS * _ENOUGH_HELD_OUT // n]:
         weights = np.ones(n)
         weights[held_out] = 0
         rest = tk.Standardized(problem.derive(weights=weights), keep_twins=True)
@@ -67,20 +72,17 @@ def _blended(problem: sk.StandardProblem, rng: np.random.Generator) -> tk.Array:
             _message_passing(rest.problem, rng).means,
             sk.solve(rest.problem, _SEARCH, seed=rng).coef,
         )
-        soft, hard = (
+        dense, sparse = (
             problem.matrix.times(rest.in_user_columns(each * rest.coef_units))[held_out]
             for each in fits
         )
-        gaps.append(soft - hard)
-        misses.append(problem.y[held_out] - hard)
+        gaps.append(dense - sparse)
+        misses.append(problem.y[held_out] - sparse)
     gap, miss = np.concatenate([[0], *gaps]), np.concatenate([[0], *misses])
-    share = np.clip(np.vdot(gap, miss).real / (tk.energy(gap) or 1), 0, 1)
+    share = float(np.clip(np.vdot(gap, miss).real / (tk.energy(gap) or 1), 0, 1))
     # On coherent columns a blurred θ predicts well too, so a small share must be beyond chance.
-    if share < _SMALL_SHARE and share**2 * tk.energy(gap) < tk.luck(0) * tk.energy(miss) / len(
-        miss
-    ):
-        return sparse.coef
-    return np.asarray(share * passed.means + (1 - share) * sparse.coef)
+    is_luck = share**2 * tk.energy(gap) < tk.luck(0) * tk.energy(miss) / len(miss)
+    return 0.0 if share < _SMALL_SHARE and is_luck else share
 
 
 def _message_passing(problem: sk.StandardProblem, rng: np.random.Generator) -> vamp.Round:

@@ -8,7 +8,7 @@ from sparsekit_builtin.solvers.search.schedule import Stage
 from sparsekit_builtin.solvers.search.state import SAMPLED, SearchState
 
 _MOST_SWAPPED = 100  # Weighing every swap takes a product for each chosen column.
-_FEW = 2000  # Neighbours.
+_FEW = 2000  # A column with up to this many neighbours has few, however narrow X is.
 _SLOW = 0.7  # Errors that fall no faster than this will not uncover further entries.
 
 
@@ -94,7 +94,7 @@ def message_passing(state: SearchState, rounds: int = 100) -> tk.Fit:
         support = np.sort(np.argpartition(-sizes, problem.k - 1)[: problem.k])
     if problem.groups is not None:
         chosen = tk.ranking(problem, sizes)[: problem.k or tk.count_chosen(problem, support)]
-        support = np.isin(problem.groups, chosen).nonzero()[0]
+        support = tk.columns_of(problem, chosen)
     return sk.fit_support(problem, support, latest.means[support])
 
 

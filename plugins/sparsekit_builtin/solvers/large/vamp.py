@@ -15,8 +15,8 @@ from sparsekit_builtin.solvers.large.denoising import Mixture
 from sparsekit_builtin.solvers.large.linear_step import LinearStep
 
 _FIRST_NOISE = 0.02  # Of the variance of y.
-_PATIENCE, _PROGRESS = 4, 0.99
-_STEEPEST = 0.95
+_PATIENCE, _PROGRESS = 4, 0.99  # It ends after so many rounds that leave this share of the error.
+_STEEPEST = 0.95  # The denoiser's mean slope. At 1 the next guess would be infinite.
 
 
 class Round(NamedTuple):
@@ -35,7 +35,7 @@ class Round(NamedTuple):
 def rounds(
     problem: sk.StandardProblem, prior: Mixture, rng: np.random.Generator, most: int
 ) -> Iterator[Round]:
-    """Yield the best round after each, until the errors stop falling."""
+    """After each round yield the best so far, until the errors stop falling."""
     n, d = problem.matrix.shape
     linear = LinearStep(problem.matrix, problem.y, rng)
     guess, variance = np.zeros(d, problem.y.dtype), problem.y_energy / linear.trace

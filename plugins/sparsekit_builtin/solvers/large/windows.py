@@ -15,11 +15,11 @@ from sparsekit import toolkit as tk
 
 _WIDEST = 160  # Columns in a window.
 _SPARE_ROOM = 4  # Columns that one visit may add.
-_FIRST_BATCH, _GROWTH = 256, 24
-_INTERFERENCE = (
-    0.2  # A correlation waits for a later round if a stronger one may explain this much.
-)
-_STIR = 0.1  # Of the price: a smaller change in a squared slope unsettles nothing.
+_FIRST_BATCH, _GROWTH = 256, 24  # A round may add this many, and as many for each chosen column.
+# A correlation waits for a later round if a stronger one may explain this share of it.
+_INTERFERENCE = 0.2
+# A column's window is searched again once its squared slope moves by this share of the price.
+_STIR = 0.1
 _ALIKE = 0.5  # The cosine from which one column can pass for another.
 _MOST_ROUNDS = 60
 
