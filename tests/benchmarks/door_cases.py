@@ -35,6 +35,15 @@ INPUTS = {
 }
 
 
+def redraw_inputs(seed):
+    """Stretch n and d of each input by up to a quarter, and k in step with n."""
+    rng = np.random.default_rng(seed)
+    for name, given in INPUTS.items():
+        rows, columns = rng.uniform(0.8, 1.25, 2)
+        sizes = (round(each) for each in (given.n * rows, given.d * columns, given.k * rows))
+        INPUTS[name] = Input(given.design, *sizes, given.dtype, given.is_table)
+
+
 @dataclass
 class Case:
     X: np.ndarray

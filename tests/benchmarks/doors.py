@@ -1,11 +1,14 @@
 """Every solver through every interface, beside the fastest peer for the same job.
 
-    python tests/benchmarks/doors.py [--parts solve,peers,doors,cold] [--solvers A,B] [--inputs A,B]
+    python tests/benchmarks/doors.py [--parts A,B] [--solvers A,B] [--inputs A,B] [--fresh SEED]
 
 solve   `sk.solve` on each input: warm time, peak memory, and whether the support was found.
 peers   The same beside each peer that does the job, and where our time goes.
 doors   `solve`, `solve_each`, `compare`, the estimator and the command, on each input.
+forms   `auto` with nothing declared, on each form of X and under each model, and the commands.
 cold    The command in a new process, first with nothing compiled and then again.
+
+`--fresh` redraws the sizes of every input, to shapes that nobody has profiled.
 """
 
 from harness import race  # isort: skip
@@ -25,13 +28,24 @@ from statistics import median
 from unittest import mock
 
 import numpy as np
-from door_cases import INPUTS, JOINT, N_SNAPSHOTS, NOISE, REGISTRY, SIGNALS, accepts, make_case
+from door_cases import (
+    INPUTS,
+    JOINT,
+    N_SNAPSHOTS,
+    NOISE,
+    REGISTRY,
+    SIGNALS,
+    accepts,
+    make_case,
+    redraw_inputs,
+)
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit.sklearn import SparseRegressor
 
 MOST_PROBLEMS = 16  # In one call of `solve_each` or `compare`.
+STREAM = 300  # Solves on a prepared X before it is timed.
 
 
 def timed(run):
@@ -73,33 +87,48 @@ def time_peers(solver, inputs):
 
 
 def beside_peers(job, case):
-    """Race peers that are handed X ready for use, and peers that start from the user's X."""
+    """Race from the user's X, and with X made ready beforehand on both sides."""
     from door_peers import prepared
 
-    X, y = prepared(case, job)
-    contenders = {"ours": lambda: sk.solve(case.problem(**job.changes), job.spec, refit=job.refit)}
+    def ours(X):
+        problem = sk.Problem(X, case.y, **case.known | job.changes)
+        return sk.solve(problem, job.spec, refit=job.refit)
+
+    (X, y), ready = prepared(case, job), sk.prepare(case.X)
+    started = time.perf_counter()
+    for _ in range(STREAM):  # A prepared X keeps its Gram matrix once that has been repaid.
+        if ours(ready) and time.perf_counter() - started > 2:
+            break
+    contenders = {
+        ("ours", "raw"): lambda: ours(case.X).coef,
+        ("ours", "ready"): lambda: ours(ready).coef,
+        ("ours", "notes"): lambda: ours(case.X).notes,
+    }
     for name, peer in job.peers.items():
-        contenders[name] = partial(peer, X, y)
         contenders[name, "raw"] = lambda peer=peer: peer(*prepared(case, job))
-    times, answers = race(contenders, rounds=7, seconds=2)
+        contenders[name, "ready"] = partial(peer, X, y)
+    times, answers = race(contenders, rounds=9, seconds=2)
 
     units = tk.column_norms(case.X) / tk.column_norms(X)
-    our_loss = job.loss(X, y, (answers["ours"].coef.T * units).T)
-    behind = {name: (job.loss(X, y, answers[name]) - our_loss) / tk.energy(y) for name in job.peers}
+    our_loss = job.loss(X, y, (answers["ours", "raw"].T * units).T)
+    behind = {
+        name: (job.loss(X, y, answers[name, "ready"]) - our_loss) / tk.energy(y)
+        for name in job.peers
+    }
     # A peer that fits worse does not count, unless all do.
     counted = [name for name in behind if behind[name] < 1e-5] or list(behind)
-    fastest = min(counted, key=times.get)
-    from_raw = min(times[name, "raw"] for name in counted)
-    notes = [
+    cells = []
+    for start, words in (("raw", "from X"), ("ready", "prepared")):
+        fastest = min(counted, key=lambda name, start=start: times[name, start])
+        theirs, own = times[fastest, start], times["ours", start]
+        cells.append(f"{words} {theirs / own:5.2f}x {fastest} ({own * 1e3:.3g} ms)")
+    cells.append(f"with notes {times['ours', 'notes'] * 1e3:.3g} ms")
+    cells += [
         f"{name} fits {'worse' if gap > 0 else 'BETTER'}"
         for name, gap in behind.items()
         if abs(gap) >= 1e-5
     ]
-    return (
-        f"{times[fastest] / times['ours']:7.2f}x {fastest} ({times[fastest] * 1e3:.3g} ms), "
-        f"{from_raw / times['ours']:.2f}x from the user's X; ours {times['ours'] * 1e3:.3g} ms = "
-        f"{breakdown(job, case)}  {'; '.join(notes)}"
-    )
+    return "; ".join([*cells, breakdown(job, case)])
 
 
 def breakdown(job, case):
@@ -172,6 +201,23 @@ def doors(solver, name):
         yield "command", timed(command(solver, case, folder))
 
 
+def time_forms(inputs):
+    from door_forms import jobs
+
+    rows = defaultdict(str)
+    for name in inputs:
+        case = make_case(name, "auto")
+        with tempfile.TemporaryDirectory() as folder:
+            for job, run in jobs(case, folder):
+                found = run()
+                is_wrong = isinstance(found, np.ndarray) and found.dtype.kind == "i"
+                is_wrong = is_wrong and found.tolist() != [*case.support] * (job != "pure noise")
+                rows[job] += f"{warm_time(run) * 1e3:17.1f} ms{'✗' if is_wrong else ' '}"
+    print("\nforms" + " " * 19 + "".join(f"{each:>21}" for each in inputs))
+    for job, cells in rows.items():
+        print(f"{job:<24}{cells}")
+
+
 def time_cold(solver):
     with tempfile.TemporaryDirectory() as folder:
         run = command(solver, make_case("correlated", solver), folder, NUMBA_CACHE_DIR=folder)
@@ -182,12 +228,16 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")  # The peers' convergence warnings: the fit is checked here.
     parser = argparse.ArgumentParser(usage=__doc__)
     for option, default in (
-        ("--parts", ["solve", "peers", "doors", "cold"]),
+        ("--parts", ["solve", "peers", "doors", "forms", "cold"]),
         ("--solvers", [*REGISTRY.solvers, "cov-ml:early_stop=true"]),
         ("--inputs", list(INPUTS)),
     ):
         parser.add_argument(option, type=lambda text: text.split(","), default=default)
+    parser.add_argument("--fresh", type=int)
     chosen = parser.parse_args()
+    if chosen.fresh is not None:
+        redraw_inputs(chosen.fresh)
+    print(", ".join(f"{name} {n} × {d} k={k}" for name, (_, n, d, k, *_) in INPUTS.items()))
     parts = {
         "solve": partial(time_solve, inputs=chosen.inputs),
         "peers": partial(time_peers, inputs=chosen.inputs),
@@ -195,6 +245,11 @@ if __name__ == "__main__":
         "cold": time_cold,
     }
     for part in chosen.parts:
+        if part == "forms":
+            time_forms(
+                [each for each in chosen.inputs if each not in ("complex", "float32", "table")]
+            )
+            continue
         print(
             f"\n{part:<24}" + "".join(f"{each:>21}" for each in chosen.inputs) * (part == "solve")
         )
