@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, as_numbers, check_finite, frozen
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.subsets.factors import DEPENDENT
+from sparsekit.core.subsets.factors import DEPENDENT, lapack
 
 STORED_DIGITS = 1e-6  # Covariances are often stored in single precision.
 
@@ -36,14 +36,23 @@ def checked_covariance(what: str, covariance: Any, n_rows: int) -> Array:
         raise InvalidProblem(f"{what} has shape {matrix.shape}; it must be {(n_rows, n_rows)}.")
     check_finite(what, matrix)
     correlation, _ = as_correlation(matrix)
-    if not np.allclose(correlation, correlation.conj().T, rtol=0, atol=STORED_DIGITS):
+    if np.abs(correlation - correlation.conj().T).max() > STORED_DIGITS:
         raise InvalidProblem(f"{what} is not symmetric (Hermitian), so it is not a covariance.")
-    spectrum = np.linalg.eigvalsh(correlation)
-    if spectrum[0] < -STORED_DIGITS * spectrum[-1]:
+    if not _is_semi_definite(correlation):
         raise InvalidProblem(f"{what} has a negative eigenvalue, so it is not a covariance.")
     if what == "noise_cov" and not matrix.diagonal().all():
         raise InvalidProblem("noise_cov has a zero on its diagonal: every row needs some noise.")
     return matrix
+
+
+def _is_semi_definite(correlation: Array) -> bool:
+    """Try a factorisation, which is ten times quicker than the eigenvalues and usually shows it."""
+    lifted = correlation.copy()
+    lifted.flat[:: len(lifted) + 1] += STORED_DIGITS
+    if not lapack("potrf", lifted.dtype.char)(lifted.T, overwrite_a=True)[1]:
+        return True
+    spectrum = np.linalg.eigvalsh(correlation)
+    return bool(spectrum[0] >= -STORED_DIGITS * spectrum[-1])
 
 
 def as_correlation(covariance: Array) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """A support recovery problem: the data, and what is known about the answer."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from sparsekit.core.problem.amplitudes import (
     sign_of,
 )
 from sparsekit.core.problem.arguments import (
-    REAL,
     NoiseModel,
     check_one_unit,
     check_same_rows,
@@ -43,6 +42,7 @@ from sparsekit.core.problem.arguments import (
     numbered_groups,
 )
 from sparsekit.core.problem.atoms import Atoms, checked_atoms
+from sparsekit.core.problem.clashes import check_form, check_target, checked_k
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
 from sparsekit.core.problem.outcomes import FamilyName, checked_family, outcome_fields
@@ -113,6 +113,8 @@ class Problem:
     family: FamilyName | None = None
     row_filter: RowTransform | None = None
     """Whitens the weighted rows. The core sets it while it fits autocorrelated noise."""
+    is_provisional: bool = False
+    """The core sets it for a search that only starts the fit of a noise model, and may be brief."""
     max_residual: float | None
     n_measurements: int
     """How many rows the data stand for, n: those of `y`, unless `is_gram`."""
@@ -218,15 +220,8 @@ class Problem:
             target_levels=levels,
             family=checked_family(family),
         )
-        if max_residual is not None and coordinates is not None:
-            raise InvalidProblem(
-                "max_residual counts columns, and coordinates (or from_atoms) count sources. "
-                "Declare noise_std, or pass the grid's columns alone."
-            )
-        if max_residual is not None and not self.is_least_squares:
-            raise InvalidProblem(
-                "max_residual bounds a least-squares fit, so it needs Gaussian noise."
-            )
+        if max_residual is not None:
+            check_target(self)
         if not self.is_linear:
             self.__dict__.update(outcome_fields(self))
         if not normalize:
@@ -330,29 +325,8 @@ class Problem:
         return problem.derive(atoms=checked)._with_form_checked(problem.k)
 
     def _with_form_checked(self, k: Any) -> Self:
-        """Refuse what needs rows that this form of the data does not have, and set k."""
-        by_row = {"weights": self.weights is not None, "noise_cov": self.noise_cov is not None}
-        by_row["intercept"] = bool(self.intercept)
-        if not self.has_own_rows and not self.is_linear:
-            raise InvalidProblem(f"family={self.family!r} needs the rows of X and y.")
-        if not self.has_own_rows and not self.is_least_squares:
-            raise InvalidProblem(f"noise_model={self.noise_model!r} needs the rows of X and y.")
-        if self.atoms and self.noise_model == "robust":
-            raise InvalidProblem("from_atoms takes no robust noise. Give bad rows a weight of 0.")
-        if self.is_covariance and self.intercept:
-            raise InvalidProblem("An intercept cannot be fitted from a covariance.")
-        if self.is_covariance and self.max_residual is not None:
-            raise InvalidProblem(
-                "max_residual needs the vectors, which a covariance does not hold."
-            )
-        for setting, is_given in (by_row | {"keep": len(self.keep) > 0}).items():
-            if is_given and self.n_bands > 1:
-                raise InvalidProblem(f"{setting} cannot be used with bands. Whiten each band.")
-            if is_given and self.is_gram and setting in by_row:
-                raise InvalidProblem(
-                    f"{setting} needs the rows, so apply it before forming the Gram matrix. For an "
-                    "intercept, centre X and y and pass n − 1, or keep a column of ones."
-                )
+        """Check the declarations against this form of the data, and set k."""
+        check_form(self)
         if not self.is_covariance:
             return self.derive(k=self.check_k(k))
         # The factor's coefficients are mixtures of the true ones, with other signs and sizes. All
@@ -468,23 +442,7 @@ class Problem:
 
     def check_k(self, k: Any) -> int | None:
         """Return `k` as an integer, or say which bound of this problem it breaks."""
-        if k is None:
-            return None
-        if isinstance(k, bool) or not isinstance(k, REAL) or k % 1:
-            raise InvalidProblem(f"k is {k!r}; it must be a whole number.")
-        count = int(cast(float, k))
-        if count < 0:
-            raise InvalidProblem(f"k is {count}; it cannot be negative.")
-        if count > self.n_candidates:
-            what = "columns" if self.groups is None else "groups"
-            what += " that are not kept" if len(self.keep) else ""
-            raise InvalidProblem(f"k is {count}, above the number of {what}, {self.n_candidates}.")
-        if count > self.n_measurements and not self.is_joint and self.amplitudes == "any":
-            raise InvalidProblem(
-                f"k is {count}, above the number of rows, {self.n_measurements}: one vector with "
-                "free amplitudes cannot determine that many. Declare amplitudes, or add snapshots."
-            )
-        return count
+        return checked_k(self, k)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Problem is immutable; build a new one to change {name}.")

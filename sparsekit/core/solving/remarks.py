@@ -12,7 +12,7 @@ from sparsekit.core.model.student import StudentT, has_heavy_tails
 from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import Problem, StandardProblem
 from sparsekit.core.problem.outcomes import may_have_family, two_values
-from sparsekit.core.solving.rounds import Found
+from sparsekit.core.solving.found import Found
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.elimination import eliminate

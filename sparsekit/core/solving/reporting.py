@@ -19,9 +19,9 @@ from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving import remarks, target
 from sparsekit.core.solving.copies import first_copies, unused_copies
 from sparsekit.core.solving.deferral import finished
+from sparsekit.core.solving.found import Found
 from sparsekit.core.solving.off_grid import reported_locations
 from sparsekit.core.solving.result import Result
-from sparsekit.core.solving.rounds import Found
 from sparsekit.core.solving.selection import Answer, contributions, scores_of, whole_groups
 from sparsekit.core.solving.solver import SizeTried, Solver
 from sparsekit.core.solving.status import Status

@@ -1,120 +1,35 @@
 """Run a least-squares solver under another model: search, refit the model, and search again."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, column_energies
-from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.model.choice import ModelChoice, Undeclared, Weighed
 from sparsekit.core.model.criterion import count_chosen
-from sparsekit.core.model.evidence import is_decisive
-from sparsekit.core.model.leverage import far_rows, has_wild_entry
-from sparsekit.core.model.prior import DECISIVE, luck
+from sparsekit.core.model.leverage import far_rows
+from sparsekit.core.model.prior import luck
 from sparsekit.core.model.regression import Regression
-from sparsekit.core.model.symptoms import SUSPECT, symptoms_of
 from sparsekit.core.problem import NO_COLUMNS, Problem
+from sparsekit.core.solving.found import Found, Search
 from sparsekit.core.solving.selection import Answer, scores_of
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
-from sparsekit.core.solving.watch import report
-from sparsekit.core.subsets.fit import EXACT, fit_support
+from sparsekit.core.subsets.fit import fit_support
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
 _MOST_ROUNDS = 10
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
-_LARGEST_REGRESSION = 2**28  # Multiply-adds for one step, beside a search that takes only products.
 _NEGLIGIBLE = 0.05  # Of a column's spread.
 _PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
 
 
-class Found(NamedTuple):
-    """An answer, the standard form that it is in, and its fit under the model if one was made."""
+class Rounds:
+    """The regressions that have been weighed for one problem, and the searches behind them."""
 
-    standard: Standardized
-    answer: Answer
-    regression: Regression | None = None
-
-    @property
-    def support(self) -> Indices:
-        """In the user's columns."""
-        return self.standard.columns[self.answer.fit.support]
-
-    def reported(self) -> Self:
-        """Tell a waiting user of this answer, before more work goes into it."""
-        fit = self.answer.fit
-        report(self.standard.problem, fit.support, fit.coef, fit.rss, is_best=True)
-        return self
-
-
-def under_model(search: Callable[[Problem], Found], problem: Problem, learns: bool) -> Found:
-    """Return the answer of `search` under the declared model or, if it `learns`, the likeliest."""
-    undeclared = Undeclared.of(problem) if learns else Undeclared(False, False)
-    if problem.is_least_squares and not any(undeclared):
-        return search(problem)
-    signs = symptoms_of(problem.y.real)
-    if problem.is_least_squares and problem.matrix.is_large:
-        return _with_few_searches(search, problem, undeclared, signs.offset > DECISIVE)
-    is_clean = not (undeclared.noise and has_wild_entry(problem.matrix))
-    if problem.is_least_squares and is_clean and not _is_suspect(undeclared, *signs):
-        found = search(problem).reported()
-        if found.answer.fit.exact or not _is_suspect(undeclared, *_residual_symptoms(found)):
-            return found
-        return _Rounds(search, problem, undeclared).after(found)
-    rounds = _Rounds(search, problem.derive(design=prepare(problem.design)), undeclared)
-    if signs.tails > SUSPECT and rounds.has_stray_rows():
-        found = rounds.from_nothing()
-        if not problem.is_least_squares or _is_settled(found):
-            return found
-    return rounds.after(rounds.least_squares(signs.offset > DECISIVE))
-
-
-def _with_few_searches(
-    search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared, is_offset: bool
-) -> Found:
-    """Let only the residual cast doubt: through sparse columns, y never looks like white noise."""
-    rounds = _Rounds(search, problem, undeclared)
-    found = rounds.least_squares(is_offset)
-    standard, fit = found.standard, found.answer.fit
-    if not len(fit.residual):
-        return found
-    residual = standard.in_user_rows(fit.residual) * standard.y_unit
-    offset = standard.covariates(found.support, fit.coef * standard.coef_units[fit.support])[0]
-    if fit.exact:
-        is_zero = abs(offset) <= EXACT * standard.y_unit
-        return rounds.least_squares(False) if is_zero else found
-    signs = symptoms_of(residual + offset)
-    is_affordable = len(residual) * len(fit.support) ** 2 <= _LARGEST_REGRESSION
-    if is_affordable and max(signs[1:]) * undeclared.noise > SUSPECT:
-        return rounds.after(found)
-    return rounds.least_squares(signs.offset > DECISIVE)
-
-
-def _is_settled(found: Found) -> bool:
-    """Say whether an answer leaves no doubt under its own model."""
-    problem, fit = found.standard.problem, found.answer.fit
-    return fit.exact or (len(fit.support) > 0 and is_decisive(Neighbourhood(problem, fit)))
-
-
-def _is_suspect(undeclared: Undeclared, offset: float, *noise: float) -> bool:
-    return max(offset * undeclared.intercept, max(noise) * undeclared.noise) > SUSPECT
-
-
-def _residual_symptoms(found: Found) -> tuple[float, ...]:
-    fit = found.answer.fit
-    if not len(fit.residual):
-        return 0.0, 0.0
-    return symptoms_of(found.standard.in_user_rows(fit.residual), fit.columns)
-
-
-class _Rounds:
-    def __init__(
-        self, search: Callable[[Problem], Found], problem: Problem, undeclared: Undeclared
-    ) -> None:
+    def __init__(self, search: Search, problem: Problem, undeclared: Undeclared) -> None:
         self._find, self._problem = search, problem
         self._choice = ModelChoice(problem, undeclared)
         self._plain: dict[bool, Found] = {}
@@ -151,7 +66,11 @@ class _Rounds:
 
     def from_nothing(self) -> Found:
         """Go on from the model that y alone suggests."""
-        self._count_empty(self._search_from(self._empty.regression))
+        # That model takes the signal for noise, so no search under it could settle anything.
+        start = self._empty.regression
+        found = self._search(start.for_search().derive(is_provisional=True))
+        self._weigh(found, start)
+        self._count_empty(found)
         return self._converged()
 
     def _count_empty(self, found: Found) -> None:
@@ -203,7 +122,7 @@ class _Rounds:
         fit = found.answer.fit
         if fit.drop_costs is None or fit.drop_costs.min() < fit.rss:
             return False
-        return self._best.model.is_least_squares and _is_settled(found)
+        return self._best.model.is_least_squares and found.is_settled
 
     def _search_among_outliers(self, start: Regression) -> None:
         """Search again if a sparse column explains them, since all its rows pass for outliers.

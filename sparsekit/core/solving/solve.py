@@ -10,19 +10,20 @@ from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
 from sparsekit.core.solving import target
 from sparsekit.core.solving.answers import run_checked
 from sparsekit.core.solving.copies import with_copies_counted
+from sparsekit.core.solving.found import Found
 from sparsekit.core.solving.incumbent import Incumbent
 from sparsekit.core.solving.off_grid import off_the_grid
 from sparsekit.core.solving.outcomes import solve_outcome
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.reporting import result_of
 from sparsekit.core.solving.result import Result
-from sparsekit.core.solving.rounds import Found, under_model
 from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.selection import Answer, select
 from sparsekit.core.solving.sizing import solve_for_unknown_k
 from sparsekit.core.solving.solver import Estimate, Solver
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
+from sparsekit.core.solving.suspicion import under_model
 from sparsekit.core.solving.watch import Watch, searching
 from sparsekit.core.subsets.fit import fit_support
 

@@ -89,15 +89,20 @@ class Neighbourhood:
 
     def joint_gain(self, columns: Indices) -> float:
         """Return the fall in RSS from adding all of `columns`."""
-        B, fit = self._unit.columns(columns), self.fit
-        if fit.inverse is None:
-            inside = correlate(self.basis, B)
+        fit, gram = self.fit, self._unit.known_gram
+        if gram is None:
+            B = self._unit.columns(columns)
+            own, inside = correlate(B, B), correlate(self.basis, B)
+            correlations = correlate(B, self._free.residual)
         else:
-            inside = correlate(fit.inverse.root, correlate(fit.columns, B))
-        lower = cholesky(correlate(B, B) - correlate(inside, inside))
+            rows = gram.take(fit.support, axis=0)
+            whitening = triangular_inverse(cholesky(rows.take(fit.support, axis=1)))
+            own, inside = self._unit.gram(columns), whitening.dot(rows.take(columns, axis=1))
+            correlations = self.correlations[columns]
+        lower = cholesky(own - correlate(inside, inside))
         if min(lower.diagonal().real.tolist()) ** 2 > UNRESOLVED:
-            return energy(triangular_inverse(lower).dot(correlate(B, self._free.residual)))
-        A = np.concatenate([fit.columns, B], axis=1)
+            return energy(triangular_inverse(lower).dot(correlations))
+        A = np.concatenate([fit.columns, self._unit.columns(columns)], axis=1)
         return energy(A @ least_squares(A, self._free.residual))
 
     def drop_costs_in_turn(self, order: Indices) -> Array:

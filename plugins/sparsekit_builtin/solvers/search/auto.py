@@ -1,6 +1,7 @@
 """Pick solvers from a problem's shape and what is declared about it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -99,10 +100,9 @@ class Auto(Search):
             return replace(SOMP().run(problem, rng), stats={"ran": ["somp"], "found_by": "somp"})
         if problem.is_joint or _may_be_off_grid(problem):
             return self._by_covariance(problem, rng, [])
-        is_continuous = problem.alphabet is None or problem.groups is not None
         if large.needs_products(problem):
             return self.search(large.BY_PRODUCTS, problem, rng).estimate(problem)
-        run = self.search(CONTINUOUS if is_continuous else ON_ALPHABET, problem, rng)
+        run = self.search(_schedule_for(problem), problem, rng)
         if _holds_neighbours(problem, run.state.best):
             return self._by_covariance(problem, rng, list(run.state.turns))
         return run.estimate(problem)
@@ -115,6 +115,12 @@ class Auto(Search):
         estimate = solver.run(problem, rng)
         stats = {**estimate.stats, "ran": [*ran, solver.name], "found_by": solver.name}
         return replace(estimate, stats=stats)
+
+
+def _schedule_for(problem: sk.StandardProblem) -> Sequence[Stage]:
+    is_continuous = problem.alphabet is None or problem.groups is not None
+    schedule = CONTINUOUS if is_continuous else ON_ALPHABET
+    return schedule[:1] if problem.is_provisional else schedule
 
 
 def _is_beyond_covariances(problem: sk.Problem) -> bool:
