@@ -30,7 +30,8 @@ from sparsekit.core.model.prior import entry_cost, luck, size_cost
 from sparsekit.core.model.pruning import pruned
 from sparsekit.core.outcomes.incumbent import OutcomeIncumbent
 from sparsekit.core.outcomes.moves import Moves
-from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
+from sparsekit.core.outcomes.newton import STEP_LENGTHS
+from sparsekit.core.outcomes.outcome import PROGRESS, Outcome, OutcomeFit
 from sparsekit.core.parallel import in_processes, in_threads
 from sparsekit.core.problem import NO_COLUMNS, checked_problem
 from sparsekit.core.problem.outcomes import as_binomial
@@ -69,7 +70,9 @@ __all__ = [
     "EXACT",
     "MULTIPLY",
     "NO_COLUMNS",
+    "PROGRESS",
     "READ",
+    "STEP_LENGTHS",
     "UNRESOLVED",
     "Array",
     "Criterion",

@@ -26,9 +26,8 @@ from sparsekit.analysis.posterior.tempering import HEATS, UNSETTLED, Ladder, Sam
 from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.errors import InvalidOption
 from sparsekit.core.model.criterion import candidates_of, count_chosen, largest_k
-from sparsekit.core.outcomes.standard import StandardOutcome
+from sparsekit.core.outcomes.standard import StandardOutcome, may_learn_intercept
 from sparsekit.core.problem import NO_COLUMNS, Problem
-from sparsekit.core.solving.outcomes import may_learn_intercept
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.reporting import result_of
 from sparsekit.core.solving.result import column_name

@@ -1,5 +1,7 @@
 """Binomial and Poisson fits against their optimality conditions, brute force and invariances."""
 
+import gc
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import optimize, sparse, special, stats
 
 import sparsekit as sk
 from outcome_data import drawn, planted_outcome
+from sparsekit import toolkit as tk
 from sparsekit.core.outcomes.binomial import Binomial
 from sparsekit.core.outcomes.poisson import Clustered, Heterogeneous, Poisson
 
@@ -288,3 +291,26 @@ def test_compare_plants_outcomes(kind):
     settings = {"measurements": 200, "features": 30, "sparsity": 2, "trials": 3, "jobs": 0}
     (row,) = sk.compare(["omp"], noise_kind=kind, **settings)
     assert row["exact_rate"] == 1
+
+
+def test_the_lasso_intercept_is_unpenalised_when_events_are_rare():
+    X, y, _ = planted_outcome("binomial", 600, 40, 5, 1, 0.5, offset=-7)
+    problem = sk.Problem(X, y, family="binomial", intercept=True)
+    residual = y - sk.solve(problem, "lasso:penalty=1e-4", refit=False).predict(X)
+    unit = (X - X.mean(axis=0)) / X.std(axis=0)
+    penalty = 1e-4 * abs((y - y.mean()) @ unit).max()
+    assert abs(residual.sum()) < 1e-6 * penalty
+    assert abs(residual @ unit).max() == pytest.approx(penalty, rel=1e-5)
+
+
+@pytest.mark.parametrize("run", [sk.solve, partial(sk.uncertainty, effort=0.01)])
+def test_no_cycle_keeps_the_matrix_alive(run):
+    X, y, _ = easy("binomial", 100, 20, 2)
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is tk.Outcome for each in gc.get_objects())
+        run(sk.Problem(X, y, k=2))
+        assert sum(type(each) is tk.Outcome for each in gc.get_objects()) <= before
+    finally:
+        gc.enable()

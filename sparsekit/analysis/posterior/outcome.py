@@ -1,7 +1,8 @@
 """Gibbs sampling under the binomial or Poisson family, by Laplace's approximation."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from sparsekit.core.solving.selection import columns_of
 _REFITTED = 4  # The score test understates a large gain, so this many of the best get a fit.
 _REMEMBERED = 2**24  # Numbers in each cache.
 
+_Support = tuple[int, ...]
+
 
 class OutcomeSampler:
     """A slot holds a column or a group. Its best candidates are refitted, and the rest scored."""
@@ -27,9 +30,12 @@ class OutcomeSampler:
         self._labels = candidates_of(problem)
         self.n_choices = problem.n_candidates
         self.cost_per_candidate = (5e4 + n * (size + 4) * 4) / self.n_choices + n / 10
-        room = _REMEMBERED // (n * (size + 8) + self.n_choices) + 1
-        self.fit, self._odds = lru_cache(room)(self._fit), lru_cache(20 * room)(self._weighed)
-        self._variance = best.variance
+        self._room = _REMEMBERED // (n * (size + 8) + self.n_choices) + 1
+        self._set_prior(best.variance)
+
+    def _set_prior(self, variance: float) -> None:
+        self.fit = lru_cache(self._room)(partial(_fit, self._outcome, self._best, variance))
+        self._odds = lru_cache(20 * self._room)(partial(_log_evidence, self._outcome, self.fit))
 
     def choices(self, support: Array, coef: Array) -> Array:
         """Return the slot contents that describe a solver's answer, and fit the prior to it."""
@@ -43,9 +49,7 @@ class OutcomeSampler:
         power = sum(energy(fit.coef) for fit in fits)
         variance = power / max(sum(fit.determined for fit in fits), 1e-9)
         floor = (FAINTEST if self._outcome.problem.k is None else 1) * self._best.least_variance
-        self._variance = min(max(variance, floor), max(self._best.variance * 2, floor))
-        self.fit.cache_clear()
-        self._odds.cache_clear()
+        self._set_prior(min(max(variance, floor), max(self._best.variance * 2, floor)))
 
     def start(self, slots: Array) -> None:
         """Every fit starts from the solver's, so no replica has a state."""
@@ -62,21 +66,24 @@ class OutcomeSampler:
                 held[slot] = draw(scores, uniforms[r, slot], tally, heat == 1)
                 fits[r] = odds[held[slot]]
 
-    def _fit(self, chosen: tuple[int, ...]) -> OutcomeFit:
-        support = columns_of(self._outcome.problem, np.array(chosen, np.intp))
-        return self._outcome.like(self._best, support, self._variance)
 
-    def _weighed(self, others: tuple[int, ...]) -> Array:
-        """Return the log evidence with each candidate added, and last with none."""
-        base = self.fit(others)
-        gains = Moves(self._outcome, base).evidence_gains() / 2
-        gains[list(others)] = -math.inf
-        odds = np.append(gains, 0) - self._outcome.evidence(base) / 2
-        for j in np.argsort(-gains)[:_REFITTED].tolist():
-            if gains[j] > max(gains.max() / 3, 0):
-                odds[j] = -self._outcome.evidence(self.fit(tuple(sorted((*others, j))))) / 2
-        return np.asarray(odds)
+def _fit(outcome: Outcome, best: OutcomeFit, variance: float, chosen: _Support) -> OutcomeFit:
+    return outcome.like(best, columns_of(outcome.problem, np.array(chosen, np.intp)), variance)
 
 
-def _key(slots: Array) -> tuple[int, ...]:
+def _log_evidence(
+    outcome: Outcome, fit: Callable[[_Support], OutcomeFit], others: _Support
+) -> Array:
+    """Return the log evidence with each candidate added, and last with none."""
+    base = fit(others)
+    gains = Moves(outcome, base).evidence_gains() / 2
+    gains[list(others)] = -math.inf
+    odds = np.append(gains, 0) - outcome.evidence(base) / 2
+    for j in np.argsort(-gains)[:_REFITTED].tolist():
+        if gains[j] > max(gains.max() / 3, 0):
+            odds[j] = -outcome.evidence(fit(tuple(sorted((*others, j))))) / 2
+    return np.asarray(odds)
+
+
+def _key(slots: Array) -> _Support:
     return tuple(sorted(each for each in slots.tolist() if each != EMPTY))

@@ -6,10 +6,8 @@ import numpy as np
 
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.outcomes.moves import Moves
-from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
+from sparsekit.core.outcomes.outcome import PROGRESS, Outcome, OutcomeFit
 from sparsekit.core.solving.solver import Estimate, SizeTried
-
-_PROGRESS = 0.01  # A fall in cost that is more than an unfinished fit.
 
 
 class OutcomeIncumbent:
@@ -17,7 +15,7 @@ class OutcomeIncumbent:
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome, self._sizes = outcome, dict[int, SizeTried]()
-        self.best = outcome.learned(outcome.empty)
+        self.best = outcome.null
         self.offer(self.best)
 
     def k_of(self, fit: OutcomeFit) -> int:
@@ -44,7 +42,7 @@ class OutcomeIncumbent:
 
     def _record(self, tried: SizeTried, fit: OutcomeFit | None) -> None:
         k, best = tried.k, self.k_of(self.best)
-        if k not in self._sizes or tried.cost < self._sizes[k].cost - _PROGRESS:
+        if k not in self._sizes or tried.cost < self._sizes[k].cost - PROGRESS:
             self._sizes[k] = tried
             wins = k >= best if self.outcome.problem.k else tried.cost <= self._sizes[best].cost
             if fit and wins:

@@ -17,8 +17,8 @@ from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
 from sparsekit.core.problem import NO_COLUMNS
 
 _POOL = 32  # Candidates that are scored exactly, beyond those asked for.
-_EXACTLY_SCORED = 2**15  # Entries.
-_RIVALS = 5  # For each chosen column.
+_EXACTLY_SCORED = 2**15  # Entries of X that cost less to score than the calls do.
+_RIVALS = 5  # Candidates for the place of each chosen column that are scored exactly.
 
 
 class _Scored(NamedTuple):

@@ -8,8 +8,11 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.outcomes.family import Family
 from sparsekit.core.subsets.factors import lapack
 
+STEP_LENGTHS = (0.5 ** np.arange(40)).tolist()
+"""Those that a line search tries in turn."""
+
 _MOST_STEPS = 60
-_MOST_HALVINGS = 40
+_ADRIFT = 0.01  # If η can still change this much at no gain, there is no minimum.
 _JITTER = 1e-12  # Keeps dependent columns solvable.
 
 
@@ -72,7 +75,7 @@ def minimise(
         if promise < tolerance or objective - 3 * promise > target or not steps_left:
             break
         change = A @ step
-        for length in 0.5 ** np.arange(_MOST_HALVINGS):
+        for length in STEP_LENGTHS:
             moved, shifted = coef + length * step, eta + length * change
             if (lower := observed.deviance(shifted) + precisions @ moved**2) < objective:
                 coef, eta, objective = moved, shifted, lower
@@ -80,6 +83,13 @@ def minimise(
         else:
             break
     return Mode(coef, eta, float(objective), slopes, curvatures, triangle, step)
+
+
+def finished(mode: Mode, A: Array) -> Mode | None:
+    """Take the last step, which doubles the correct digits. Return None if it leads far away."""
+    if np.abs(change := A @ mode.step).max() > _ADRIFT:
+        return None
+    return mode._replace(coef=mode.coef + mode.step, eta=mode.eta + change)
 
 
 def _triangle(A: Array, curvatures: Array, precisions: Array) -> Array:

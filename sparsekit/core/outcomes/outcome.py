@@ -16,9 +16,9 @@ import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.matrix.base import Matrix
-from sparsekit.core.model.criterion import count_chosen, largest_k
+from sparsekit.core.model.criterion import candidates_of, count_chosen, largest_k
 from sparsekit.core.model.prior import DECISIVE, faint_credit, luck, size_cost
-from sparsekit.core.outcomes.newton import Mode, Observed, minimise
+from sparsekit.core.outcomes.newton import Mode, Observed, finished, minimise
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.subsets.factors import triangular_inverse
 from sparsekit.core.subsets.fit import EXACT
@@ -27,17 +27,19 @@ from sparsekit.core.subsets.least_squares import least_squares
 VAGUE = 1e3
 """The prior variance of the intercept and the kept columns' coefficients."""
 
+PROGRESS = 0.01
+"""The least fall in a cost that cannot come from an unfinished fit."""
+
 CONVERGED = 1e-10
 """The fall in deviance that is left when coefficients are reported."""
 
-_ADRIFT = 0.01  # A change in η at no gain: the likelihood has no maximum.
 _WIDEST = 25.0  # Of τ². Separated data would have it grow for ever.
 # What a weak column within chance pays extra. With few events, luck has a longer tail than χ².
 _DOUBT = 3.0
-_MOST_UPDATES = 8
+_MOST_UPDATES = 8  # Of τ² and the dispersion, in turn with the coefficients.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OutcomeFit:
     """The likeliest coefficients on a support, for one τ² and one dispersion."""
 
@@ -49,6 +51,8 @@ class OutcomeFit:
     variance: float
     """τ²."""
     mode: Mode
+    learned_within: float | None = None
+    """Once τ² and the dispersion are known to suit it, the widest τ² that was allowed."""
 
     @property
     def n_covariates(self) -> int:
@@ -123,7 +127,7 @@ class Outcome:
 
     def is_luck(self, fit: OutcomeFit) -> bool:
         """Say whether no columns at all are decisively more probable, so that τ² measures luck."""
-        return self.cost(fit) > self.cost(self.learned(self.empty)) + DECISIVE
+        return self.cost(fit) > self.cost(self.null) + DECISIVE
 
     @cached_property
     def empty(self) -> OutcomeFit:
@@ -132,6 +136,15 @@ class Outcome:
         level = observed.family.guess(np.full(len(y), weights @ y / weights.sum()))
         start = least_squares(self.covariates, level)
         return self._fitted(NO_COLUMNS, self.covariates, observed, 1.0, start)
+
+    @property
+    def null(self) -> OutcomeFit:
+        """`empty` with its dispersion learned."""
+        return self.learned(self.empty if self._is_fixed else self._dispersed_empty)
+
+    @cached_property
+    def _dispersed_empty(self) -> OutcomeFit:
+        return self.learned(self.empty)
 
     @property
     def largest_k(self) -> int:
@@ -182,11 +195,15 @@ class Outcome:
             coef = np.concatenate([coef, np.zeros(len(added))])
         return self._fitted(support, design, fit.observed, fit.variance, coef, target)
 
+    def swapped(self, fit: OutcomeFit, place: int, column: int, target: float) -> OutcomeFit:
+        """Return `changed` for one column in one place."""
+        return self.changed(fit, np.array([place]), np.array([column]), target)
+
     def without_zeros(self, fit: OutcomeFit) -> OutcomeFit:
         """Leave out the members that their sign holds at zero."""
         if not self.problem.sign:
             return fit
-        labels = fit.support if self.problem.groups is None else self.problem.groups[fit.support]
+        labels = candidates_of(self.problem, fit.support)
         idle = np.flatnonzero(~np.isin(labels, labels[fit.coef > EXACT]))
         return self.changed(fit, idle) if len(idle) else fit
 
@@ -196,7 +213,7 @@ class Outcome:
             return fit
         if self._is_fixed:
             return self._fitted(fit.support, fit.design, fit.observed, self._widest, fit.mode.coef)
-        for _ in range(_MOST_UPDATES):
+        for _ in range(_MOST_UPDATES if fit.learned_within != self._widest else 0):
             (family, y, weights), variance = fit.observed, fit.variance
             if len(fit.support):
                 variance = energy(fit.coef) / max(fit.determined, 1e-9)
@@ -206,6 +223,7 @@ class Outcome:
             if observed.family != family:
                 gain = fit.observed.deviance(fit.mode.eta) - observed.deviance(fit.mode.eta)
             if gain < 0.1 and abs(math.log(variance / fit.variance)) < 0.1:
+                fit.learned_within = self._widest
                 break
             fit = self._fitted(fit.support, fit.design, observed, variance, fit.mode.coef)
         return fit
@@ -217,9 +235,7 @@ class Outcome:
         mode = minimise(
             self.observed, design, flat, fit.mode.coef, n_signed=n_signed, tolerance=CONVERGED
         )
-        if np.abs(change := design @ mode.step).max() > _ADRIFT:
-            return fit.mode
-        return mode._replace(coef=mode.coef + mode.step, eta=mode.eta + change)
+        return finished(mode, design) or fit.mode
 
     def evidence(self, fit: OutcomeFit) -> float:
         """Return −2 log of the likelihood averaged over the prior, by Laplace's approximation."""

@@ -7,9 +7,11 @@ import numpy as np
 from sparsekit.core.arrays import Array, Indices, frozen
 from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.matrix.dense import Dense
+from sparsekit.core.model.choice import ModelChoice, Undeclared
 from sparsekit.core.outcomes.families import FAMILIES
-from sparsekit.core.outcomes.newton import Observed, minimise
+from sparsekit.core.outcomes.newton import Observed, finished, minimise
 from sparsekit.core.outcomes.outcome import CONVERGED, Outcome, OutcomeFit
+from sparsekit.core.outcomes.own_rows import InOwnRows
 from sparsekit.core.problem import Problem
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.subsets.factors import orthonormal_basis, triangular_inverse
@@ -18,22 +20,12 @@ from sparsekit.core.subsets.least_squares import least_squares
 _SMALL = 2**18  # Entries up to which a copy of X is quicker than a view.
 
 
-class _InOwnRows(Matrix):
-    """The standard columns, with the covariates taken out, but neither weighted nor reflected."""
+def may_learn_intercept(problem: Problem) -> bool:
+    """Say whether it is undeclared, and no column is constant.
 
-    def __init__(self, standard: Standardized, factors: Array) -> None:
-        self._standard, self._base, self._factors = standard, standard.problem.matrix, factors
-        self.shape, self.dtype = (len(factors), self._base.shape[1]), self._base.dtype
-        self.n_entries = self._base.n_entries
-
-    def times(self, coef: Array) -> Array:
-        return np.asarray((self._standard.in_user_rows(self._base.times(coef)).T * self._factors).T)
-
-    def correlate(self, vectors: Array) -> Array:
-        return self._base.correlate(self._standard.projected((vectors.T * self._factors).T))
-
-    def columns(self, indices: Indices) -> Array:
-        return self._standard.in_user_rows(self._base.columns(indices)) * self._factors[:, None]
+    Unlike a linear outcome, non-negative amplitudes do not rule it out: η is not 0 at a y of 0.
+    """
+    return ModelChoice(problem, Undeclared(problem.intercept is None, False)).learns_intercept
 
 
 class Reported(NamedTuple):
@@ -61,7 +53,7 @@ class StandardOutcome:
         weights, y = weights[used], problem.y[used]
         observed = Observed(FAMILIES[problem.family or ""](), y, weights)
         factors = np.sqrt(weights.sum() / weights)
-        matrix: Matrix = _InOwnRows(self.standard, factors)
+        matrix: Matrix = InOwnRows(self.standard, factors)
         if 0 < len(y) * matrix.shape[1] <= _SMALL:
             matrix = Dense(matrix.dense())
         ones = np.ones((len(y), int(bool(problem.intercept))))
@@ -84,11 +76,9 @@ class StandardOutcome:
         """Return a solver's own coefficients, with the covariates' that suit them."""
         outcome = self.outcome
         eta, start = outcome.matrix.columns(support) @ coef, outcome.empty.mode.coef
-        faint = np.full(len(start), CONVERGED**0.5)
-        mode = minimise(
-            outcome.observed, outcome.covariates, faint, start, offset=eta, tolerance=CONVERGED
-        )
-        return self._reported(support, coef, mode.eta, False)
+        observed, covariates = outcome.observed, outcome.covariates
+        mode = minimise(observed, covariates, 0 * start, start, offset=eta, tolerance=CONVERGED)
+        return self._reported(support, coef, (finished(mode, covariates) or mode).eta, False)
 
     def posterior(self, fit: OutcomeFit) -> tuple[Array, Array]:
         """Return the mode and standard deviation of the kept and then the chosen coefficients."""
@@ -102,6 +92,8 @@ class StandardOutcome:
     def _in_user_units(self, support: Indices, coef: Array, eta: Array) -> tuple[Array, Array]:
         """Return the coefficients of the support, and those of the covariates that complete η."""
         values = (coef.T * self.units[support]).T
+        if not self._covariates.size:
+            return values, values[:0]
         chosen = self.original.matrix.columns(self.standard.columns[support])[self._used]
         return values, least_squares(self._covariates, eta - chosen @ values)
 

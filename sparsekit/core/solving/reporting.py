@@ -23,7 +23,8 @@ from sparsekit.core.solving.found import Found
 from sparsekit.core.solving.off_grid import reported_locations
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.selection import Answer, contributions, scores_of, whole_groups
-from sparsekit.core.solving.solver import SizeTried, Solver
+from sparsekit.core.solving.solver import Estimate, SizeTried, Solver
+from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.solving.substitutes import find_substitutes
 
@@ -36,28 +37,20 @@ def result_of(
     """Return a result with its support and coefficients. The rest is found when it is read."""
     original = found.standard.original
     fitted, values, intercept = coefficients(found, refit)
-    support, started = fitted[: len(fitted) - len(original.keep)], found.standard.problem.started
+    support = fitted[: len(fitted) - len(original.keep)]
     details = _Details(solver, declared, found, refit, notes, support)
     if original.is_covariance:
         values = _source_sizes(original, fitted, values, details.powers)
     coef = np.zeros((original.n_features, *values.shape[1:]), np.promote_types(values.dtype, float))
     coef[fitted] = values
-    known = {
-        "support": support,
-        "coef": coef.swapaxes(0, 1) if coef.ndim == 3 else coef,
-        "kept": original.keep,
-        "intercept": intercept,
+    return details.result(
+        support=support,
+        coef=coef.swapaxes(0, 1) if coef.ndim == 3 else coef,
+        intercept=intercept,
+        family="gaussian",
+        target_levels=declared.target_levels,
         **reported_locations(original, found.answer.estimate.sources),
-        "family": "gaussian",
-        "target_levels": declared.target_levels,
-        "feature_names": original.names,
-        "coding": original.coding,
-        "seconds": perf_counter() - started,
-    }
-    result = Result.deferred(known, details)
-    if math.prod(original.matrix.shape) > SMALL:  # Too large to keep, and perhaps not our own copy.
-        return replace(finished(result), seconds=perf_counter() - started)
-    return result
+    )
 
 
 def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
@@ -120,8 +113,57 @@ def final_status(problem: Problem, answer: Answer) -> Status:
     return status
 
 
-class _Details:
-    """The fields of a `Result` that can wait, under their own names."""
+class Details:
+    """The fields of a `Result` that can wait, under their own names. These suit every family."""
+
+    _rule = RULE
+
+    def __init__(
+        self, solver: Solver, standard: Standardized, estimate: Estimate, support: Indices
+    ) -> None:
+        self._solver, self._standard, self._estimate = solver, standard, estimate
+        self._problem, self._support = standard.problem, support.copy()
+
+    def result(self, **known: Any) -> Result:
+        """Return the result that has these fields, and finds the rest here."""
+        original, started = self._standard.original, self._problem.started
+        known.update(kept=original.keep, feature_names=original.names, coding=original.coding)
+        result = Result.deferred(known | {"seconds": perf_counter() - started}, self)
+        if math.prod(original.matrix.shape) > SMALL:  # Too large to keep, and perhaps not our own.
+            return replace(finished(result), seconds=perf_counter() - started)
+        return result
+
+    @property
+    def solver(self) -> str:
+        return self._solver.label
+
+    @property
+    def stats(self) -> Mapping[str, Any]:
+        return dict(self._estimate.stats)
+
+    @property
+    def k_rule(self) -> str:
+        original, estimate = self._standard.original, self._estimate
+        if original.max_residual is not None:
+            return target.RULE
+        if original.k is not None:
+            return "given"
+        if estimate.sizes:
+            return self._rule
+        return str(estimate.stats.get("k_rule", "the solver's own rule"))
+
+    @property
+    def path(self) -> list[SizeTried]:
+        tried, columns = self._estimate.sizes, self._standard.columns
+        return [SizeTried(k, cost - tried[0].cost, columns[support]) for k, cost, support in tried]
+
+    @cached_property
+    def twins(self) -> dict[int, list[int]]:
+        return unused_copies(self._standard, self._support)
+
+
+class _Details(Details):
+    """Those of a linear outcome."""
 
     def __init__(
         self,
@@ -132,22 +174,12 @@ class _Details:
         notes: Sequence[str],
         support: Indices,
     ) -> None:
-        self._solver, self._declared, self._found = solver, declared, found
-        self._refit, self._notes, self._support = refit, notes, support.copy()
-        self._standard, self._problem = found.standard, found.standard.problem
-        self._estimate = found.answer.estimate
-
-    @property
-    def solver(self) -> str:
-        return self._solver.label
+        super().__init__(solver, found.standard, found.answer.estimate, support)
+        self._declared, self._found, self._refit, self._notes = declared, found, refit, notes
 
     @cached_property
     def status(self) -> Status:
         return final_status(self._problem, self._found.answer)
-
-    @property
-    def stats(self) -> Mapping[str, Any]:
-        return dict(self._estimate.stats)
 
     @property
     def scores(self) -> Array:
@@ -188,26 +220,6 @@ class _Details:
         regression, rows = self._found.regression, self._standard.original.rows
         outliers = NO_COLUMNS if regression is None else regression.outliers
         return outliers if rows is None else rows[outliers]
-
-    @property
-    def k_rule(self) -> str:
-        original, estimate = self._standard.original, self._estimate
-        if original.max_residual is not None:
-            return target.RULE
-        if original.k is not None:
-            return "given"
-        if estimate.sizes:
-            return RULE
-        return str(estimate.stats.get("k_rule", "the solver's own rule"))
-
-    @property
-    def path(self) -> list[SizeTried]:
-        tried, columns = self._estimate.sizes, self._standard.columns
-        return [SizeTried(k, cost - tried[0].cost, columns[support]) for k, cost, support in tried]
-
-    @cached_property
-    def twins(self) -> dict[int, list[int]]:
-        return unused_copies(self._standard, self._support)
 
     @property
     def substitutes(self) -> dict[int, list[int]]:

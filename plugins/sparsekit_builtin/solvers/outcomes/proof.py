@@ -5,7 +5,7 @@ import numpy as np
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.outcomes.swapping import Swapping
 
-_MOST_CANDIDATES = 40
+_MOST_CANDIDATES = 40  # With more, the budget would end long before the proof.
 
 
 def is_proven(search: Swapping) -> bool:
@@ -13,19 +13,14 @@ def is_proven(search: Swapping) -> bool:
     outcome, incumbent, problem = search.outcome, search.incumbent, search.outcome.problem
     if problem.n_candidates > _MOST_CANDIDATES or 2 * problem.n_features > problem.n_measurements:
         return False
-    k, labels = (
-        problem.k or 0,
-        np.arange(problem.n_features) if problem.groups is None else problem.groups,
-    )
+    k, labels = problem.k or 0, tk.candidates_of(problem)
     # A node is a fit, places to drop from it, and the members that all supports below it hold.
     nodes = [(outcome.learned(outcome.fit(np.arange(len(labels)))), tk.NO_COLUMNS, list[int]())]
     while nodes and search.budget.left > 0:
         parent, dropped, held = nodes.pop()
         bar = incumbent.best.objective if incumbent.k_of(incumbent.best) else np.inf
-        if (
-            parent.objective >= bar
-            or (fit := outcome.changed(parent, dropped, target=bar)).objective >= bar
-        ):
+        fit = outcome.changed(parent, dropped, target=bar) if parent.objective < bar else parent
+        if fit.objective >= bar:
             continue
         if len(held) == k or incumbent.k_of(fit) <= k:
             others = np.flatnonzero(~np.isin(labels[fit.support], held) & (len(held) == k))

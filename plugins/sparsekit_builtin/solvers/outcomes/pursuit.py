@@ -12,7 +12,7 @@ from sparsekit import toolkit as tk
 def pursue_outcome(outcome: tk.Outcome) -> sk.Estimate:
     """Add the column, or group, along which the likelihood is steepest, and refit."""
     problem, incumbent, fit = outcome.problem, tk.OutcomeIncumbent(outcome), outcome.empty
-    labels = np.arange(problem.n_features) if problem.groups is None else problem.groups
+    labels = tk.candidates_of(problem)
     for size in range(problem.k or outcome.largest_k):
         slopes = tk.Moves(outcome, fit).slopes / problem.column_norms
         is_past_best = size >= max(tk.ALWAYS_TRIED // 2, 2 * incumbent.k_of(incumbent.best))

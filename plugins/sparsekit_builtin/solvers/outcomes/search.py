@@ -11,7 +11,7 @@ from sparsekit_builtin.solvers.outcomes.propagation import likeliest_columns, wo
 from sparsekit_builtin.solvers.outcomes.swapping import Swapping
 from sparsekit_builtin.solvers.search.budget import Budget
 
-_AGREEMENTS = 8
+_AGREEMENTS = 8  # The most attempts in a row that may find nothing better.
 _VAGUE = 100.0  # A prior variance that only tells apart supports which separate the outcomes.
 
 
@@ -81,10 +81,8 @@ class _Search(Swapping):
     def propagated(self) -> tk.OutcomeFit | None:
         """Start from the likeliest columns of expectation propagation, if that is affordable."""
         outcome, best = self.outcome, self.incumbent.best
-        if (
-            outcome.problem.groups is not None
-            or (work := work_of_propagation(outcome)) > self.budget.left
-        ):
+        work = work_of_propagation(outcome)
+        if outcome.problem.groups is not None or work > self.budget.left:
             return None
         self.budget.spend(work)
         shake = self._rng.standard_normal(outcome.problem.n_features) * ("ep" in self._ran)

@@ -1,13 +1,13 @@
 """Local search on the true deviance. Quadratic approximations only propose the moves."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.search.budget import Budget
 
-_PROGRESS = 0.01  # A fall in the objective that is more than an unfinished fit.
 _TRIED = 3  # Candidates for one place.
 _WEAK = 8  # Members whose place is offered to others.
 _MARGIN = 6.0  # How far a quadratic approximation may understate a gain.
@@ -21,11 +21,8 @@ class Swapping:
         self.incumbent = tk.OutcomeIncumbent(outcome)
         self._ends: dict[frozenset[int], tk.OutcomeFit] = {}
         self._latest = tk.Moves(outcome, outcome.empty)
-        outcome.on_fit = self._count
-
-    def _count(self, fit: tk.OutcomeFit) -> None:
-        n, size = fit.design.shape
-        self.budget.spend(1.5e5 + 3 * n * (30 + size * (3 + tk.MULTIPLY * size)))
+        # A method would tie the outcome, and so X, into a cycle that outlives the solve.
+        outcome.on_fit = partial(_charge_for_fit, budget)
 
     def moves(self, fit: tk.OutcomeFit) -> tk.Moves:
         """Return the neighbours of a fit, at the price of a pass over X."""
@@ -55,7 +52,7 @@ class Swapping:
         cost, best = np.inf, fit
         while True:
             fit = self.swapped(self._best_size(best))
-            if (lower := self.outcome.cost(fit)) > cost - _PROGRESS:
+            if (lower := self.outcome.cost(fit)) > cost - tk.PROGRESS:
                 return best
             cost, best = lower, incumbent.offer(fit)
 
@@ -76,7 +73,7 @@ class Swapping:
         fit, trail = self.outcome.learned(fit), []
         while (key := frozenset(fit.support.tolist())) not in self._ends and key not in trail:
             trail.append(key)
-            target = fit.objective - _PROGRESS
+            target = fit.objective - tk.PROGRESS
             better = (each for each in self._neighbours(fit, target) if each.objective < target)
             if self.budget.left <= 0 or (moved := next(better, None)) is None:
                 break
@@ -100,7 +97,7 @@ class Swapping:
             outcome.matrix.cost(k) + k * (2e4 + 40 * len(fit.design) + 15 * len(moves.slopes))
         )
         for _, place, column in moves.swaps[: 2 * _TRIED]:
-            yield outcome.changed(fit, np.array([place]), np.array([column]), target)
+            yield outcome.swapped(fit, place, column, target)
         has_groups = outcome.problem.groups is not None
         for loss, places in moves.removals[:_WEAK]:
             if loss > 2 * additions[0][0] + _MARGIN and not has_groups:
@@ -110,3 +107,8 @@ class Swapping:
                 is_hopeful = without.objective - 1.5 * gain - 1 < target
                 if is_hopeful and columns[0] not in fit.support:
                     yield outcome.changed(without, added=columns, target=target)
+
+
+def _charge_for_fit(budget: Budget, fit: tk.OutcomeFit) -> None:
+    n, size = fit.design.shape
+    budget.spend(1.5e5 + 3 * n * (30 + size * (3 + tk.MULTIPLY * size)))
