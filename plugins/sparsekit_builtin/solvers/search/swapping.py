@@ -56,24 +56,21 @@ class Swapping:
         is_plain = problem.alphabet is None and not problem.is_complex and self._unit.stored
         is_short = 0 < (problem.k or 0) <= _LONGEST_PURSUIT
         # With no noise level, the search for collinear columns needs a narrow X's Gram matrix.
-        needs_gram = self._is_gram_cheap or (self._is_narrow(0) and not problem.noise_std)
+        needs_gram = not problem.noise_std and self._pools_all(0)
         if needs_gram or not (is_plain and is_short):
             return self.polish(tk.NO_COLUMNS)
         fit = state.keep(OLS().neighbourhood(problem)).fit
         return fit if fit.exact or state.is_decisive(fit) else self.polish(fit.support)
 
-    @property
-    def _is_gram_cheap(self) -> bool:
-        return self._unit.cost(self._problem.n_features) <= _CHEAP_GRAM
-
-    def _is_narrow(self, size: int) -> bool:
-        """Say whether a pool for a descent from `size` would be a good part of X."""
-        return self._problem.n_features <= min(3 * self._room(size), LARGEST_POOL)
+    def _pools_all(self, size: int) -> bool:
+        """Say whether all of X costs little more than a pool for a descent from `size`."""
+        d = self._problem.n_features
+        return self._unit.cost(d) <= _CHEAP_GRAM or d <= min(3 * self._room(size), LARGEST_POOL)
 
     def polish(self, start: tk.Indices) -> tk.Fit:
         """Return a support that no single swap improves, starting from columns of any number."""
         state, problem = self._state, self._problem
-        if self._is_gram_cheap or self._is_narrow(len(start)):
+        if self._pools_all(len(start)):
             self.widen()
         if self.is_complete:
             return state.fit(self._settle(start))
