@@ -108,7 +108,10 @@ def pursue(
 
 @kernel
 def _tidy(columns: Array, values: Array, size: int, negligible: float) -> int:
-    """Sort by column, leave out the early picks that an exact fit does not need, and count."""
+    """Sort by column, leave out the early picks that an exact fit does not need, and count.
+
+    The rest is padded as in a `BatchEstimate`.
+    """
     kept = 0
     for i in range(size):
         column, value, place = columns[i], values[i], kept
@@ -117,6 +120,8 @@ def _tidy(columns: Array, values: Array, size: int, negligible: float) -> int:
                 columns[place], values[place] = columns[place - 1], values[place - 1]
                 place -= 1
             columns[place], values[place], kept = column, value, kept + 1
+    for i in range(kept, len(columns)):
+        columns[i], values[i] = -1, 0
     return kept
 
 

@@ -1,10 +1,10 @@
 """The random generator that a solver draws from."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.random.bit_generator import SeedSequence
+from numpy.random.bit_generator import ISpawnableSeedSequence, SeedSequence
 
 from sparsekit.core.arrays import Array, frozen
 from sparsekit.core.errors import InvalidOption
@@ -20,13 +20,23 @@ def make_rng(seed: Any) -> np.random.Generator:
         raise InvalidOption(f"seed is {seed!r}; it must be a whole number, 0 or more.") from error
 
 
-class _Seed(SeedSequence):
-    """Remembers the state of each seed, since hashing one takes a tenth of a small solve."""
+class _Seed(ISpawnableSeedSequence):
+    """A `SeedSequence` whose state is remembered, since hashing takes a tenth of a small solve."""
+
+    def __init__(self, seed: int) -> None:
+        self.entropy = seed
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
-        return _state(self.entropy, self.spawn_key, n_words, dtype)
+        return _state(self.entropy, n_words, dtype)
+
+    def spawn(self, n_children: int) -> Any:
+        return self._parent.spawn(n_children)
+
+    @cached_property
+    def _parent(self) -> SeedSequence:
+        return SeedSequence(self.entropy)
 
 
 @lru_cache(maxsize=64)
-def _state(entropy: int, spawn_key: tuple[int, ...], n_words: int, dtype: Any) -> Array:
-    return frozen(SeedSequence(entropy, spawn_key=spawn_key).generate_state(n_words, dtype))
+def _state(seed: int, n_words: int, dtype: Any) -> Array:
+    return frozen(SeedSequence(seed).generate_state(n_words, dtype))

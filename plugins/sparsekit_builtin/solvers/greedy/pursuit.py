@@ -127,17 +127,17 @@ class Pursuit(sk.Solver):
         def solve_block(start: int) -> sk.BatchEstimate:
             vectors = Y[:, start : start + step]
             rss = tk.column_norms(vectors) ** 2
-            busy, sizes = np.flatnonzero(rss > max(enough, 0)), np.zeros(len(rss), np.intp)
+            is_busy, sizes = rss > max(enough, 0), np.zeros(len(rss), np.intp)
+            busy = slice(None) if is_busy.all() else is_busy.nonzero()[0]
             slopes, left, counts = vectors.T[busy] @ conjugates, rss[busy], sizes[busy]
-            chosen, fitted = np.empty((len(busy), k), np.intp), np.empty((len(busy), k), X.dtype)
+            chosen, fitted = np.empty((len(left), k), np.intp), np.empty((len(left), k), X.dtype)
             found = chosen, fitted, counts, np.empty(0)
             _kernels.pursuit.pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
 
-            width, sizes[busy], rss[busy] = counts.max(initial=0), counts, left
-            is_used, is_found = (np.arange(width) < each[:, None] for each in (sizes, counts))
-            columns, values = np.full(is_used.shape, -1), np.zeros(is_used.shape, X.dtype)
-            columns[is_used] = flat = chosen[:, :width][is_found]
-            values[is_used] = fitted[:, :width][is_found] / problem.column_norms[flat]
+            shape, sizes[busy], rss[busy] = (len(rss), counts.max(initial=0)), counts, left
+            columns, values = np.full(shape, -1), np.zeros(shape, X.dtype)
+            columns[busy], values[busy] = chosen[:, : shape[1]], fitted[:, : shape[1]]
+            values /= problem.column_norms[columns]
             statuses = _statuses(problem, vectors, columns, values, sizes, rss)
             return sk.BatchEstimate(columns=columns, values=values, statuses=statuses)
 
