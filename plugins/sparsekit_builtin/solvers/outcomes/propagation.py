@@ -6,15 +6,17 @@ propagation for microarray data classification", Pattern Recognition Letters 31(
 """
 
 import numpy as np
+from scipy.special import expit
 
 from sparsekit import toolkit as tk
+from sparsekit_builtin.solvers.search.slabs import Slab
 
-_ROUNDS = 15
+_ROUNDS = 15  # The swaps that follow need only a rough order of the columns.
 _DAMPING = 0.6  # The share of each update that is taken.
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
 
-def work_of_propagation(outcome: tk.Outcome) -> float:
+def work_of_run(outcome: tk.Outcome) -> float:
     """Return the work of one run."""
     n, d = outcome.matrix.shape
     return _ROUNDS * (3e5 + tk.MULTIPLY * (2 * n * n * d + n**3) + 3 * n * d)
@@ -24,10 +26,11 @@ def likeliest_columns(outcome: tk.Outcome, best: tk.OutcomeFit, bias: tk.Array) 
     """Return a few more than k columns. `best` suggests the prior; `bias` shifts its log odds."""
     problem, X = outcome.problem, outcome.matrix.columns(np.arange(len(bias)))
     count = problem.k or min(max(1.5 * len(best.support), len(X) / 20), len(bias) / 2)
-    slab = 4 * max(best.variance, best.least_variance)  # A wrong support understates it.
+    slab = Slab.of(problem, "gaussian")
+    power = 4 * max(best.variance, best.least_variance)  # A wrong support understates it.
     odds = np.log(count / max(len(bias) - count, 1)) + bias
     centre = outcome.covariates @ best.mode.coef[: best.n_covariates]
-    means, variances = np.zeros(len(bias)), np.full(len(bias), slab * count / len(bias))
+    means, variances = np.zeros(len(bias)), np.full(len(bias), power * count / len(bias))
     precisions, pulls = _row_sites(best, centre, np.zeros(len(X)), np.square(X) @ variances)
     for _ in range(_ROUNDS):
         # K = X·diag(variances)·Xᵀ + diag(1/precisions) gives both kinds of cavity.
@@ -35,9 +38,9 @@ def likeliest_columns(outcome: tk.Outcome, best: tk.OutcomeFit, bias: tk.Array) 
         root = tk.triangular_inverse(tk.cholesky(scaled @ scaled.T + np.diag(1 / precisions)))
         dual = root.T @ (root @ (pulls / precisions - X @ means))
         seen, own = tk.column_norms(root @ X) ** 2, tk.column_norms(root) ** 2
-        spread = np.maximum(1 / seen - variances, 1e-9 * slab)
-        scores, new = _coefficient_sites(means + dual @ X / seen, spread, slab, odds, problem.sign)
-        odds += np.log(count / max(_chance(scores).sum(), 1e-3)).clip(-1, 1)
+        spread = np.maximum(1 / seen - variances, 1e-9 * power)
+        scores, new = _coefficient_sites(slab, power, means + dual @ X / seen, spread, odds)
+        odds += np.log(count / max(expit(scores).sum(), 1e-3)).clip(-1, 1)
         precision, pull = _damped(new, (1 / variances, means / variances))
         means, variances = pull / precision, 1 / precision
         cavities = pulls / precisions - dual / own, np.maximum(1 / own - 1 / precisions, 1e-9)
@@ -49,10 +52,6 @@ def _damped(new: tuple[tk.Array, ...], old: tuple[tk.Array, ...]) -> list[tk.Arr
     return [_DAMPING * a + (1 - _DAMPING) * b for a, b in zip(new, old, strict=True)]
 
 
-def _chance(log_odds: tk.Array) -> tk.Array:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
-
-
 def _site(
     mean: tk.Array, variance: tk.Array, cavity: tk.Array, spread: tk.Array, least: float
 ) -> tuple[tk.Array, tk.Array]:
@@ -62,17 +61,14 @@ def _site(
 
 
 def _coefficient_sites(
-    cavity: tk.Array, spread: tk.Array, slab: float, odds: tk.Array, sign: float
+    slab: Slab, power: float, cavity: tk.Array, spread: tk.Array, odds: tk.Array
 ) -> tuple[tk.Array, tuple[tk.Array, tk.Array]]:
     """Return each column's log odds, and its site."""
-    share = slab / (slab + spread)
-    inside = share * (np.maximum(cavity, 0) if sign else cavity)
-    scores = odds + (np.log1p(-share + 1e-300) + inside**2 / (share * spread)) / 2
-    chance = _chance(scores)
-    variance = chance * (share * spread + (1 - chance) * inside**2) + 1e-6 * np.minimum(
-        spread, slab
-    )
-    return scores, _site(chance * inside, variance, cavity, spread, 0.3 / slab)
+    ratios, values, squares = slab.observe(cavity, spread, power)
+    chances = expit(odds + ratios)
+    mean = chances * values
+    variance = np.maximum(chances * squares - mean**2, 0) + 1e-6 * np.minimum(spread, power)
+    return odds + ratios, _site(mean, variance, cavity, spread, 0.3 / power)
 
 
 def _row_sites(

@@ -7,7 +7,6 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin.solvers.outcomes.proof import is_proven
-from sparsekit_builtin.solvers.outcomes.propagation import likeliest_columns, work_of_propagation
 from sparsekit_builtin.solvers.outcomes.swapping import Swapping
 from sparsekit_builtin.solvers.search.budget import Budget
 
@@ -80,13 +79,15 @@ class _Search(Swapping):
 
     def propagated(self) -> tk.OutcomeFit | None:
         """Start from the likeliest columns of expectation propagation, if that is affordable."""
+        from sparsekit_builtin.solvers.outcomes import propagation  # It loads SciPy.
+
         outcome, best = self.outcome, self.incumbent.best
-        work = work_of_propagation(outcome)
+        work = propagation.work_of_run(outcome)
         if outcome.problem.groups is not None or work > self.budget.left:
             return None
         self.budget.spend(work)
         shake = self._rng.standard_normal(outcome.problem.n_features) * ("ep" in self._ran)
-        return outcome.learned(outcome.fit(likeliest_columns(outcome, best, 0.5 * shake)))
+        return outcome.learned(outcome.fit(propagation.likeliest_columns(outcome, best, shake / 2)))
 
     def kicked(self) -> tk.OutcomeFit:
         """Start from the best fit, with its weaker half replaced by random, promising members."""
