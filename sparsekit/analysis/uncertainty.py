@@ -104,9 +104,8 @@ def _of_linear(solver: Solver, problem: Problem, seed: Any, effort: float) -> Un
         else:
             sampler = AlphabetSampler(work, odds)
         start = sampler.choices(pool.support, pool.values)
-        sample = Ladder(sampler, start, len(odds), work.n_candidates, make_rng(seed)).settled(
-            effort
-        )
+        ladder = Ladder(sampler, start, len(odds), work.n_candidates, make_rng(seed))
+        sample = ladder.settled(effort)
     summary = _summary(given, work, pool.columns, sample, pool.held)
     summary = replace(summary, notes=[*misfit, *summary.notes])
     if work.is_joint:

@@ -25,7 +25,8 @@ from sparsekit.core.subsets.tableau import Tableau
 register_jitable(prior.amplitude_cost)
 _evidence_cost = kernel(prior.evidence_cost)
 
-_KNOTS = 96  # Odds are interpolated between this many gains, to about 0.1%.
+_KNOTS = 96  # Odds are interpolated between this many gains, to about 0.1%,
+_STEEPEST = 0.2  # unless their log rises by more than this from one to the next.
 
 
 class _Model(NamedTuple):
@@ -66,15 +67,26 @@ class ColumnSampler:
         """Every support has its own best g, which leaves nothing to estimate."""
 
     def start(self, slots: Array) -> None:
-        self._tables = [Tableau.empty(self._gram, len(each), False) for each in slots]
-        for table, held in zip(self._tables, slots, strict=True):
+        tables = [Tableau.empty(self._gram, len(each), False) for each in slots]
+        for table, held in zip(tables, slots, strict=True):
             tableau.load(table, held[held != EMPTY], True)
             held[~np.isin(held, table.members[: table.size[0]])] = EMPTY
+        own = zip(*(each[2:] for each in tables), strict=True)
+        self._tables = Tableau(self._gram, False, *map(np.stack, own))
 
     def sweep(self, sweep: Sweep, replicas: Indices) -> None:
-        slots, heats, uniforms, tally, fits = sweep
-        for r in replicas.tolist():
-            fits[r] = _sweep(self._model, self._tables[r], slots[r], heats[r], uniforms[r], tally)
+        _sweep(self._model, self._tables, sweep, replicas)
+
+
+@kernel
+def _sweep(model: _Model, stacked: Tableau, sweep: Sweep, replicas: Indices) -> None:
+    """`stacked` has the replicas along the first axis of all arrays but the Gram matrix."""
+    gram, positive, size, members, shares, inverse, correlations, outside, gains = stacked
+    slots, heats, uniforms, tally, fits = sweep
+    for r in replicas:
+        own = size[r], members[r], shares[r], inverse[r], correlations[r], outside[r], gains[r]
+        t = Tableau(gram, positive, *own)
+        fits[r] = _redraw(model, t, slots[r], heats[r], uniforms[r], tally)
 
 
 @kernel
@@ -85,7 +97,7 @@ def _log_likelihood(model: _Model, size: int, rss: float) -> float:
 
 
 @kernel
-def _sweep(
+def _redraw(
     model: _Model, t: Tableau, slots: Array, heat: float, uniforms: Array, tally: Array
 ) -> float:
     d = len(t.gains)
@@ -118,10 +130,9 @@ def _fill_odds(
 ) -> float:
     """Write the odds of each column, and last of none, in a member's place. Return their sum."""
     d, gains = len(t.gains), t.gains
-    others, rss, freed = t.size[0], t.outside[d], t.correlations[d] * 0
+    others, rss = t.size[0], t.outside[d]
     if place >= 0:
         others, rss = others - 1, rss + tableau.drop_cost(t, place)
-        freed = t.shares[place, d] / t.inverse[place, place].real
     tableau.weigh(t, place, math.inf)
     for i in range(t.size[0]):
         gains[t.members[i]] *= i == place
@@ -137,30 +148,46 @@ def _fill_odds(
     for c in range(d):
         count += gains[c] > least
     last_rise = top - heat * _log_likelihood(model, others + 1, rss - most + step)
-    top = max(top, none)
-    if count > 2 * _KNOTS and last_rise < 0.2 and step > 0 and not model.sign:
-        knots = np.empty(_KNOTS + 2)
+    if count > 2 * _KNOTS and last_rise < _STEEPEST and step > 0 and not model.sign:
+        top, knots = max(top, none), np.empty(_KNOTS + 2)
         for i in range(len(knots)):
             left = rss - least - i * step
             knots[i] = math.exp(heat * _log_likelihood(model, others + 1, left) - top)
-        for c in range(d):
-            at = max(gains[c] - least, 0.0) / step
-            i = int(at)
-            odds[c] = (knots[i] + (at - i) * (knots[i + 1] - knots[i])) * (gains[c] > least)
-    else:
-        for c in range(d):
-            gain, odds[c] = gains[c], -np.inf
-            if gain > least:
-                odds[c] = heat * _log_likelihood(model, others + 1, rss - gain)
-            if model.sign and gain > 0:
-                # Half of the prior is ruled out. The signs of the others count as settled.
-                left = max(rss - gain, model.total / SHARPEST) / max(model.n_rows - others - 1, 1)
-                correlation = t.correlations[c] + t.shares[max(place, 0), c].conjugate() * freed
-                z = math.sqrt(-model.weight * gain / (model.variance or left))
-                odds[c] += math.log(math.erfc(-math.copysign(z, correlation.real)) + 1e-300)
-        odds[d] = none
-        return from_logs(odds)
-    odds[d], total = math.exp(none - top), 0.0
-    for c in range(d + 1):
+        odds[d] = math.exp(none - top)
+        return _interpolate(knots, least, step, gains, odds) + float(odds[d])
+    for c in range(d):
+        odds[c] = -np.inf
+        if gains[c] > least:
+            odds[c] = heat * _log_likelihood(model, others + 1, rss - gains[c])
+    if model.sign:
+        _weigh_signs(model, t, place, others, rss, odds)
+    odds[d] = none
+    return from_logs(odds)
+
+
+@kernel
+def _interpolate(knots: Array, least: float, step: float, gains: Array, odds: Array) -> float:
+    """Write the odds of each gain from those at `least` and every `step` on. Return their sum."""
+    total = 0.0
+    for c in range(len(gains)):
+        at = max(gains[c] - least, 0.0) / step
+        i = np.uint32(at)
+        odds[c] = (knots[i] + (at - i) * (knots[i + np.uint32(1)] - knots[i])) * (gains[c] > least)
         total += odds[c]
     return total
+
+
+@kernel
+def _weigh_signs(
+    model: _Model, t: Tableau, place: int, others: int, rss: float, log_odds: Array
+) -> None:
+    """Rule out half of each column's prior. The signs of the other members count as settled."""
+    d, row = len(t.gains), t.shares[max(place, 0)]
+    scale = 1 / t.inverse[place, place].real if place >= 0 else 0.0
+    for c in range(d):
+        gain = t.gains[c]
+        if gain > 0:
+            left = max(rss - gain, model.total / SHARPEST) / max(model.n_rows - others - 1, 1)
+            correlation = t.correlations[c] + row[c].conjugate() * row[d] * scale
+            z = math.sqrt(-model.weight * gain / (model.variance or left))
+            log_odds[c] += math.log(math.erfc(-math.copysign(z, correlation.real)) + 1e-300)
