@@ -40,6 +40,7 @@ from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.selection import columns_of, contributions, ranking
 from sparsekit.core.solving.sizing import ALWAYS_TRIED
 from sparsekit.core.solving.solve import find_answer
+from sparsekit.core.solving.solver import Solved
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.watch import Watch, report
 from sparsekit.core.sources.grid import manifold_of
@@ -86,6 +87,7 @@ __all__ = [
     "Outcome",
     "OutcomeFit",
     "OutcomeIncumbent",
+    "Solved",
     "Sources",
     "Standardized",
     "Watch",

@@ -11,6 +11,7 @@ SUSPECT = 6.6
 """The χ² statistic, passed by chance once in a hundred times, that is worth a closer look."""
 
 _FEW_ROWS = 6  # Counted as (Σx²)² / Σx⁴, which for an indicator is its number of ones.
+_TINY = float(np.finfo(float).tiny)
 
 
 class Symptoms(NamedTuple):
@@ -37,7 +38,8 @@ def symptoms_of(vector: Array, columns: Array | None = None) -> Symptoms:
     excess = max(n * float(squares.dot(squares)) - 3, 0)
     if columns is not None and columns.size:
         shares = np.abs(columns) ** 2
-        if (_FEW_ROWS * np.vecdot(shares.T, shares.T) > shares.sum(axis=0) ** 2).any():
+        shares /= shares.sum(axis=0) + _TINY  # Fourth powers in the user's units could overflow.
+        if _FEW_ROWS * np.vecdot(shares.T, shares.T).max() > 1:
             excess = math.inf
     neighbours = float(centred[1:].dot(centred[:-1]))
     return Symptoms(n * (n - 1) * mean**2 / total, n * excess**2 / 24, n * neighbours**2)

@@ -13,7 +13,10 @@ from sparsekit.core.solving.status import Status
 
 
 def run_checked(solver: Solver, problem: StandardProblem, rng: np.random.Generator) -> Estimate:
-    """Run a solver on what it understands. Its supports come back as sorted arrays."""
+    """Run a solver on what it understands. Its supports come back as sorted arrays.
+
+    The estimate is a copy: a result reads it later, when the solver may have reused its arrays.
+    """
     if problem.groups is not None and not (solver.capabilities.groups or problem.outcome):
         k = problem.k
         if k is not None:  # Room for any k groups, as far as the rows can determine them.
@@ -39,13 +42,14 @@ class _Inspection:
         try:
             for name in ("scores", "coef", "powers"):
                 if (values := getattr(estimate, name)) is not None:
-                    clean[name] = self.numbers(name, np.asarray(values))
+                    clean[name] = self.numbers(name, np.array(values))
             if estimate.support is not None:
                 clean["support"] = self.support(estimate.support)
             if estimate.path is not None:
                 clean["path"] = [self.support(each) for each in estimate.path]
             if estimate.steps is not None:
                 clean["steps"] = self.steps(estimate.steps)
+            remarks = {"notes": tuple(estimate.notes), "stats": dict(estimate.stats)}
         except (TypeError, ValueError) as error:
             raise self.fault(str(error)) from error
         if estimate.fit:
@@ -56,10 +60,8 @@ class _Inspection:
             raise self.fault("under a family it must give a support.")
         if not clean:
             raise self.fault("it gave none of support, path, steps, scores and coef.")
-        if estimate.is_fitted and not clean.keys() >= {"support", "coef"}:
-            raise self.fault("is_fitted needs a support and coef.")
         checked = object.__new__(Estimate)  # `replace` takes several times as long.
-        checked.__dict__.update(estimate.__dict__, **clean)
+        checked.__dict__.update(estimate.__dict__, **clean, **remarks)
         return checked
 
     def numbers(self, name: str, values: Array) -> Array:

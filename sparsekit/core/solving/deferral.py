@@ -2,6 +2,8 @@
 
 import weakref
 from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -25,11 +27,15 @@ class Deferrable:
         instance.__dict__.update(known, _source=source)
         _latest.append(weakref.ref(instance))
         if len(_latest) > _MOST_UNFINISHED and (earlier := _latest.popleft()()) is not None:
-            finished(earlier)
+            with suppress(Exception):  # It is raised again to whoever reads that field.
+                finished(earlier)
         return instance
 
     def __getstate__(self) -> dict[str, Any]:
         return finished(self).__dict__
+
+    def __dir__(self) -> Iterable[str]:
+        return {*super().__dir__(), *self.__dataclass_fields__}  # type: ignore[attr-defined]
 
     if not TYPE_CHECKING:  # Type checkers would then accept any name.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any
@@ -68,10 +67,12 @@ def coefficients(found: Found, refit: bool) -> tuple[Indices, Array, Any]:
 def _reported_coef(problem: Problem, answer: Answer, refit: bool) -> tuple[Indices, Array]:
     """Return the support and its coefficients: the refitted ones, or the solver's own."""
     estimate, coef = answer.estimate, answer.estimate.coef
+    if answer.solved and (refit or coef is None):
+        return answer.solved.support, answer.solved.coef
     if coef is None:
         return answer.fit.support, answer.fit.coef
     own = row_sizes(coef).nonzero()[0] if estimate.is_sparse else estimate.support
-    if answer.is_fitted or (not refit and problem.k is None and own is not None):
+    if not refit and problem.k is None and own is not None:
         # The solver's answer stands whole, with any columns that a refit would not need.
         support = whole_groups(problem, np.asarray(own))
         return support, coef[support]
@@ -129,9 +130,8 @@ class Details:
         original, started = self._standard.original, self._problem.started
         known.update(kept=original.keep, feature_names=original.names, coding=original.coding)
         result = Result.deferred(known | {"seconds": perf_counter() - started}, self)
-        if math.prod(original.matrix.shape) > SMALL:  # Too large to keep, and perhaps not our own.
-            return replace(finished(result), seconds=perf_counter() - started)
-        return result
+        # A large X is too much to keep alive, and was perhaps not copied, so it could change.
+        return finished(result) if math.prod(original.matrix.shape) > SMALL else result
 
     @property
     def solver(self) -> str:
@@ -139,7 +139,7 @@ class Details:
 
     @property
     def stats(self) -> Mapping[str, Any]:
-        return dict(self._estimate.stats)
+        return self._estimate.stats
 
     @property
     def k_rule(self) -> str:

@@ -72,6 +72,7 @@ class Result(Deferrable):
     status: Status
     solver: str
     seconds: float
+    """The time until `support` and `coef` were known. The diagnostics are not counted."""
     k_rule: str
     """How the size of the support was decided."""
     path: Sequence[SizeTried]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.peaks import peak_scores
-from sparsekit.core.solving.solver import Estimate
+from sparsekit.core.solving.solver import Estimate, Solved
 from sparsekit.core.subsets.fit import Fit, fit_support
 from sparsekit.core.subsets.iterative import least_squares_on
 
@@ -20,17 +19,17 @@ class Answer:
     """A solver's checked estimate, and the fit on the support that was taken from it.
 
     Attributes:
-        is_fitted: Whether the estimate's own support and coefficients are those of the fit.
+        solved: The support and coefficients of that fit, if the solver gave them.
     """
 
     def __init__(
-        self, estimate: Estimate, fit: Fit | Callable[[], Fit], *, is_fitted: bool = False
+        self, estimate: Estimate, fit: Fit | Callable[[], Fit], solved: Solved | None = None
     ) -> None:
-        self.estimate, self._fit, self.is_fitted = estimate, fit, is_fitted
+        self.estimate, self._fit, self.solved = estimate, fit, solved
 
     @property
     def fit(self) -> Fit:
-        """It may be made only now."""
+        """The fit, which is made when it is first read."""
         fit = self._fit
         if not isinstance(fit, Fit):
             fit = self._fit = fit()
@@ -89,11 +88,19 @@ def whole_groups(problem: Problem, support: Indices) -> Indices:
 
 def select(problem: Problem, estimate: Estimate) -> Answer:
     """Take the support of at most k candidates that `estimate` points to, and fit it."""
-    if estimate.is_fitted:
-        is_free = problem.amplitudes == "any" and problem.groups is None
-        if not is_free or np.asarray(estimate.support).size > (problem.k or math.inf):
-            estimate = replace(estimate, coef=None, is_fitted=False)  # It is another problem's fit.
-    return Answer(estimate, partial(_best_fit, problem, estimate), is_fitted=estimate.is_fitted)
+    solved = estimate.solved if _is_the_refit(problem, estimate) else None
+    return Answer(estimate, partial(_best_fit, problem, estimate), solved)
+
+
+def _is_the_refit(problem: Problem, estimate: Estimate) -> bool:
+    """Say whether `estimate.solved` is for this problem and support, and meets every constraint."""
+    solved = estimate.solved
+    if solved is None or solved.problem is not problem:
+        return False
+    is_free = problem.amplitudes == "any" and problem.groups is None and problem.n_bands == 1
+    support = solved.support.tolist()
+    is_allowed = is_free and len(support) <= (problem.k or math.inf)
+    return is_allowed and support == np.asarray(estimate.support).tolist()
 
 
 def _best_fit(problem: Problem, estimate: Estimate) -> Fit:

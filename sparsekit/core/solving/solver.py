@@ -68,6 +68,16 @@ class SizeTried(NamedTuple):
     support: Indices
 
 
+class Solved(NamedTuple):
+    """Least-squares coefficients that are right to nearly all digits, with none near 0."""
+
+    problem: StandardProblem
+    support: Indices
+    """Sorted."""
+    coef: Array
+    """One row for each of `support`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
     """A solver's answer, in the units of the problem that it was given.
@@ -89,9 +99,9 @@ class Estimate:
     is_sparse: bool = False
     """Whether the method itself set the other entries of `coef` to zero. With k unknown,
     `refit=False` then reports all that are left."""
-    is_fitted: bool = False
-    """Whether `coef` is the least-squares fit on `support` to nearly all digits, with no entry near
-    0. The refit then waits until more than the coefficients is read."""
+    solved: Solved | None = None
+    """The coefficients on `support`, if the method has them anyway. Where they are what a refit
+    would give, `solve()` reports them, and refits only when more is read."""
     powers: Array | None = None
     """Shape (d,): the variance of each coefficient across snapshots."""
     noise_std: float | None = None

@@ -16,6 +16,7 @@ from sparsekit.core.errors import IncompatibleSolver
 from sparsekit.core.generators import Instance
 from sparsekit.core.metric import Metric
 from sparsekit.core.problem import Problem
+from sparsekit.core.solving.deferral import finished
 from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.watch import Watch
@@ -88,9 +89,9 @@ class Job:
     def _solve(self, problem: Problem, label: str, seed: int, watchdog: Watchdog) -> _Answer:
         solver, refit = self.solvers[label], self.scenario.refit
         call = partial(solve, problem, solver, seed=seed, refit=refit, registry=_NO_PLUGINS)
-        try:
+        try:  # A result is finished here, or the next solver would spend its timeout on that.
             with Watch():  # The sweep shows its own progress, and Ctrl-C ends all of it.
-                return watchdog.warm_call(call, self.timeout)
+                return watchdog.warm_call(lambda: finished(call()), self.timeout)
         except IncompatibleSolver as error:
             return SKIPPED, str(error)
         except (Exception, SystemExit) as error:

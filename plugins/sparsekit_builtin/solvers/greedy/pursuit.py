@@ -9,7 +9,7 @@ import numpy as np
 import sparsekit as sk
 from sparsekit import toolkit as tk
 from sparsekit_builtin import _kernels
-from sparsekit_builtin.solvers.greedy.fitted import fitted_estimate
+from sparsekit_builtin.solvers.greedy.fitted import solved_by_pursuit
 
 _SCREEN_FROM = 10_000  # Entries of X. Below this an exact pass is as quick.
 _SCREEN_STEPS = 3  # The 16-bit copy costs about as much as two exact passes.
@@ -49,11 +49,9 @@ class Pursuit(sk.Solver):
             return sk.Estimate(steps=self._growing_supports(problem))
         picks = self._pursue(problem, problem.k or problem.n_features)
         slopes, overlaps = picks.slopes, picks.overlaps
-        return fitted_estimate(
-            problem,
-            picks.order,
-            picks.values,
-            picks.volume,
+        return sk.Estimate(
+            support=picks.order,
+            solved=solved_by_pursuit(problem, picks.order, picks.values, picks.volume),
             rivals=lambda fit: sk.possible_rivals(problem, fit, np.abs(slopes), overlaps),
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.greedy.fitted import fitted_estimate
+from sparsekit_builtin.solvers.greedy.fitted import solved_by_pursuit
 from sparsekit_builtin.solvers.joint.shared import EVERY_KIND
 
 _MOST_OVERLAPS = 2**28
@@ -52,7 +52,8 @@ class SOMP(sk.Solver):
         if not is_plain or bands[0].n_removed < max(len(chosen), 1):
             return sk.Estimate(support=columns(chosen))
         values = bands[0].values().reshape(len(chosen), *problem.y.shape[1:])
-        return fitted_estimate(problem, chosen, values, bands[0].volume)
+        solved = solved_by_pursuit(problem, chosen, values, bands[0].volume)
+        return sk.Estimate(support=chosen, solved=solved)
 
 
 def _by_products(problem: sk.Problem) -> bool:
