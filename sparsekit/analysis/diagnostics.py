@@ -38,11 +38,7 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
     if names is not None and len(names) != X.shape[1]:
         raise InvalidProblem(f"names has {len(names)} entries, but X has {X.shape[1]} columns.")
     norms = column_norms(X)
-    copies: dict[int, list[int]] = {}
-    for column, (first, _) in sorted(find_twins(Dense(X.view())).items()):
-        copies.setdefault(first, [first]).append(column)
-    duplicates = sorted(copies.values())
-
+    duplicates = _duplicates(X)
     used = norms.nonzero()[0]
     if duplicates:
         coherence, pair, exact = 1.0, (duplicates[0][0], duplicates[0][1]), True
@@ -69,6 +65,14 @@ def diagnose(X: Any, *, names: Sequence[Any] | None = None) -> Diagnosis:
         khatri_rao_rank_is_exact=is_exact,
         feature_names=None if names is None else [str(name) for name in names],
     )
+
+
+def _duplicates(X: Array) -> list[list[int]]:
+    """Return the sets of columns that are multiples of each other."""
+    copies: dict[int, list[int]] = {}
+    for column, (first, _) in sorted(find_twins(Dense(X.view())).items()):
+        copies.setdefault(first, [first]).append(column)
+    return sorted(copies.values())
 
 
 def _rank(A: Array) -> int:

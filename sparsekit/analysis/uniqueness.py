@@ -1,6 +1,7 @@
 """When a non-negative solution of Xθ = y is the only one."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
 from time import perf_counter
@@ -89,33 +90,36 @@ def sign_condition(
     if not isinstance(time_limit, Real) or not time_limit >= 0:
         raise InvalidOption(f"time_limit is {time_limit!r}; it must be 0 seconds or more.")
     A, units = real_equations(X)
+    k, deadline = int(k), started + time_limit
     claim = f"Every kernel vector has at least {k + 1} positive {kind} {k + 1} negative entries."
-    holds = Verdict(True, None, claim)
     if len(A) == A.shape[1] or (kind == "or" and k == 0):
-        return holds
+        return Verdict(True, None, claim)
+    try:
+        for vectors in _candidates(A, k, kind, deadline):
+            if (witness := circuits.checked_witness(A, vectors, k, kind)) is not None:
+                witness /= units
+                signs = f"{(witness > 0).sum()} positive and {(witness < 0).sum()} negative entries"
+                return Verdict(False, witness / abs(witness).max(), f"A kernel vector has {signs}.")
+            if perf_counter() > deadline:
+                reason = f"Neither a witness nor a proof was found in {time_limit:g} s."
+                return Verdict(None, None, reason, timed_out=True)
+    except circuits.Borderline:
+        return Verdict(None, None, _BORDERLINE)
+    return Verdict(True, None, claim)
 
-    # The exhaustive search can prove the condition. The other only finds witnesses, but sooner.
-    searches = [
-        circuits.exhaustive(A, int(k), kind),
-        circuits.likely_circuits(A, kind, started + time_limit),
-    ]
-    hopeless = math.comb(A.shape[1], min(k, len(A), A.shape[1] - len(A))) > _HOPELESS
-    # They take turns, so that the first gets this many seconds for each of the second's.
-    spent, share = [0.0, 0.0], 0.1 if hopeless else 4
+
+def _candidates(A: Array, k: int, kind: str, deadline: float) -> Iterator[Array]:
+    """Yield batches of kernel vectors from two searches in turn, until the exhaustive one ends.
+
+    Only that one can prove the condition. The other finds witnesses sooner.
+    """
+    searches = circuits.exhaustive(A, k, kind), circuits.likely_circuits(A, kind, deadline)
+    is_hopeless = math.comb(A.shape[1], min(k, len(A), A.shape[1] - len(A))) > _HOPELESS
+    # The first gets this many seconds for each second of the other.
+    spent, share = [0.0, 0.0], 0.1 if is_hopeless else 4
     while True:
         turn, before = int(spent[0] > 0.01 + share * spent[1]), perf_counter()
-        try:
-            vectors = next(searches[turn])
-        except StopIteration:
-            return holds
-        except circuits.Borderline:
-            return Verdict(None, None, _BORDERLINE)
-        witness = circuits.checked_witness(A, vectors, int(k), kind)
-        if witness is not None:
-            witness /= units
-            signs = f"{(witness > 0).sum()} positive and {(witness < 0).sum()} negative entries"
-            return Verdict(False, witness / np.abs(witness).max(), f"A kernel vector has {signs}.")
+        if (vectors := next(searches[turn], None)) is None:
+            return
+        yield vectors
         spent[turn] += perf_counter() - before
-        if perf_counter() - started > time_limit:
-            reason = f"Neither a witness nor a proof was found in {time_limit:g} s."
-            return Verdict(None, None, reason, timed_out=True)

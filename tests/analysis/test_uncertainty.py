@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations, product
 
 import numpy as np
@@ -111,6 +112,20 @@ def test_alphabet_sampling_agrees_with_enumeration(noise_std, k):
 
     found = sampled(problem, AlphabetSampler(problem, odds(problem)), np.array([0, 7]))
     np.testing.assert_allclose(found, enumerated(problem, log_mass), atol=0.025)
+
+
+def test_one_wide_group_does_not_widen_the_others():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.standard_normal((400, 150)), np.eye(30)[rng.integers(30, size=400)]]
+    y = X[:, 0] + X[:, 150:] @ rng.standard_normal(30) + rng.standard_normal(400)
+    problem = sk.Problem(X, y, groups=np.minimum(np.arange(180), 150))
+    sk.uncertainty(sk.Problem(X[:, :4], y, groups=[0, 0, 1, 2]), effort=0.001)  # Compiles.
+    tracemalloc.start()
+    found = sk.uncertainty(problem, effort=0.05)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sorted(each.tolist() for each in found.credible_sets) == [[0], [*range(150, 180)]]
+    assert peak < 40e6  # With every group 30 wide, the Gram matrix alone would take 160 MB.
 
 
 def test_a_column_of_the_wrong_sign_is_ruled_out():

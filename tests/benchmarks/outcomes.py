@@ -1,11 +1,12 @@
 """Yes/no and count outcomes beside abess, L0Learn, skglm, celer and scikit-learn.
 
-Usage: python outcomes.py rates|speed|lasso|false|intervals [TRIALS], or
+Usage: python outcomes.py rates|speed|shapes|lasso|false|intervals [TRIALS], or
        python outcomes.py reviews|genes|pools DATA_FOLDER
 """
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 from harness import clock, race, report  # isort: skip
@@ -102,6 +103,28 @@ def speed(trials=3):
         copying = race({"X": X.copy}, rounds=3)[0]["X"]
         fits += f"; one copy of X takes {copying * 1e3:.3g} ms"
         report(f"logistic 1000 x 5000, k = 20, seed {seed}", times, note=f"deviances {fits}")
+
+
+def shapes():
+    """`auto` beside abess on other shapes, with an intercept: the median of five problems each."""
+    for family, *shape in [
+        ("binomial", 250, 50, 5, 1.2, 0.3),
+        ("binomial", 500, 1200, 8, 1.2, 0),
+        ("binomial", 900, 3000, 14, 1.0, 0.4),
+        ("binomial", 4000, 250, 12, 0.5, 0.5),
+        ("binomial", 12_000, 400, 25, 0.3, 0.3),
+        ("poisson", 600, 1500, 9, 0.3, 0.3),
+    ]:
+        runs, same = [], 0
+        for seed in range(5):
+            X, y, _ = planted_outcome(family, *shape, seed=seed)
+            ours = partial(by_sparsekit, X, y, family, shape[2], intercept=True)
+            theirs = partial(by_abess, np.asfortranarray(X), y, family, shape[2], True)
+            times, found = race({"sparsekit": ours, "abess": theirs}, seconds=0.3)
+            runs.append(times)
+            same += np.array_equal(*found.values())
+        medians = {name: np.median([each[name] for each in runs]) for name in times}
+        report(f"{family} {shape}", medians, note=f"{same} of 5 supports are the same")
 
 
 def lasso():

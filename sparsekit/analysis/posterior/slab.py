@@ -10,6 +10,7 @@ from sparsekit.analysis.posterior.gibbs import EMPTY, FAINTEST, SHARPEST, Likeli
 from sparsekit.core.arrays import Array, Indices, energy
 from sparsekit.core.model.criterion import candidates_of
 from sparsekit.core.problem import Problem
+from sparsekit.core.solving.selection import columns_of
 
 
 class SlabSampler:
@@ -19,24 +20,26 @@ class SlabSampler:
 
     def __init__(self, problem: Problem, empty_odds: Array) -> None:
         self._problem, self._empty_odds = problem, empty_odds
-        self._labels = candidates_of(problem)
-        self.n_choices = count = problem.n_candidates
-        self._width = width = int((sizes := np.bincount(self._labels)).max())
-        X = problem.matrix.dense().reshape(problem.n_bands, -1, problem.n_features)
-        Y = problem.snapshots.reshape(problem.n_bands, X.shape[1], -1)
+        self._labels, self.n_choices = candidates_of(problem), problem.n_candidates
+        self._widths = widths = np.bincount(self._labels)
+        self._layers = layers = slab_kernel.Layers.of(widths)
+        self._X = problem.matrix.dense().reshape(problem.n_bands, -1, problem.n_features)
+        self._Y = Y = problem.snapshots.reshape(problem.n_bands, self._X.shape[1], -1)
         if Y.shape[2] > Y.shape[1]:  # Only Y·Yᴴ matters.
-            Y = np.linalg.qr(Y.conj().mT).R.conj().mT
-        # Zero columns, which change nothing, give all groups the same width.
-        order, within = self._labels.argsort(kind="stable"), np.empty_like(self._labels)
-        within[order] = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(sizes)
-        data = np.zeros((*X.shape[:2], width * count + Y.shape[2]), X.dtype)
-        data[:, :, within * count + self._labels] = X
-        data[:, :, width * count :] = self._Y = Y
-        self._gram = data[:, :, : width * count].conj().mT @ data
-        self._blocks = data[:, :, : width * count].reshape(*X.shape[:2], width, count)
-        self._room = np.einsum("bnig,bnjg->bijg", self._blocks.conj(), self._blocks)
-        self._slopes = (Y.conj().mT @ data[:, :, : width * count]).conj()
-        self.cost_per_candidate = problem.n_bands * width * (5 + width * Y.shape[2] / 2)
+            self._Y = Y = np.linalg.qr(Y.conj().mT).R.conj().mT
+        order = self._labels.argsort(kind="stable")
+        layer = np.arange(len(order)) - (widths.cumsum() - widths).repeat(widths)
+        X = self._X[..., order[np.lexsort((layers.ranks.repeat(widths), layer))]]
+        self._gram = X.conj().mT @ np.concatenate([X, Y], axis=2)
+        self._slopes = self._gram[..., X.shape[2] :].mT
+        entries = [
+            self._gram[:, left + np.arange(count), right + np.arange(count)]
+            for a, (left, count) in enumerate(zip(layers.starts, layers.counts, strict=True))
+            for right in layers.starts[: a + 1]
+        ]
+        self._room = np.concatenate(entries, axis=1)
+        costs = widths * (5 + widths * Y.shape[2] / 2 + (widths - 1) ** 2 / 6)
+        self.cost_per_candidate = problem.n_bands * float(costs.mean())
         self.ratio = SHARPEST
         """The prior variance, in noise variances."""
 
@@ -53,7 +56,7 @@ class SlabSampler:
         problem, n_vectors = self._problem, self._problem.snapshots.shape[1]
         power = determined = rss = 0.0
         for slots in supports:
-            A = np.concatenate(self._blocks[..., slots[slots != EMPTY]].transpose(2, 0, 1, 3), 2)
+            A = self._X[..., columns_of(problem, slots[slots != EMPTY])]
             system = A.conj().mT @ A + np.eye(A.shape[2]) / self.ratio
             mean = np.linalg.solve(system, A.conj().mT @ self._Y)
             spread = np.einsum("bii->", np.linalg.inv(system)).real / self.ratio
@@ -68,6 +71,8 @@ class SlabSampler:
         faintest = (FAINTEST if problem.k is None else 1) / problem.n_snapshots**0.5
         self.ratio = float(max(variance / noise, faintest))
         self._model = slab_kernel.Model(
+            self._gram,
+            self._layers,
             Likelihood.of(problem, None if problem.noise_std is None else float(noise)),
             ridge=1 / self.ratio,
             volume_weight=problem.n_snapshots * (1.0 if problem.is_complex else 0.5),
@@ -75,20 +80,17 @@ class SlabSampler:
         )
 
     def start(self, slots: Array) -> None:
-        n_rows = slots.shape[1] * self._width
-        self._state = self._empty(len(slots), n_rows, n_rows)
-        self._trials = [self._empty(1, self._width, n_rows) for _ in slots]
-        slab_kernel.fill(self._model, self._gram, self._state, slots)
+        n_places = int(np.sort(self._widths)[-slots.shape[1] :].sum())
+        self._state = self._empty(len(slots), n_places, n_places)
+        self._trials = self._empty(len(slots), int(self._widths.max()), n_places)
+        slab_kernel.fill(self._model, self._state, slots)
 
-    def _empty(self, n_replicas: int, n_rows: int, n_places: int) -> slab_kernel.Replicas:
+    def _empty(self, n_replicas: int, n_rows: int, n_places: int) -> slab_kernel.Replica:
         n_bands, _, n_data = self._gram.shape
-        return slab_kernel.Replicas(
-            np.zeros((n_replicas, n_bands, n_rows, n_data + n_places), self._room.dtype),
-            np.repeat(self._room[None], n_replicas, axis=0).copy(),
-            np.repeat(self._slopes[None], n_replicas, axis=0).copy(),
-            np.tile([energy(self._Y), 0.0], (n_replicas, 1)),
-        )
+        table = np.zeros((n_bands, n_rows, n_data + n_places), self._gram.dtype)
+        totals, unused = np.array([energy(self._Y), 0.0]), np.full(n_rows, EMPTY)
+        one = table, self._room, self._slopes, totals, unused, unused
+        return slab_kernel.Replica(*(np.array([each] * n_replicas) for each in one))
 
     def sweep(self, sweep: Sweep, replicas: Indices) -> None:
-        trial = self._trials[replicas[0]]
-        slab_kernel.sweep(self._model, self._gram, self._state, trial, sweep, replicas)
+        slab_kernel.sweep(self._model, self._state, self._trials, sweep, replicas)

@@ -1,8 +1,7 @@
 """Gibbs sweeps with Gaussian coefficients integrated out.
 
 With A the chosen columns and C = (AᴴA + ridge·I)⁻¹, a replica keeps C·[AᴴX AᴴY I]. Adding or
-removing a column changes that, and each candidate's room and correlation, by rank one. All
-candidates have the same number of columns, and column a of candidate g is at a·candidates + g.
+removing a column changes that, and each candidate's room and correlation, by rank one.
 """
 
 import math
@@ -22,9 +21,36 @@ from sparsekit.core.arrays import Array, Indices
 from sparsekit.core.jit import kernel
 
 
+class Layers(NamedTuple):
+    """An order of the columns in which a loop can run over all candidates, whatever their widths.
+
+    Candidates are ranked by width. Layer a holds column a of those that have one, so that of the
+    candidate of rank g is at `starts[a] + g`. Offsets are unsigned, which lets loops vectorise.
+    """
+
+    ranks: Indices
+    counts: Indices
+    """How many columns each layer has."""
+    starts: Array
+    pairs: Array
+    """Entry (a, b ≤ a) of the Gram matrix of rank g is at `pairs[a, b] + g` of `Replica.room`."""
+
+    @classmethod
+    def of(cls, widths: Indices) -> "Layers":
+        """Return those of candidates with so many columns each."""
+        counts = np.bincount(widths)[:0:-1].cumsum()[::-1].copy()
+        entries = np.tril(np.tile(counts, (len(counts), 1)).T)
+        starts, pairs = (each.cumsum().reshape(each.shape) - each for each in (counts, entries))
+        ranks = np.argsort(-widths, kind="stable").argsort()
+        return cls(ranks, counts, starts.astype(np.uint32), pairs.astype(np.uint32))
+
+
 class Model(NamedTuple):
     """The constants of the posterior."""
 
+    gram: Array
+    """Xᴴ[X Y] for each band."""
+    layers: Layers
     likelihood: Likelihood
     ridge: float
     """Noise variance over prior variance."""
@@ -32,163 +58,184 @@ class Model(NamedTuple):
     empty_odds: Array
 
 
-class Replicas(NamedTuple):
-    """Each array has one entry per replica and band."""
+class Replica(NamedTuple):
+    """The first three have an entry for each band. Stacked, all have one for each replica too."""
 
     table: Array
-    """C·[AᴴX AᴴY I], with a row for each column of each slot."""
+    """C·[AᴴX AᴴY I], with a row for each column in use."""
     room: Array
-    """Shape (width, width, candidates): the Gram matrix of what A does not explain of each."""
+    """For each candidate, the Gram matrix of what A does not explain of it."""
     slopes: Array
     """Shape (snapshots, columns): the correlations with the residuals."""
     totals: Array
     """The misfit (RSS plus the prior's penalty) and log det(I + AᴴA / ridge)."""
+    owners: Indices
+    """The slot that each row of `table` belongs to, or EMPTY."""
+    columns: Indices
+    """The column of each such row."""
 
 
 @kernel
-def fill(model: Model, gram: Array, state: Replicas, slots: Array) -> None:
+def _replica(stacked: Replica, r: int) -> Replica:
+    table, room, slopes, totals, owners, columns = stacked
+    return Replica(table[r], room[r], slopes[r], totals[r], owners[r], columns[r])
+
+
+@kernel
+def fill(model: Model, stacked: Replica, slots: Array) -> None:
     """Put the slots' contents into replicas that are empty."""
     for r in range(len(slots)):
         for slot in range(slots.shape[1]):
-            _insert(model, gram, state, r, slots[r], slot)
+            _insert(model, _replica(stacked, r), slot, slots[r, slot])
 
 
 @kernel
-def sweep(
-    model: Model,
-    gram: Array,
-    state: Replicas,
-    trial: Replicas,
-    sweep: Sweep,
-    replicas: Indices,
-) -> None:
+def sweep(model: Model, stacked: Replica, trials: Replica, sweep: Sweep, replicas: Indices) -> None:
     """Redraw every slot of these replicas, and set their log likelihoods.
 
-    Most draws change nothing, so a slot is first emptied in `trial`, which has only its rows.
+    Most draws change nothing, so a slot is first emptied in a trial, which has only its rows.
     """
-    width, n_candidates = state.room.shape[3:]
     slots, heats, uniforms, tally, fits = sweep
-    scores, misfits = np.empty(n_candidates + 1), np.empty(n_candidates + 1)
-    zero = len(trial.table) - 1  # A literal would have `_remove` compiled once for each use.
+    ranks, likelihood, weight = model.layers.ranks, model.likelihood, model.volume_weight
+    trial, scores = _replica(trials, replicas[0]), np.empty(len(ranks) + 1)
+    misfits, volumes = np.empty(len(scores)), np.empty(len(scores))
     for r in replicas:
+        state = _replica(stacked, r)
         for slot in range(slots.shape[1]):
             held = slots[r, slot]
-            for band in range(state.table.shape[1]):
-                _copy(state.table[r, band, slot * width :], trial.table[0, band])
-            _copy(state.room[r], trial.room[0])
-            _copy(state.slopes[r], trial.slopes[0])
-            _copy(state.totals[r], trial.totals[0])
+            _copy_slot(state, slot, trial)
             if held != EMPTY:
-                _remove(model, trial, zero, slot, slot * width)
-            _score(model, trial, heats[r], misfits, scores)
+                _remove(model, trial, slot, trial.columns)
+            _weigh_candidates(model, trial, misfits, volumes)
+            for c in range(len(scores)):
+                g = ranks[c] if c < len(ranks) else c
+                scores[c] = heats[r] * (
+                    log_likelihood(likelihood, misfits[g]) - weight * volumes[g]
+                )
             for other in range(slots.shape[1]):
                 if other != slot and slots[r, other] != EMPTY:
                     scores[slots[r, other]] = -np.inf
             scores[-1] += odds_of_empty(model.empty_odds, slots[r], slot)
             slots[r, slot] = draw(scores, uniforms[r, slot], tally, heats[r] == 1)
             if slots[r, slot] != held:
-                if held != EMPTY:
-                    _remove(model, state, r, slot, zero)
-                _insert(model, gram, state, r, slots[r], slot)
-        fits[r] = log_likelihood(model.likelihood, state.totals[r, 0])
-        fits[r] -= model.volume_weight * state.totals[r, 1]
+                _remove(model, state, slot, np.arange(len(state.owners)))
+                _insert(model, state, slot, slots[r, slot])
+        fits[r] = log_likelihood(likelihood, state.totals[0]) - weight * state.totals[1]
+
+
+@kernel
+def _copy_slot(state: Replica, slot: int, trial: Replica) -> None:
+    """Copy a replica with only one slot's rows. `trial.columns` gets the numbers of those rows."""
+    count = 0
+    for row in range(len(state.owners)):
+        if state.owners[row] == slot:
+            trial.owners[count], trial.columns[count] = slot, row
+            for band in range(len(state.table)):
+                _copy(state.table[band, row], trial.table[band, count])
+            count += 1
+    _copy(state.room.ravel(), trial.room.ravel())
+    _copy(state.slopes.ravel(), trial.slopes.ravel())
+    trial.totals[0], trial.totals[1] = state.totals[0], state.totals[1]
 
 
 @kernel
 def _copy(source: Array, target: Array) -> None:
-    flat_source, flat_target = source.reshape(source.size), target.reshape(target.size)
-    for j in range(len(flat_target)):
-        flat_target[j] = flat_source[j]
+    for j in range(len(target)):
+        target[j] = source[j]
 
 
 @kernel
-def _score(model: Model, trial: Replicas, heat: float, misfits: Array, scores: Array) -> None:
-    """Set the log odds of adding each candidate, or none. This uses `trial` up."""
-    _, n_bands, width, _, count = trial.room.shape
-    room, slopes = trial.room[0], trial.slopes[0]
-    for g in range(count + 1):
-        misfits[g], scores[g] = trial.totals[0, 0], 0.0
-    for band in range(n_bands):
-        for a in range(width):  # Gaussian elimination, for all candidates at once.
-            pivots = room[band, a, a]
-            for g in range(count):
-                pivots[g] = max(pivots[g].real, 0.0) + model.ridge
-                scores[g] -= model.volume_weight * math.log(pivots[g].real / model.ridge)
-            for snapshot in range(slopes.shape[1]):
-                own = slopes[band, snapshot, a * count :]
-                for g in range(count):
-                    misfits[g] -= (own[g].real ** 2 + own[g].imag ** 2) / pivots[g].real
-                for b in range(a + 1, width):
-                    later = slopes[band, snapshot, b * count :]
-                    for g in range(count):
-                        later[g] -= room[band, b, a, g] * own[g] / pivots[g].real
-            for b in range(a + 1, width):
-                for c in range(a + 1, width):
-                    for g in range(count):
-                        shared = room[band, b, a, g] * room[band, a, c, g]
-                        room[band, b, c, g] -= shared / pivots[g].real
-    for g in range(count + 1):
-        scores[g] = heat * (scores[g] + log_likelihood(model.likelihood, misfits[g]))
+def _weigh_candidates(model: Model, trial: Replica, misfits: Array, volumes: Array) -> None:
+    """Set the misfit and the rise in log det from adding each rank, and last none.
+
+    This is Gaussian elimination for all candidates at once, and uses `trial` up.
+    """
+    _, counts, starts, pairs = model.layers
+    for g in range(len(misfits)):
+        misfits[g], volumes[g] = trial.totals[0], 0.0
+    for band in range(len(trial.room)):
+        room, slopes = trial.room[band], trial.slopes[band]
+        for a in range(len(counts)):
+            own, inverses = starts[a], pairs[a, a]
+            for g in range(counts[a]):
+                pivot = max(room[inverses + g].real, 0.0) + model.ridge
+                volumes[g] += math.log(pivot / model.ridge)
+                room[inverses + g] = 1 / pivot
+            for s in range(len(slopes)):
+                for g in range(counts[a]):
+                    slope = slopes[s, own + g]
+                    misfits[g] -= (slope.real**2 + slope.imag**2) * room[inverses + g].real
+            for b in range(a + 1, len(counts)):
+                later, link = starts[b], pairs[b, a]
+                for s in range(len(slopes)):
+                    for g in range(counts[b]):
+                        share = room[link + g] * room[inverses + g].real
+                        slopes[s, later + g] -= share * slopes[s, own + g]
+                for c in range(a + 1, b + 1):
+                    entry, other = pairs[b, c], pairs[c, a]
+                    for g in range(counts[b]):
+                        share = room[link + g] * room[inverses + g].real
+                        room[entry + g] -= share * np.conj(room[other + g])
 
 
 @kernel
-def _insert(model: Model, gram: Array, state: Replicas, r: int, slots: Array, slot: int) -> None:
-    _, n_bands, width, _, count = state.room.shape
-    n_data = gram.shape[2]
-    for a in range(width if slots[slot] != EMPTY else 0):
-        column, place = a * count + slots[slot], slot * width + a
-        products = gram[:, column]
-        for band in range(n_bands):
-            table = state.table[r, band]
+def _insert(model: Model, state: Replica, slot: int, candidate: int) -> None:
+    (ranks, counts, starts, _), n_data, place = model.layers, model.gram.shape[2], 0
+    for a in range(len(counts)):
+        if candidate == EMPTY or ranks[candidate] >= counts[a]:
+            return
+        while state.owners[place] != EMPTY:
+            place += 1
+        column = starts[a] + ranks[candidate]
+        state.owners[place], state.columns[place] = slot, column
+        for band in range(len(state.table)):
+            table, products = state.table[band], model.gram[band, column]
             new = table[place]
             for j in range(len(new)):
-                new[j] = products[band, j] if j < n_data else j - n_data == place
+                new[j] = products[j] if j < n_data else j - n_data == place
             for row in range(len(table)):
-                if row != place and slots[row // width] != EMPTY:
-                    overlap = products[band, row % width * count + slots[row // width]]
+                if row != place and state.owners[row] != EMPTY:
+                    overlap = products[state.columns[row]]
                     for j in range(len(new)):
                         new[j] -= overlap * table[row, j]
             pivot = max(new[column].real, 0.0) + model.ridge
-            _eliminate(state, r, band, place, column, pivot, -1.0)
-            state.totals[r, 1] += math.log(pivot / model.ridge)
+            _eliminate(model.layers, state, band, place, column, pivot, -1.0)
+            state.totals[1] += math.log(pivot / model.ridge)
 
 
 @kernel
-def _remove(model: Model, state: Replicas, r: int, slot: int, first_row: int) -> None:
-    """Empty a slot of a table whose rows start at `first_row`."""
-    _, n_bands, width, _, count = state.room.shape
-    for place in range(slot * width, (slot + 1) * width):
-        column = width * count + state.slopes.shape[2] + place
-        for band in range(n_bands):
-            row = state.table[r, band, place - first_row]
-            pivot = row[column].real
-            _eliminate(state, r, band, place - first_row, column, pivot, 1.0)
-            state.totals[r, 1] += math.log(pivot * model.ridge)
-            for j in range(len(row)):
-                row[j] = 0
+def _remove(model: Model, state: Replica, slot: int, places: Indices) -> None:
+    """Empty a slot. `places` holds each row's column of the I in C·[AᴴX AᴴY I]."""
+    for row in range(len(state.owners)):
+        if state.owners[row] == slot:
+            state.owners[row], column = EMPTY, model.gram.shape[2] + places[row]
+            for band in range(len(state.table)):
+                pivot = state.table[band, row, column].real
+                _eliminate(model.layers, state, band, row, column, pivot, 1.0)
+                state.totals[1] += math.log(pivot * model.ridge)
 
 
 @kernel
 def _eliminate(
-    state: Replicas, r: int, band: int, place: int, column: int, pivot: float, sign: float
+    layers: Layers, state: Replica, band: int, place: int, column: int, pivot: float, sign: float
 ) -> None:
     """Clear `column` from the other rows with row `place`: a column leaves (+1) or enters (−1)."""
-    table, room, slopes = state.table[r, band], state.room[r, band], state.slopes[r, band]
-    (width, _, count), row, scale = room.shape, table[place], sign / pivot
-    for snapshot in range(len(slopes)):
-        value = row[width * count + snapshot]
-        state.totals[r, 0] += scale * abs(value) ** 2
-        for j in range(width * count):
-            slopes[snapshot, j] += scale * value * np.conj(row[j])
-    for a in range(width):
-        for b in range(width):
-            left, right = row[a * count :], row[b * count :]
-            for g in range(count):
-                room[a, b, g] += scale * np.conj(left[g]) * right[g]
+    table, room, slopes = state.table[band], state.room[band], state.slopes[band]
+    (_, counts, starts, pairs), row, scale = layers, table[place], sign / pivot
+    for s in range(len(slopes)):
+        value = row[slopes.shape[1] + s]
+        state.totals[0] += scale * abs(value) ** 2
+        for j in range(slopes.shape[1]):
+            slopes[s, j] += scale * value * np.conj(row[j])
+    for a in range(len(counts)):
+        for b in range(a + 1):
+            entry, left, right = pairs[a, b], starts[a], starts[b]
+            for g in range(counts[a]):
+                room[entry + g] += scale * np.conj(row[left + g]) * row[right + g]
     for j in range(len(row)):
         row[j] /= pivot
     for other in range(len(table)):
-        link = table[other, column]
-        if other != place and link != 0:
+        if other != place and state.owners[other] != EMPTY:
+            link = table[other, column]
             for j in range(len(row)):
                 table[other, j] -= link * row[j]
