@@ -11,6 +11,7 @@ from sparsekit.core.arrays import (
     correlate,
     energy,
     frozen,
+    groups_by_width,
     row_sizes,
 )
 from sparsekit.core.jit import interrupted
@@ -109,6 +110,7 @@ __all__ = [
     "find_answer",
     "frozen",
     "gram_inverse",
+    "groups_by_width",
     "in_processes",
     "in_threads",
     "interrupted",

@@ -144,3 +144,13 @@ def correlate(X: Array, residual: Array) -> Array:
     """Return Xᴴ·residual without a conjugated copy of X."""
     product: Array = (residual.conj().T @ X).conj().T
     return product
+
+
+def groups_by_width(labels: Indices) -> list[tuple[Indices, Indices]]:
+    """For each size of group, return the labels of that size, and a row of places for each."""
+    widths, order = np.bincount(labels), labels.argsort(kind="stable")
+    starts, batches = widths.cumsum() - widths, []
+    for width in np.unique(widths):
+        alike = np.flatnonzero(widths == width)
+        batches.append((alike, order[starts[alike, None] + np.arange(width)]))
+    return batches

@@ -1,5 +1,7 @@
 """Covariances, bands, groups and grids, for every joint solver."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -155,3 +157,18 @@ def test_dipoles_in_a_volume_with_coloured_noise(solver, noise):
     found = sk.solve(sk.Problem(X, Y, k=2, noise_std=noise, normalize=False, **known), solver)
     assert found.noise_std == pytest.approx(0.05, rel=0.05)
     assert found.support.tolist() == [69, 70, 71, 258, 259, 260]
+
+
+def test_one_wide_group_costs_no_more_than_its_columns_when_the_model_misses():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 360))
+    coherent = X[:, :3] @ np.ones((3, 1)) @ rng.standard_normal((1, 30))
+    Y = coherent + rng.standard_normal((300, 30)) * rng.uniform(0.2, 2, (300, 1))
+    problem = sk.Problem(X, Y, k=3, groups=np.minimum(np.arange(360), 300))
+    sk.solve(problem, "cov-nnls")  # Loads the libraries.
+    tracemalloc.start()
+    support = sk.solve(problem, "cov-ml").support
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert support.tolist() == [0, 1, 2]
+    assert peak < 40e6  # With every group 60 wide, one copy of X would take 43 MB.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices
+from sparsekit.core.arrays import Array, Indices, groups_by_width
 from sparsekit.core.matrix.base import in_blocks
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.outcomes.outcome import Outcome, OutcomeFit
@@ -82,7 +82,8 @@ class Moves:
         fit, costs = self.fit, list[tuple[float, Indices]]()
         if self._groups is None:
             return [(fit.drop_costs[j], np.array([j])) for j in fit.drop_costs.argsort()]
-        for places in _members(self._groups[fit.support]):
+        labels = self._groups[fit.support]
+        for places in (np.flatnonzero(labels == each) for each in np.unique(labels)):
             block = fit.covariance[np.ix_(*[places + fit.n_covariates] * 2)]
             costs.append(
                 (float(fit.coef[places] @ np.linalg.solve(block, fit.coef[places])), places)
@@ -134,9 +135,8 @@ class Moves:
         """Return the fall in `Outcome.evidence` from adding each candidate."""
         fit, (n, d) = self.fit, self.outcome.matrix.shape
         if self._groups is not None:
-            scored = self._scored(np.arange(d))
-            blocks = (self._block(scored, places) for places in _members(self._groups))
-            return np.array([gain - np.linalg.slogdet(s * fit.variance)[1] for gain, s in blocks])
+            gains, volumes = self._group_gains(self._scored(np.arange(d)), self._groups)
+            return np.asarray(gains - volumes)
         # Faint columns all have about the same curvature, so on a wide X theirs is not worked out.
         curvatures = np.full(d, 1 / fit.least_variance + 1 / fit.variance)
         pool = _largest(np.abs(self._all_slopes), max(4 * _POOL, _EXACTLY_SCORED // n))
@@ -160,16 +160,21 @@ class Moves:
     def _best_groups(self, groups: Indices, count: int) -> list[tuple[float, Indices]]:
         strengths = np.bincount(groups, self.slopes**2) / np.sqrt(np.bincount(groups))
         scored = self._scored(np.isin(groups, _largest(strengths, count + _POOL)).nonzero()[0])
-        members = _members(groups[scored.pool])
-        found = [(self._block(scored, places)[0], scored.pool[places]) for places in members]
-        return sorted(found, key=lambda each: -each[0])[:count]
+        labels = np.unique(groups[scored.pool], return_inverse=True)[1]
+        gains = self._group_gains(scored, labels)[0]
+        best = np.argsort(-gains, kind="stable")[:count]
+        return [(float(gains[each]), scored.pool[labels == each]) for each in best]
 
-    def _block(self, scored: _Scored, places: Indices) -> tuple[float, Array]:
-        """Return the joint gain and free curvature of some of the pool."""
-        weighted, slopes = scored.weighted[:, places], self.slopes[scored.pool[places]]
-        free = weighted.T @ weighted - scored.cross[:, places].T @ scored.shifts[:, places]
-        free += np.eye(len(places)) / self.fit.variance
-        return float(slopes @ np.linalg.solve(free, slopes)), free
+    def _group_gains(self, scored: _Scored, labels: Indices) -> tuple[Array, Array]:
+        """Return each group's joint gain, and the log det of its free curvature times τ²."""
+        (gains, volumes), variance = np.empty((2, labels.max(initial=-1) + 1)), self.fit.variance
+        for alike, places in groups_by_width(labels):
+            weighted, slopes = scored.weighted.T[places], self.slopes[scored.pool[places]]
+            free = weighted @ weighted.mT - scored.cross.T[places] @ scored.shifts.T[places].mT
+            free += np.eye(places.shape[1]) / variance
+            gains[alike] = np.vecdot(slopes, np.linalg.solve(free, slopes[..., None])[..., 0])
+            volumes[alike] = np.linalg.slogdet(free * variance)[1]
+        return gains, volumes
 
 
 def _largest(values: Array, count: int) -> Indices:
@@ -178,7 +183,3 @@ def _largest(values: Array, count: int) -> Indices:
     if count < len(values):
         places = np.sort(np.argpartition(values, -count)[-count:])
     return places[values[places] > 0]
-
-
-def _members(labels: Indices) -> list[Indices]:
-    return [np.flatnonzero(labels == each) for each in np.unique(labels)]

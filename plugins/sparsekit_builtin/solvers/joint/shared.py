@@ -51,11 +51,8 @@ def group_bases(problem: sk.Problem, X: tk.Array) -> list[tuple[tk.Indices, tk.A
     Groups of one size come together: their numbers, and an array of shape (groups, size, n).
     """
     assert problem.groups is not None
-    sizes, order = np.bincount(problem.groups), problem.groups.argsort(kind="stable")
     scales, batches = column_scales(problem), []
-    for size in np.unique(sizes):
-        sources = (sizes == size).nonzero()[0]
-        columns = order[(sizes.cumsum() - sizes)[sources, None] + np.arange(size)]
+    for sources, columns in tk.groups_by_width(problem.groups):
         scaled = X.T[columns] * scales[columns, None]
         _, lengths, bases = np.linalg.svd(scaled, full_matrices=False)
         # Data are often single precision, in which a silent direction is not quite zero.

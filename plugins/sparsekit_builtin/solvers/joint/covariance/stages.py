@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 _MOST_FREE = 48  # The correlations of more sources would take too long to fit.
+_MOST_PADDING = 2**22  # Entries, beyond a few copies of X.
 
 
 def pursuit(state: State) -> None:
@@ -106,6 +107,10 @@ def other_models(state: State) -> None:
     # These models give every source many parameters, which a dense support cannot pay for.
     size = min(len(each) for each in (sources, state.rivals[0]))
     if size > min(max(problem.n_snapshots, problem.n_measurements / 4), _MOST_FREE):
+        return
+    # They also give every source the columns of the widest group.
+    widths = state.model.sizes
+    if (widths.max() * len(widths) - 4 * widths.sum()) * problem.n_measurements > _MOST_PADDING:
         return
     starts = [each for each in (sources, *state.rivals) if len(each) <= 2 * _MOST_FREE]
     found = tk.locate(problem, None, starts, state.options.false_alarm, state.deadline)
