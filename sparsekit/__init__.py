@@ -18,7 +18,8 @@ from sparsekit.core.metric import Metric
 from sparsekit.core.model.criterion import support_cost
 from sparsekit.core.options import Option
 from sparsekit.core.problem import Problem, StandardProblem
-from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import BatchEstimate, Capabilities, Estimate, Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.core.solving.substitutes import possible_rivals

@@ -6,7 +6,8 @@ from typing import Any
 from sparsekit.core.errors import IncompatibleSolver, InvalidOption
 from sparsekit.core.problem import Problem, checked_problem
 from sparsekit.core.solving.batch import first_vector, solve_each_with
-from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solve import solve_watched
 from sparsekit.core.solving.solver import Solver
 from sparsekit.registry import Registry, default_registry

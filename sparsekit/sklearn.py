@@ -13,7 +13,8 @@ from sparsekit.core.outcomes.families import expected
 from sparsekit.core.problem import Problem
 from sparsekit.core.problem.arguments import check_same_rows
 from sparsekit.core.problem.covariances import checked_weights
-from sparsekit.core.solving.result import BatchResult, Result
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.solver import Capabilities, Solver
 from sparsekit.core.solving.status import Status
 from sparsekit.facade import solve, solve_each

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparsekit.analysis.columns import ROUNDING
-from sparsekit.core.solving.result import column_name
-from sparsekit.core.text import counted, listed, printable
+from sparsekit.core.text import column_name, counted, listed, printable
 
 
 @dataclass(frozen=True, kw_only=True)

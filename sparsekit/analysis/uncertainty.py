@@ -30,13 +30,12 @@ from sparsekit.core.outcomes.standard import StandardOutcome, may_learn_intercep
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.reporting import result_of
-from sparsekit.core.solving.result import column_name
 from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.selection import columns_of
 from sparsekit.core.solving.solve import find, has_nothing_to_fit, solve_with
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
-from sparsekit.core.text import listed, printable
+from sparsekit.core.text import column_name, listed, printable
 from sparsekit.facade import accepting
 
 _FEW_HEATS = HEATS[:3:2]  # Under a family every replica costs a fit for each new support.

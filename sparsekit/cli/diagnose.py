@@ -14,8 +14,7 @@ from sparsekit.cli.options import (
     from_options,
     with_dialect,
 )
-from sparsekit.core.solving.result import column_name
-from sparsekit.core.text import listed
+from sparsekit.core.text import column_name, listed
 from sparsekit.io.formats.dialect import Dialect
 
 _WORDS = {True: "holds", False: "fails", None: "undecided"}

@@ -12,10 +12,10 @@ from sparsekit.cli.solve_tables import MOST_VECTORS
 from sparsekit.core.arrays import column_norms
 from sparsekit.core.model.criterion import count_chosen
 from sparsekit.core.problem import Problem
-from sparsekit.core.solving.result import Result, column_name
+from sparsekit.core.solving.result import Result
 from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
-from sparsekit.core.text import counted, listed, shown
+from sparsekit.core.text import column_name, counted, listed, shown
 from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.results import LIKELY, Answers, SeparateAnswers, has_intercept
 

@@ -7,8 +7,7 @@ import numpy as np
 from rich.table import Table
 
 from sparsekit.cli.console import table
-from sparsekit.core.solving.result import column_name
-from sparsekit.core.text import shown
+from sparsekit.core.text import column_name, shown
 from sparsekit.io.results import Answers, SeparateAnswers
 
 MOST_VECTORS = 20

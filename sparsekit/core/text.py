@@ -50,3 +50,8 @@ def html_table(title: str, rows: Sequence[Sequence[str]], lines: Sequence[str]) 
         f'<div class="tex2jax_ignore mathjax_ignore">{tagged("b", [title])}'
         f"<table>{body}</table>{tagged('div', lines)}</div>"
     )
+
+
+def column_name(feature_names: Sequence[str] | None, column: int) -> str:
+    """Return the user's name for a column, or x0, x1, ... when there are no names."""
+    return f"x{column}" if feature_names is None else feature_names[column]

@@ -9,7 +9,9 @@ import numpy as np
 
 from sparsekit.core.arrays import Array
 from sparsekit.core.problem import Problem
-from sparsekit.core.solving.result import BatchResult, Result, column_name
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.result import Result
+from sparsekit.core.text import column_name
 from sparsekit.io.dataset.load import Dataset
 from sparsekit.io.fits import Inputs
 from sparsekit.io.output import real_columns, to_csv, to_json

@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sparsekit.core.arrays import Array
-from sparsekit.core.solving.result import BatchResult, Result, column_name
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.result import Result
+from sparsekit.core.text import column_name
 from sparsekit.io.results import LIKELY
 from sparsekit.plotting.style import COLORS, new_figure, plain, tidy
 

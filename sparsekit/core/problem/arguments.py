@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsekit.core.arrays import LARGEST, Array, Indices, as_numbers, check_finite, frozen
 from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.text import column_name
 
 NoiseModel: TypeAlias = Literal["gaussian", "robust", "autocorrelated"]
 
@@ -70,7 +71,7 @@ def checked_keep(keep: Any, names: Sequence[str] | None, n_features: int) -> Ind
     columns = set()
     for entry in keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]:
         if isinstance(entry, str):
-            known = names or [f"x{j}" for j in range(n_features)]
+            known = names or [column_name(None, j) for j in range(n_features)]
             if (count := known.count(entry)) != 1:
                 raise InvalidProblem(
                     f"keep holds {entry!r}, but {count or 'no'} columns have that name."

@@ -9,7 +9,7 @@ from sparsekit.core.arrays import Array, as_numbers, check_finite, energy
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.rows import Projection
 from sparsekit.core.model.mismatch import Mismatch, fit_mismatch
-from sparsekit.core.text import listed
+from sparsekit.core.text import column_name, listed
 
 _ROUNDING = 0.02  # What R may be off by, on its diagonal and in its symmetry.
 _SILENT = 1e-8  # A direction whose signal has less than this share of its noise is left out.
@@ -95,7 +95,7 @@ def _notes(mismatch: Mismatch, z: Array, R: Array, names: Sequence[str] | None) 
         (faults[~is_flipped], "R and the other z-scores contradict the z-score at"),
     ):
         if len(chosen):
-            labels = [f"x{j}" if names is None else names[j] for j in chosen.tolist()]
+            labels = [column_name(names, j) for j in chosen.tolist()]
             notes.append(f"{words} {listed(labels)}. Such z-scores were left out.")
     if mismatch.floor > _NOTABLE:
         notes.append(

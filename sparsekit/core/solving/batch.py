@@ -13,9 +13,10 @@ from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.forms import prepare
 from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem
+from sparsekit.core.solving.batch_result import BatchResult
+from sparsekit.core.solving.details import final_status
 from sparsekit.core.solving.repeats import without_repeats
-from sparsekit.core.solving.reporting import coefficients, final_status
-from sparsekit.core.solving.result import BatchResult
+from sparsekit.core.solving.reporting import coefficients
 from sparsekit.core.solving.seeds import make_rng
 from sparsekit.core.solving.solve import find, has_nothing_to_fit, solve_with, standardized_for
 from sparsekit.core.solving.solver import Solver

@@ -14,7 +14,7 @@ from sparsekit.core.outcomes.poisson import NegativeBinomial, Poisson
 from sparsekit.core.outcomes.standard import Reported, StandardOutcome, may_learn_intercept
 from sparsekit.core.problem import NO_COLUMNS, Problem
 from sparsekit.core.solving import remarks
-from sparsekit.core.solving.reporting import Details
+from sparsekit.core.solving.details import Details
 from sparsekit.core.solving.solver import Estimate, Solver
 from sparsekit.core.solving.status import Status
 

@@ -1,41 +1,36 @@
-"""What `solve` and `solve_each` return."""
+"""What `solve` returns."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size, row_sizes
+from sparsekit.core.arrays import Array, Indices, row_sizes
 from sparsekit.core.model.prior import ABOUT_AS_LIKELY
 from sparsekit.core.outcomes.families import expected
 from sparsekit.core.solving.deferral import Deferrable
+from sparsekit.core.solving.overview import Overview, Shown
 from sparsekit.core.solving.prediction import predicted
 from sparsekit.core.solving.solver import SizeTried
 from sparsekit.core.solving.status import Status
-from sparsekit.core.text import counted, html_table, listed, plain_table, printable, shown
+from sparsekit.core.text import (
+    column_name,
+    counted,
+    listed,
+    shown,
+)
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
-
     from sparsekit.core.tables.coding import Coding
 
-_MOST_ROWS = 20  # In a repr.
 _MOST_NAMED = 5  # In a note.
 _MOST_SNAPSHOTS = 6  # Side by side in a table.
 
 
-def column_name(feature_names: Sequence[str] | None, column: int) -> str:
-    """Return the user's name for a column, or x0, x1, ... when there are no names."""
-    return f"x{column}" if feature_names is None else feature_names[column]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Result(Deferrable):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result(Deferrable, Shown):
     """A support and its coefficients, in the user's columns and units."""
 
     support: Indices
@@ -182,7 +177,7 @@ class Result(Deferrable):
         columns["score"] = self.scores[self.support]
         return pd.DataFrame(columns, index=pd.Index(self.support, name="index"))
 
-    def _overview(self) -> tuple[str, list[list[str]], list[str]]:
+    def _overview(self) -> Overview:
         columns = self.location_columns() | self.coef_columns(brief=True)
         rows = zip(self.support.tolist(), self.names, *columns.values(), strict=True)
         facts = [f"explained: {self.explained:.1%}"]
@@ -194,108 +189,14 @@ class Result(Deferrable):
             facts.append(f"kept: {self._listed(self.kept.tolist())}")
         if self.noise_std is not None:
             facts.append(f"noise_std: {self.noise_std:.3g}")
-        return (
+        return Overview(
             f"Result(solver={self.solver!r}, status={str(self.status)!r}, k={len(self.support)})",
-            _cells(["index", "name", *columns], list(rows)),
+            ["index", "name", *columns],
+            list(rows),
             [", ".join(facts), *(f"note: {note}" for note in self.notes)],
         )
-
-    def __repr__(self) -> str:
-        return _as_text(*self._overview())
-
-    def _repr_html_(self) -> str:
-        return html_table(*self._overview())
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BatchResult:
-    """One support for each column of y."""
-
-    sparse_coef: "csc_array"
-    """Shape (d, L): the coefficients as a SciPy sparse array, with sorted indices."""
-    intercept: Array
-    """Shape (L,)."""
-    statuses: Sequence[Status]
-    solver: str
-    seconds: float
-    feature_names: Sequence[str] | None
-    kept: Indices
-    """The columns that were always fitted. They are in `coef`, but not in `supports`."""
-
-    @cached_property
-    def coef(self) -> Array:
-        """`sparse_coef` as a dense array, which is made when it is first read."""
-        check_size("coef", self.sparse_coef.shape)
-        return np.asarray(self.sparse_coef.toarray())
-
-    @cached_property
-    def supports(self) -> list[Indices]:
-        """The sorted, 0-based support of each vector."""
-        columns = self.sparse_coef.indices.astype(np.intp)
-        is_chosen = ~np.isin(columns, self.kept)
-        edges = np.append(0, is_chosen.cumsum())[self.sparse_coef.indptr].tolist()
-        columns = columns[is_chosen]
-        return [columns[start:stop] for start, stop in pairwise(edges)]
-
-    def __len__(self) -> int:
-        return len(self.statuses)
-
-    def entries(self) -> dict[str, Any]:
-        """Return the vector, index, name and value of every coefficient that is not zero."""
-        coef = self.sparse_coef
-        vectors, columns = np.arange(len(self)).repeat(np.diff(coef.indptr)), coef.indices
-        names = [column_name(self.feature_names, j) for j in range(coef.shape[0])]
-        return {
-            "vector": vectors,
-            "index": columns,
-            "name": [names[j] for j in columns.tolist()],
-            "coef": coef.data,
-        }
-
-    def usage(self) -> list[tuple[int, str, int]]:
-        """Return the index, name and count of vectors of each column in use, most used first."""
-        counts = np.bincount(self.sparse_coef.indices)
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
-        return [(j, column_name(self.feature_names, j), int(counts[j])) for j in order]
-
-    @property
-    def status_counts(self) -> str:
-        """How many vectors ended with each status."""
-        counts = Counter(self.statuses).most_common()
-        return ", ".join(f"{status} ({count:,})" for status, count in counts)
-
-    def to_pandas(self) -> Any:
-        """Return a DataFrame with one row per vector and chosen column."""
-        import pandas as pd
-
-        return pd.DataFrame(self.entries())
-
-    def _overview(self) -> tuple[str, list[list[str]], list[str]]:
-        return (
-            f"BatchResult(solver={self.solver!r}, n_vectors={len(self)})",
-            _cells(["index", "name", "vectors"], self.usage()),
-            [f"status: {self.status_counts}"],
-        )
-
-    def __repr__(self) -> str:
-        return _as_text(*self._overview())
-
-    def _repr_html_(self) -> str:
-        return html_table(*self._overview())
 
 
 def _some(clauses: Sequence[str]) -> str:
     more = f"; and {len(clauses) - _MOST_NAMED} more" if len(clauses) > _MOST_NAMED else ""
     return "; ".join(clauses[:_MOST_NAMED]) + more
-
-
-def _cells(header: list[str], rows: Sequence[Sequence[Any]]) -> list[list[str]]:
-    """Return a header and the first rows as text; nothing at all if there are no rows."""
-    cells = [[shown(cell) for cell in row] for row in rows[:_MOST_ROWS]]
-    if len(rows) > _MOST_ROWS:
-        cells.append(["...", f"{len(rows) - _MOST_ROWS:,} more", *[""] * (len(header) - 2)])
-    return [header, *cells] if cells else []
-
-
-def _as_text(title: str, rows: list[list[str]], lines: list[str]) -> str:
-    return printable("\n  ".join([title, *plain_table(rows), *lines]))

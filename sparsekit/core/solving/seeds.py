@@ -14,7 +14,7 @@ def make_rng(seed: Any) -> np.random.Generator:
     """Return `np.random.default_rng(seed)`."""
     try:
         if type(seed) is int:
-            return np.random.Generator(np.random.PCG64(_Seed(seed)))
+            return np.random.Generator(np.random.PCG64(_Seed(seed)))  # type: ignore[arg-type]
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
         raise InvalidOption(f"seed is {seed!r}; it must be a whole number, 0 or more.") from error

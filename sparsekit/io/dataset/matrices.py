@@ -9,7 +9,6 @@ import numpy as np
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.notices import Faults, note
-from sparsekit.core.solving.result import column_name
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.coding import Coding
 from sparsekit.core.tables.columns import informative
@@ -17,7 +16,7 @@ from sparsekit.core.tables.design import code_features, described
 from sparsekit.core.tables.gaps import complete_cases
 from sparsekit.core.tables.names import match_columns
 from sparsekit.core.tables.table import Table
-from sparsekit.core.text import counted
+from sparsekit.core.text import column_name, counted
 from sparsekit.io.dataset.lookup import Lookup
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.formats.archives import Archive

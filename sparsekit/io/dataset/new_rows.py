@@ -8,12 +8,11 @@ import numpy as np
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.notices import Faults, note
-from sparsekit.core.solving.result import column_name
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.coding import Coding, Column
 from sparsekit.core.tables.columns import holds_quantities, informative
 from sparsekit.core.tables.table import Table
-from sparsekit.core.text import counted, listed
+from sparsekit.core.text import column_name, counted, listed
 from sparsekit.io.dataset.matrices import ArrayMatrix, matrix_in
 from sparsekit.io.dataset.request import Request
 from sparsekit.io.fits import Inputs, SavedFit

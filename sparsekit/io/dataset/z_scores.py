@@ -8,12 +8,11 @@ import numpy as np
 from sparsekit.core.arrays import Array, as_numbers
 from sparsekit.core.errors import InvalidOption, InvalidProblem
 from sparsekit.core.notices import note
-from sparsekit.core.solving.result import column_name
 from sparsekit.core.tables.cells import key
 from sparsekit.core.tables.columns import holds_quantities
 from sparsekit.core.tables.design import code_targets
 from sparsekit.core.tables.table import Table
-from sparsekit.core.text import counted, listed
+from sparsekit.core.text import column_name, counted, listed
 from sparsekit.io.dataset.columns import about_columns
 from sparsekit.io.dataset.load import Z_SCORES, Dataset
 from sparsekit.io.dataset.lookup import Lookup
