@@ -1,39 +1,19 @@
 """Bring a problem to the one form that solvers see, and their answers back."""
 
 import math
-import operator
 from copy import copy
 from time import perf_counter
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, energy, frozen
-from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.matrix.dense import Dense
-from sparsekit.core.matrix.rows import Complexified, Mixing, Projection, RowTransform, Weighting
-from sparsekit.core.matrix.twins import find_twins
 from sparsekit.core.matrix.views import Scaled
 from sparsekit.core.problem import NO_COLUMNS, Problem, StandardProblem
-from sparsekit.core.problem.covariances import inverse_root
+from sparsekit.core.solving.standard_matrix import standard_matrix
 from sparsekit.core.subsets.fit import EXACT
 from sparsekit.core.subsets.least_squares import least_squares
-
-
-class _Form(NamedTuple):
-    """The part of the standard form that does not depend on y. A prepared matrix keeps it."""
-
-    whitening: list[RowTransform]
-    covariates: Array | None
-    """The intercept's column and the kept ones, whitened."""
-    projection: Projection | None
-    matrix: Matrix
-    columns: Indices
-    scales: Array
-    """What each of the user's columns was multiplied by."""
-    x_unit: float
-    """The user's size of all columns, if they share one."""
-    twins: dict[int, list[int]]
 
 
 class Standardized:
@@ -61,16 +41,12 @@ class Standardized:
 
         `raw_y` spares a scaled copy of y, for separate vectors, which no one factor suits.
         """
-        if all_rows and (missing := original.n_measurements - len(original.y)):
-            X, y = (
-                np.pad(each, [(0, missing), (0, 0)][: each.ndim])
-                for each in (original.matrix.dense(), original.y)
-            )
-            original = original.derive(matrix=Dense(X), y=y)
+        if all_rows and len(original.y) < original.n_measurements:
+            original = _padded(original)
         self.original, alphabet = original, original.alphabet
         # Under an alphabet two copies can both be needed, and a group needs all of its columns.
         keep_twins = keep_twins or alphabet is not None or original.groups is not None
-        self._form = form = _kept_form(original, raw_columns, keep_twins)
+        self._form = form = standard_matrix(original, raw_columns, keep_twins)
         self.columns, self.twins = form.columns, form.twins
         y = self.in_standard_rows(original.y)
 
@@ -183,81 +159,11 @@ class Standardized:
         return (values[0] if values.ndim == 2 else values[0].item()), values[1:]
 
 
-def _kept_form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
-    """Return `_form(...)`, from a prepared matrix's store if it is there."""
-    design = problem.design
-    forms = design.forms if design is not None and design.matrix is problem.matrix else None
-    if forms is None:
-        return _form(problem, raw_columns, keep_twins)
-    rows = problem.weights, problem.noise_cov, problem.row_filter
-    settings = bool(problem.intercept), problem.normalize, problem.amplitude_kind, raw_columns
-    # Of forms that differ only in their weights or filter, the latest is kept.
-    is_plain = all(each is None for each in rows)
-    key = *settings, problem.is_complex, problem.keep.tobytes(), keep_twins, is_plain
-    if (kept := forms.get(key)) is None or any(map(operator.is_not, kept[0], rows)):
-        for stale in list(forms)[: 1 - _FORMS_KEPT]:
-            forms.pop(stale, None)
-        kept = forms[key] = rows, _form(problem, raw_columns, keep_twins)
-    form: _Form = kept[1]
-    return form
-
-
-_FORMS_KEPT = 4  # Each may hold a copy of X.
-
-
-def _form(problem: Problem, raw_columns: bool, keep_twins: bool) -> _Form:
-    matrix, whitening = problem.matrix, list[RowTransform]()
-    if problem.is_complex and matrix.dtype.kind != "c":
-        whitening.append(Complexified(matrix.shape[0]))
-    if problem.weights is not None:
-        whitening.append(Weighting(problem.weights))
-    if problem.noise_cov is not None:
-        whitening.append(Mixing(inverse_root(problem.noise_cov)))
-    if problem.row_filter is not None:
-        whitening.append(problem.row_filter)
-    covariates = projection = None
-    if problem.intercept or len(problem.keep):
-        ones = np.ones((matrix.shape[0], int(bool(problem.intercept))))
-        covariates = np.concatenate([ones, matrix.columns(problem.keep)], axis=1)
-    for rows in whitening:
-        matrix, covariates = (
-            matrix.transformed(rows),
-            None if covariates is None else rows(covariates),
-        )
-    if covariates is not None:
-        matrix = matrix.transformed(projection := Projection(covariates))
-
-    columns = matrix.norms.nonzero()[0]
-    twins = _equivalent_columns(problem, matrix) if matrix.shape[0] else {}
-    if len(problem.keep) or (twins and not keep_twins):
-        copies = [] if keep_twins else twins.values()
-        columns = np.setdiff1d(columns, np.concatenate([problem.keep, *copies]), True)
-    if len(columns) < matrix.shape[1]:
-        matrix = matrix.select(columns)
-
-    x_unit = 1.0
-    if raw_columns or not len(columns):
-        scaled = Scaled(matrix, None)
-    elif problem.normalize and problem.alphabet is None:
-        scaled = Scaled.to_unit(matrix)
-    else:
-        x_unit = math.sqrt(energy(matrix.norms) / len(columns))
-        scaled = Scaled(matrix, np.full(len(columns), 1 / x_unit))
-    scales = np.ones(len(columns)) if scaled.factors is None else scaled.factors
-    return _Form(whitening, covariates, projection, scaled, columns, scales, x_unit, twins)
-
-
-def _equivalent_columns(problem: Problem, matrix: Matrix) -> dict[int, list[int]]:
-    """Group the multiples that can stand in for each other under the declared amplitudes."""
-    classes: dict[tuple[int, complex], list[int]] = {}
-    for column, (first, factor) in find_twins(matrix).items():
-        kind: complex = 1
-        if problem.amplitude_kind == "nonnegative":
-            kind = np.round(factor / abs(factor), 9)
-        elif problem.amplitude_kind == "alphabet":
-            kind = np.round(factor, 9)
-        classes.setdefault((first, kind), [first] if kind == 1 else []).append(column)
-    return {members[0]: members[1:] for members in classes.values() if len(members) > 1}
+def _padded(problem: Problem) -> Problem:
+    """Add rows of zeros, up to the number of measurements."""
+    pads = [(0, problem.n_measurements - len(problem.y)), (0, 0)]
+    X, y = np.pad(problem.matrix.dense(), pads), np.pad(problem.y, pads[: problem.y.ndim])
+    return problem.derive(matrix=Dense(X), y=y)
 
 
 def _restricted(problem: Problem, columns: Indices) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, correlate, energy, row_sizes
+from sparsekit.core.arrays import Array, Indices, energy, row_sizes
 from sparsekit.core.matrix.dense import Dense
 from sparsekit.core.matrix.rows import RealRows
 from sparsekit.core.problem import Problem
-from sparsekit.core.subsets.factors import column_units
+from sparsekit.core.subsets.constrained import improved_on_alphabet, nearest, nonnegative_coef
 from sparsekit.core.subsets.iterative import least_squares_on
 from sparsekit.core.subsets.least_squares import (
     InverseGram,
@@ -63,16 +63,18 @@ def fit_support(problem: Problem, support: Indices, start: Array | None = None) 
     fit, is_nonnegative = free_fit(problem, support), problem.amplitudes == "nonnegative"
     A, y, alphabet = fit.columns, problem.y, problem.alphabet
     if is_nonnegative and (fit.coef.dtype.kind == "c" or np.count_nonzero(fit.coef < 0)):
-        fit = _constrained(fit, problem, _nonnegative(A, y))
+        fit = _constrained(fit, problem, nonnegative_coef(A, y))
     if is_nonnegative or (fit.exact and len(support) <= problem.n_measurements):
         used = row_sizes(fit.coef) * problem.column_norms[support] > EXACT * problem.y_energy**0.5
         used = _with_their_groups(problem, support, used)
         if not used.all():
             return fit_support(problem, support[used], None if start is None else start[used])
-    if alphabet is None:
-        return fit
-    full = _rounded(fit, problem, alphabet, start)
-    if not A.size or (y.ndim == 1 and problem.groups is None):
+    return fit if alphabet is None else _fit_alphabet(fit, problem, alphabet, start)
+
+
+def _fit_alphabet(fit: Fit, problem: Problem, alphabet: Array, start: Array | None) -> Fit:
+    support, full = fit.support, _rounded(fit, problem, alphabet, start)
+    if not fit.columns.size or (problem.y.ndim == 1 and problem.groups is None):
         return full
     # A chosen column may be 0 in some snapshots, and so may part of a chosen group. The extra
     # value must gain more in likelihood than it costs to describe.
@@ -104,19 +106,15 @@ def _with_their_groups(problem: Problem, support: Indices, used: Array) -> Array
 
 def _rounded(free: Fit, problem: Problem, values: Array, start: Array | None) -> Fit:
     """Return the better of the local searches over `values` from `start` and from a free fit."""
-    starts = [_nearest(values, free.coef if start is None else start)]
+    starts = [nearest(values, free.coef if start is None else start)]
     # A start that needs no rounding comes from a search over the values, and is trusted alone.
     if start is not None and np.count_nonzero(starts[0] != start):
-        other = _nearest(values, free.coef)
+        other = nearest(values, free.coef)
         if np.count_nonzero(other != starts[0]):
             starts.append(other)
-    ends = (_on_alphabet(free.columns, problem.y, values, each) for each in starts)
+    ends = (improved_on_alphabet(free.columns, problem.y, values, each) for each in starts)
     fits = [_constrained(free, problem, each) for each in ends]
     return min(fits, key=lambda each: each.rss)
-
-
-def _nearest(values: Array, coef: Array) -> Array:
-    return np.asarray(values[np.abs(coef[..., None] - values).argmin(axis=-1)])
 
 
 def _fit_with(
@@ -142,12 +140,12 @@ def _fit_by_products(problem: Problem, support: Indices, start: Array | None) ->
     if problem.amplitudes == "nonnegative" and problem.is_complex:
         rows = RealRows(len(y))
         coef = least_squares_on(matrix.transformed(rows), support, rows(y), start)
-    elif alphabet is None or start is None or np.count_nonzero(_nearest(alphabet, start) != start):
+    elif alphabet is None or start is None or np.count_nonzero(nearest(alphabet, start) != start):
         coef = least_squares_on(matrix, support, y, start)
     else:
         coef = start
     if alphabet is not None:
-        coef = _nearest(alphabet, coef)
+        coef = nearest(alphabet, coef)
     elif problem.amplitudes == "nonnegative":
         coef = np.maximum(coef, 0)
     residual = y - matrix.combine(support, coef)
@@ -168,37 +166,3 @@ def _fit_bands(problem: Problem, support: Indices) -> Fit:
     exact = all(fit.exact for fit in fits)
     A = problem.matrix.columns(support)
     return Fit(support, coef[support], A, residual, energy(residual), exact, None)
-
-
-def _nonnegative(A: Array, y: Array) -> Array:
-    shape = (A.shape[1], *y.shape[1:])
-    if not A.size:
-        return np.zeros(shape)
-    from scipy.optimize import nnls
-
-    if "c" in (A.dtype.kind, y.dtype.kind):
-        A, y = map(RealRows(len(y)), (A, y))
-    norms = column_units(A)
-    patience = 100 * A.shape[1]
-    solutions = [nnls(A / norms, each, maxiter=patience)[0] for each in y.reshape(len(y), -1).T]
-    return np.reshape((np.array(solutions) / norms).T, shape)
-
-
-def _on_alphabet(A: Array, y: Array, alphabet: Array, coef: Array) -> Array:
-    """Make the best single change of a value in `coef` while one lowers the residual."""
-    if not coef.size:
-        return coef
-    gram = A.conj().T @ A
-    curvature = gram.diagonal().real[:, None]
-    slopes = correlate(A, y - A @ coef).reshape(len(coef), -1)
-    for values, slope in zip(coef.reshape(len(coef), -1).T, slopes.T, strict=True):
-        while True:
-            steps = alphabet - values[:, None]
-            costs = curvature * np.abs(steps) ** 2
-            gains = 2 * (steps.conj() * slope[:, None]).real - costs * (1 + EXACT)
-            entry, choice = divmod(int(gains.argmax()), len(alphabet))
-            if gains[entry, choice] <= 0:
-                break
-            slope -= gram[:, entry] * steps[entry, choice]
-            values[entry] = alphabet[choice]
-    return coef
