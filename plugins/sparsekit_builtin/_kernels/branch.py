@@ -19,6 +19,7 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit import toolkit as tk
+from sparsekit_builtin._kernels.scalars import square
 
 _FIRM = 1e-9  # A smaller diagonal entry of M is too near 0 to scale by.
 _COMMON = 0.7  # Of 1/(m − 1)²: the part of each square that is granted without being counted.
@@ -114,11 +115,6 @@ def _sweep(matrix: tk.Array, vector: tk.Array, out: tk.Array, vector_out: tk.Arr
 
 
 @kernel
-def _square(value: complex) -> float:
-    return value.real * value.real + value.imag * value.imag
-
-
-@kernel
 def _tally(s: Stack, depth: int, row: int, count: int, sign: float) -> None:
     """Add to, or with a `sign` of −1 take from, the excess of `count` columns what `row` gives."""
     entries, correlations = s.gram[depth, row], s.correlations[depth]
@@ -127,7 +123,7 @@ def _tally(s: Stack, depth: int, row: int, count: int, sign: float) -> None:
     common = _COMMON / (len(s.chosen) - depth - 1) ** 2
     for j in range(count):
         beyond = (
-            _square(entries[j] - link * correlations[j].conjugate()) * scale * scales[j] - common
+            square(entries[j] - link * correlations[j].conjugate()) * scale * scales[j] - common
         )
         beyond = beyond if beyond > 0 else 0.0
         excess[j] += sign * (beyond if beyond < 0.5 else 0.5)
@@ -169,7 +165,7 @@ def branch_and_bound(
         if is_new:
             s.reciprocal[depth] = 1 / max(s.rss[depth] - lowest, _FIRM**3)
             for j in range(e + 1):
-                diagonal = gram[j, j].real - _square(correlations[j]) * s.reciprocal[depth]
+                diagonal = gram[j, j].real - square(correlations[j]) * s.reciprocal[depth]
                 scales[j] = 1 / diagonal if diagonal > _FIRM else 0.0
                 own = min(1 - _COMMON / n_others**2, 0.5)
                 excess[j] = -own if diagonal > _FIRM else np.inf
@@ -186,7 +182,7 @@ def branch_and_bound(
         # With rows to spare, take the column that is missed most. That raises `bound` fastest.
         most = 0.0
         for j in range(e + 1 if bounded else 0):
-            loss = _square(coef[j]) / inverse[j, j].real
+            loss = square(coef[j]) / inverse[j, j].real
             if loss > most:
                 most, pick = loss, j
         free[pick], free[e] = free[e], free[pick]
@@ -211,9 +207,9 @@ def branch_and_bound(
                 for j in range(size):
                     best[j] = s.chosen[j]
             for j in range(e if next_to_last else 0):
-                outside = gram[j, j].real - _square(last[j]) / pivot
+                outside = gram[j, j].real - square(last[j]) / pivot
                 slope = correlations[j] - last[j].conjugate() * lead
-                squared = _square(slope)
+                squared = square(slope)
                 if squared > (rss - lowest) * outside and outside > tk.DEPENDENT:
                     s.chosen[k - 1] = free[j]
                     if not positive or _keeps_sign(s, k - 1, slope.real / outside):

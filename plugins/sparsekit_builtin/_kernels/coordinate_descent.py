@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit.toolkit import Array, interrupted
+from sparsekit_builtin._kernels.scalars import square
 
 _STRIDE = 1.4  # Over-relaxation. Anything below 2 still descends.
 _BLOCK_STRIDE = 1.2
@@ -55,13 +56,13 @@ def sweep_blocks(
                 for t in range(width):
                     value = coef[j, t] + stride * slopes[t, j]
                     free[j, t] = value = value * (value.real > 0 or not nonnegative)
-                    size += value.real**2 + value.imag**2
+                    size += square(value)
             kept = 1 - stride * bounds[g] / size**0.5 if size > (stride * bounds[g]) ** 2 else 0.0
             for j in range(starts[g], starts[g + 1]):
                 for t in range(width):
                     step, coef[j, t] = kept * free[j, t] - coef[j, t], kept * free[j, t]
                     if step != 0:
-                        moved += step.real**2 + step.imag**2
+                        moved += square(step)
                         for i in range(count):
                             slopes[t, i] -= step * gram[j, i]
             largest = max(largest, moved / stride**2)

@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit.toolkit import Array
+from sparsekit_builtin._kernels.scalars import square
 
 
 @kernel
@@ -39,8 +40,8 @@ def deflate(
         energies[j] = 0.0
     for snapshot in range(len(correlations)):
         step = taken[size, snapshot]
-        fall += step.real**2 + step.imag**2
+        fall += square(step)
         for j in range(len(energies)):
             correlations[snapshot, j] = left = correlations[snapshot, j] - step * overlaps[size, j]
-            energies[j] += left.real**2 + left.imag**2
+            energies[j] += square(left)
     return fall

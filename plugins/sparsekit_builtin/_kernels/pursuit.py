@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsekit import kernel
 from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
+from sparsekit_builtin._kernels.scalars import square
 
 _NEAR_TIE = 8  # In last places of a float32.
 _ROUNDING = 1e-14
@@ -41,13 +42,13 @@ def pursue(
     keys, outside = gains.view(np.int32), np.empty(d)
     for j in range(d):
         positions[j], along[0, j] = j, 0
-    rows, volume = gram if len(gram) else fetched, 1.0
+    rows, determinant = gram if len(gram) else fetched, 1.0
     for v in range(len(slopes)):
         unit = 1 / rss[v] if rss[v] > 0 else 0.0
         for j in range(d):
             outside[j] = 1.0
             # Rough gains, compared as integers, vectorise. They only narrow the exact search.
-            gains[j] = _square(slopes[v, j]) * unit
+            gains[j] = square(slopes[v, j]) * unit
         size = 0
         while size < k and rss[v] > enough and not interrupted(d * (size if len(gram) else len(X))):
             first, last = _near_top(keys, positions)
@@ -57,9 +58,7 @@ def pursue(
             for start, stop in ((first, last + 1), (0, d)):
                 for j in range(start, stop):
                     gain = (
-                        _square(slopes[v, j])
-                        if sign == 0
-                        else max(sign * slopes[v, j].real, 0) ** 2
+                        square(slopes[v, j]) if sign == 0 else max(sign * slopes[v, j].real, 0) ** 2
                     )
                     if gain * unit > EXACT**2 and outside[j] > DEPENDENT:
                         gain *= unit / (outside[j] + DEPENDENT if divides else 1.0)
@@ -70,10 +69,10 @@ def pursue(
             if best_gain == 0:
                 break
 
-            length, volume = np.sqrt(outside[best]), volume * outside[best]
+            length, determinant = np.sqrt(outside[best]), determinant * outside[best]
             step = slopes[v, best] / length
             columns[v, size], values[v, size] = best, step
-            rss[v] -= _square(step) * (1 - _ROUNDING / outside[best])
+            rss[v] -= square(step) * (1 - _ROUNDING / outside[best])
             if (size == k - 1 or rss[v] <= enough) and not len(overlaps):
                 along[size, best] = length
                 size += 1
@@ -89,10 +88,10 @@ def pursue(
             for j in range(d):
                 component = new[j] * shrink
                 along[size, j] = component
-                slope, room = slopes[v, j] - step * component, outside[j] - _square(component)
+                slope, room = slopes[v, j] - step * component, outside[j] - square(component)
                 slopes[v, j], outside[j] = slope, room
                 room = abs(room) + DEPENDENT if divides else 1.0
-                gains[j] = np.float32(_square(slope) * unit) / np.float32(room)
+                gains[j] = np.float32(square(slope) * unit) / np.float32(room)
             outside[best] = 0.0
             size += 1
 
@@ -103,7 +102,7 @@ def pursue(
         sizes[v] = size if len(overlaps) else _tidy(columns[v], values[v], size, EXACT**2 / unit)
     for j in range(len(overlaps)):
         overlaps[j] = np.sqrt(1 - outside[j])
-    return volume
+    return determinant
 
 
 @kernel
@@ -115,7 +114,7 @@ def _tidy(columns: Array, values: Array, size: int, negligible: float) -> int:
     kept = 0
     for i in range(size):
         column, value, place = columns[i], values[i], kept
-        if _square(value) > negligible:
+        if square(value) > negligible:
             while place and columns[place - 1] > column:
                 columns[place], values[place] = columns[place - 1], values[place - 1]
                 place -= 1
@@ -123,11 +122,6 @@ def _tidy(columns: Array, values: Array, size: int, negligible: float) -> int:
     for i in range(kept, len(columns)):
         columns[i], values[i] = -1, 0
     return kept
-
-
-@kernel
-def _square(value: complex) -> float:
-    return value.real * value.real + value.imag * value.imag
 
 
 @kernel

@@ -43,7 +43,7 @@ def pursue_screened(
     rounding = _SINGLE_PRECISION * (n / 8 + 10)
     bounds, along, inside = np.empty(d), np.empty(coarse.shape[1], np.float32), np.zeros(d)
     basis, column, residual = np.empty((len(chosen), n)), np.empty(n), y.copy()
-    triangle, shares, volume = np.empty((len(chosen), len(chosen))), np.empty(len(chosen)), 1.0
+    triangle, shares, determinant = np.empty((len(chosen), len(chosen))), np.empty(len(chosen)), 1.0
     floor, drift, examined = EXACT * np.sqrt(_dot(y, y)), np.inf, 0
 
     size, norm = 0, np.sqrt(_dot(y, y))
@@ -89,7 +89,11 @@ def pursue_screened(
             break
 
         step = _dot(basis[size], residual)
-        chosen[size], values[size], volume = best, step, volume * triangle[size, size] ** 2
+        chosen[size], values[size], determinant = (
+            best,
+            step,
+            determinant * triangle[size, size] ** 2,
+        )
         for i in range(n):
             residual[i] -= step * basis[size, i]
         _correlate(coarse, basis[size], 1.0, size % 2 == 1, along)
@@ -104,7 +108,7 @@ def pursue_screened(
         slopes[j] = abs(slopes[j]) + _COARSE_ERROR * norm + drift
         overlaps[j] = _overlap(inside[j], size, rounding)
     backward(triangle, values, values, size)
-    return size, volume
+    return size, determinant
 
 
 @kernel

@@ -38,7 +38,7 @@ class Residuals:
         energies: For each atom, the residuals' energy along it. The atoms are the unit columns,
             or with groups an orthonormal basis of each.
         rss: The energy of the residuals.
-        volume: The Gram determinant of the atoms removed.
+        determinant: The Gram determinant of the atoms removed.
     """
 
     def __init__(self, problem: sk.Problem, X: tk.Array | None, Y: tk.Array, steps: int) -> None:
@@ -62,7 +62,7 @@ class Residuals:
 
         room = min(steps, n, count)
         self._removed: list[int] = []
-        self.volume, self._taken = 1.0, np.empty((room, len(self._data)), self._atoms.dtype)
+        self.determinant, self._taken = 1.0, np.empty((room, len(self._data)), self._atoms.dtype)
         # Of the span's directions and the atoms.
         self._overlaps = np.empty((room, count), self._atoms.dtype)
         self._span, self._spanned = np.empty((room, n), self._atoms.dtype), 0
@@ -96,7 +96,7 @@ class Residuals:
                 self._taken[size] = self._data.dot(direction)
             self._removed.append(atom)
             self.rss -= deflate(*arrays, self.energies)
-            self.volume *= max(outside, 0)
+            self.determinant *= max(outside, 0)
 
     def values(self) -> tk.Array:
         """Return the least-squares coefficients of the atoms removed, on `condensed(Y)`."""

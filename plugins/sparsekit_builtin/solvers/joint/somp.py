@@ -52,7 +52,7 @@ class SOMP(sk.Solver):
         if not is_plain or bands[0].n_removed < max(len(chosen), 1):
             return sk.Estimate(support=columns(chosen))
         values = bands[0].values().reshape(len(chosen), *problem.y.shape[1:])
-        solved = solved_by_pursuit(problem, chosen, values, bands[0].volume)
+        solved = solved_by_pursuit(problem, chosen, values, bands[0].determinant)
         return sk.Estimate(support=chosen, solved=solved)
 
 
