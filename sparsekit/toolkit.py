@@ -23,11 +23,10 @@ from sparsekit.core.model.criterion import (
     count_chosen,
     is_noise,
     largest_k,
-    plausible_rise,
 )
 from sparsekit.core.model.evidence import explain_together, is_decisive
 from sparsekit.core.model.misfit import is_misfit
-from sparsekit.core.model.prior import entry_cost, luck, size_cost
+from sparsekit.core.model.prior import entry_cost, luck
 from sparsekit.core.model.pruning import pruned
 from sparsekit.core.outcomes.incumbent import OutcomeIncumbent
 from sparsekit.core.outcomes.moves import Moves
@@ -127,12 +126,10 @@ __all__ = [
     "manifold_of",
     "misfit",
     "pivoted_cholesky",
-    "plausible_rise",
     "pruned",
     "ranking",
     "report",
     "row_sizes",
-    "size_cost",
     "swap_losses",
     "tableau",
     "triangular_inverse",

@@ -44,7 +44,7 @@ def as_numbers(what: str, value: Any) -> Array:
         array = _from_objects(what, array)
     if array.dtype.kind not in "biufc":
         raise InvalidProblem(f"{what} must hold numbers, but its type is {array.dtype}.")
-    dtype = complex if array.dtype.kind == "c" else float
+    dtype = wide_type(array.dtype)
     if array.ndim != 2 or array.flags.c_contiguous:
         return frozen(np.array(array, dtype, order="C"))
     # DataFrames and MATLAB files are stored by column. Transposing them in strips stays in cache.
@@ -54,9 +54,19 @@ def as_numbers(what: str, value: Any) -> Array:
     return frozen(copy)
 
 
+def wide_type(dtype: Any) -> np.dtype[Any]:
+    """Return the type in which numbers of this one are worked with: float64 or complex128."""
+    return np.dtype(complex if dtype.kind == "c" else float)
+
+
+def is_frame(values: Any) -> bool:
+    """Say whether this is a DataFrame, without importing pandas."""
+    return hasattr(values, "iloc") and bool(values.ndim == 2)
+
+
 def has_text(values: Any) -> bool:
     """Say whether a DataFrame, a Series, an array or a list holds words, dates or categories."""
-    if hasattr(values, "iloc") and values.ndim == 2:
+    if is_frame(values):
         others = (j for j, dtype in enumerate(values.dtypes) if dtype.kind not in "biufc")
         return any(has_text(values.iloc[:, j]) for j in others)
     if isinstance(values, list | tuple):

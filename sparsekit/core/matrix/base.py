@@ -23,10 +23,16 @@ MULTIPLY = 0.04
 BLOCK = 2**22
 """The entries that a temporary array may have when work is split into blocks."""
 
+IN_CACHE = 2**16
+"""The entries of a piece that stays in the processor's cache between two passes."""
+
 SMALL = 2**21
 """Up to this many entries, a dense float64 copy of X costs nothing worth saving."""
 
-_ALWAYS_GATHERED = 16  # Columns.
+MOST_FETCHED = 2**27
+"""The entries (1 GiB) of a dense copy of an X that was given in order not to be held in memory."""
+
+_ALWAYS_GATHERED = 16  # Columns. A solve holds about that many vectors anyway.
 
 
 def in_blocks(indices: Indices, entries_each: int) -> Iterator[Indices]:

@@ -4,10 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size, column_energies, correlate, frozen
-from sparsekit.core.matrix.base import BLOCK, Matrix
-
-_IN_CACHE = 2**16  # Entries.
+from sparsekit.core.arrays import (
+    Array,
+    Indices,
+    check_size,
+    column_energies,
+    correlate,
+    frozen,
+    wide_type,
+)
+from sparsekit.core.matrix.base import BLOCK, IN_CACHE, Matrix
 
 
 class Compact(Matrix):
@@ -16,13 +22,13 @@ class Compact(Matrix):
     def __init__(self, array: Array) -> None:
         self.source = frozen(np.asarray(array).view())
         self.shape, self.n_entries = (len(array), array.shape[1]), array.size
-        self.dtype = np.dtype(complex if array.dtype.kind == "c" else float)
+        self.dtype = wide_type(array.dtype)
 
     def _tiles(self, n_vectors: int) -> Iterator[tuple[slice, slice, Array]]:
         """Yield rows, columns and their entries, in the order in which they are stored."""
         by_row = abs(self.source.strides[0]) >= abs(self.source.strides[1])
-        stored, size = self.source if by_row else self.source.T, _IN_CACHE * n_vectors
-        size = min(max(size, _IN_CACHE), BLOCK // 8)
+        stored, size = self.source if by_row else self.source.T, IN_CACHE * n_vectors
+        size = min(max(size, IN_CACHE), BLOCK // 8)
         width = min(stored.shape[1], int(4 * size**0.5))
         for top in range(0, len(stored), size // width):
             for left in range(0, stored.shape[1], width):

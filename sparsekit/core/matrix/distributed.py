@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, check_size
-from sparsekit.core.matrix.base import Matrix
+from sparsekit.core.arrays import Array, Indices, check_size, wide_type
+from sparsekit.core.matrix.base import MOST_FETCHED, Matrix
 
 
 class Distributed(Matrix):
     """Each product is one computation, and only vectors and chosen columns come back."""
 
-    dense_limit = 2**27
+    dense_limit = MOST_FETCHED
 
     def __init__(self, array: Any) -> None:
         self.source, self.shape, self.n_entries = array, array.shape, array.size
-        self.dtype = np.dtype(complex if array.dtype.kind == "c" else float)
+        self.dtype = wide_type(array.dtype)
         self._wide = array.astype(self.dtype)
 
     def _alongside(self, vectors: Array, axis: int) -> Any:

@@ -13,7 +13,9 @@ from sparsekit.core.arrays import (
     column_energies,
     frozen,
     has_text,
+    is_frame,
     refuse_entry,
+    wide_type,
 )
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.banded import banded
@@ -64,7 +66,7 @@ def prepare(X: Any) -> Prepared:
     The result is accepted wherever X is. It keeps what solves work out from X alone, such as its
     centred form and its Gram matrix, so later solves are quicker. The answers are the same.
     """
-    if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
+    if is_frame(X) and has_text(X):
         from sparsekit.core.tables.dataframes import code_whole_frame
 
         coded = code_whole_frame(X)
@@ -140,8 +142,7 @@ def _sparse(X: Any) -> Matrix:
     from scipy.sparse import csc_array
 
     is_shared = X.format == "csc" and X.nnz > SMALL and X.has_canonical_format
-    dtype = complex if X.dtype.kind == "c" else float
-    compressed = csc_array(X, dtype=dtype, copy=X.format == "csc" and not is_shared)
+    compressed = csc_array(X, dtype=wide_type(X.dtype), copy=X.format == "csc" and not is_shared)
     if not is_shared:
         compressed.sum_duplicates()
     return Sparse(compressed)
@@ -162,7 +163,7 @@ def _distributed(X: Any) -> Matrix:
 def _is_compact(X: Any) -> bool:
     if type(X) not in (np.ndarray, np.memmap) or X.size <= SMALL or X.dtype.kind not in "biufc":
         return False
-    is_narrow = X.dtype.itemsize < (16 if X.dtype.kind == "c" else 8)
+    is_narrow = X.dtype.itemsize < wide_type(X.dtype).itemsize
     return is_narrow or isinstance(X, np.memmap) or isinstance(X.base, np.memmap)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array, Indices, energy
+from sparsekit.core.arrays import Array, Indices, energy, wide_type
 from sparsekit.core.errors import InvalidProblem
-from sparsekit.core.matrix.base import READ, Matrix
+from sparsekit.core.matrix.base import MOST_FETCHED, READ, Matrix
 
 _FAST_TRANSFORM = 20  # What a product is taken to read, for each row and column.
 _ADJOINT_ERROR = 1e-3  # Single precision stays far below this, and a wrong adjoint far above.
@@ -21,12 +21,12 @@ class Operator(Matrix):
     Exact column norms would take min(n, d) products, so they are estimated from random probes.
     """
 
-    dense_limit = 2**27
+    dense_limit = MOST_FETCHED
 
     def __init__(self, operator: Any) -> None:
         self.source, self.shape = operator, (int(operator.shape[0]), int(operator.shape[1]))
         self.n_entries = _FAST_TRANSFORM * sum(self.shape)
-        self.dtype = np.dtype(complex if np.dtype(operator.dtype).kind == "c" else float)
+        self.dtype = wide_type(np.dtype(operator.dtype))
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:
@@ -98,7 +98,7 @@ class Operator(Matrix):
                 f"X.{method} returned {product[finite.argmin()]} at position {finite.argmin()}: "
                 "NaN and inf are not allowed, and every product must be finite."
             )
-        return product.astype(complex if product.dtype.kind == "c" else float)
+        return product.astype(wide_type(product.dtype))
 
     def columns(self, indices: Indices) -> Array:
         n, d = self.shape

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from sparsekit.core.arrays import Array, Indices, check_size, frozen
-from sparsekit.core.matrix.base import BLOCK, Matrix
+from sparsekit.core.matrix.base import BLOCK, IN_CACHE, Matrix
 from sparsekit.core.matrix.twins import near_ties
 
 _INDIRECTION = 3  # A stored entry takes this many times as long as one of a dense matrix.
 _BLAS_GAIN = 8  # Dense rows are quicker while at least one entry in so many is stored.
 _TIED = 1e-7  # Resolves a share that is added to a row number.
-_IN_CACHE = 2**16  # Entries.
 
 
 class Sparse(Matrix):
@@ -44,7 +43,7 @@ class Sparse(Matrix):
     def energies(self, weights: Array | None = None) -> Array:
         X, energies = self.source, np.zeros(self.shape[1])
         filled = np.diff(X.indptr).nonzero()[0]
-        for part in np.array_split(filled, min(1 + X.nnz // _IN_CACHE, len(filled) or 1)):
+        for part in np.array_split(filled, min(1 + X.nnz // IN_CACHE, len(filled) or 1)):
             if len(part):
                 run = slice(X.indptr[part[0]], X.indptr[part[-1] + 1])
                 squares = (X.data[run] * X.data[run].conj()).real

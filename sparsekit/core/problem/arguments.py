@@ -2,11 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from sparsekit.core.arrays import LARGEST, Array, Indices, as_numbers, check_finite, frozen
+from sparsekit.core.arrays import (
+    LARGEST,
+    Array,
+    Indices,
+    as_numbers,
+    check_finite,
+    check_range,
+    column_norms,
+    energy,
+    frozen,
+)
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.text import column_name
 
@@ -147,13 +157,25 @@ def checked_coordinates(coordinates: Any, n_features: int, groups: Indices | Non
     return frozen(points.reshape(n_features, -1))
 
 
-def checked_noise_model(name: Any, has_covariance: bool) -> NoiseModel | None:
-    """Return the name of a noise model, or None."""
-    if name is None:
-        return None
-    known = get_args(NoiseModel)
-    if not (isinstance(name, str) and name in known):
-        raise InvalidProblem(f"noise_model is {name!r}; it must be one of {', '.join(known)}.")
-    if has_covariance and name != "gaussian":
-        raise InvalidProblem(f"Give noise_cov or noise_model={name!r}, not both.")
-    return cast(NoiseModel, name)
+def checked_choice(what: str, name: Any, choices: Any) -> Any:
+    """Return None, or one of the names in the `Literal` type `choices`."""
+    if name is None or (isinstance(name, str) and name in get_args(choices)):
+        return name
+    known = get_args(choices)
+    raise InvalidProblem(
+        f"{what} is {name!r}; it must be one of {', '.join(known)}.{did_you_mean(str(name), known)}"
+    )
+
+
+def checked_y(y: Any, shape: tuple[int, int]) -> tuple[Array, float]:
+    """Return y for an X of this shape, as one vector if it has one column, and its energy."""
+    values = as_numbers("y", y)
+    check_shapes(shape, values.shape)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    total = energy(values)
+    # One entry shows that a column is not too small, and spares the pass that finds its norm.
+    is_clear = values.ndim == 1 or np.abs(values[0]).min() > 1 / LARGEST
+    if not (is_clear and LARGEST**-2 < total < LARGEST**2):
+        check_range("y", values, column_norms(values.reshape(len(values), -1)))
+    return values, total

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from sparsekit.core.arrays import (
-    LARGEST,
     Array,
     Indices,
     as_numbers,
     check_finite,
-    check_range,
-    column_norms,
     energy,
     frozen,
     has_text,
+    is_frame,
 )
 from sparsekit.core.errors import InvalidProblem, did_you_mean
 from sparsekit.core.matrix.base import Matrix
@@ -33,19 +31,20 @@ from sparsekit.core.problem.arguments import (
     check_one_unit,
     check_same_rows,
     check_shapes,
+    checked_choice,
     checked_coordinates,
     checked_count,
     checked_keep,
     checked_names,
-    checked_noise_model,
     checked_size,
+    checked_y,
     numbered_groups,
 )
 from sparsekit.core.problem.atoms import Atoms, checked_atoms
 from sparsekit.core.problem.clashes import check_form, check_target, checked_k
 from sparsekit.core.problem.covariances import checked_covariance, checked_weights
 from sparsekit.core.problem.moments import covariance_factor, rows_for_gram
-from sparsekit.core.problem.outcomes import FamilyName, checked_family, outcome_fields
+from sparsekit.core.problem.outcomes import FamilyName, outcome_fields
 from sparsekit.core.problem.summary import checked_summary, rows_for_summary, summary_names
 
 if TYPE_CHECKING:
@@ -156,7 +155,7 @@ class Problem:
         max_residual: float | None = None,
     ) -> None:
         levels: tuple[str, ...] = ()
-        if hasattr(X, "iloc") and X.ndim == 2 and has_text(X):
+        if is_frame(X) and has_text(X):
             given = locals()
             from sparsekit.core.problem.frames import coded_arguments
 
@@ -176,17 +175,12 @@ class Problem:
             from sparsekit.core.problem.frames import coded_target
 
             y, levels = coded_target(y)
-        y, (n, d) = as_numbers("y", y), design.shape
-        check_shapes(design.shape, y.shape)
-        if y.ndim == 2 and y.shape[1] == 1:
-            y = y[:, 0]
-        y_energy = energy(y)
-        # One entry shows that a column is not too small, and spares the pass that finds its norm.
-        is_clear = y.ndim == 1 or np.abs(y[0]).min() > 1 / LARGEST
-        if not (is_clear and LARGEST**-2 < y_energy < LARGEST**2):
-            check_range("y", y, column_norms(y.reshape(n, -1)))
+        (y, y_energy), (n, d) = checked_y(y, design.shape), design.shape
         if weights is not None and noise_cov is not None:
             raise InvalidProblem("Give weights or noise_cov, not both: each describes the noise.")
+        noise_model = checked_choice("noise_model", noise_model, NoiseModel)
+        if noise_cov is not None and noise_model not in (None, "gaussian"):
+            raise InvalidProblem(f"Give noise_cov or noise_model={noise_model!r}, not both.")
         names = design.names if names is None else names
         if names is not None:
             names = checked_names(names, d)
@@ -210,7 +204,7 @@ class Problem:
             names=names,
             coordinates=coordinates,
             keep=NO_COLUMNS if keep is None else checked_keep(keep, names, d),
-            noise_model=checked_noise_model(noise_model, noise_cov is not None),
+            noise_model=noise_model,
             n_measurements=n,
             is_gram=False,
             n_snapshots=1 if y.ndim == 1 else y.shape[1],
@@ -218,7 +212,7 @@ class Problem:
             n_bands=1,
             coding=design.coding,
             target_levels=levels,
-            family=checked_family(family),
+            family=checked_choice("family", family, FamilyName),
         )
         if max_residual is not None:
             check_target(self)
@@ -272,9 +266,8 @@ class Problem:
             problem = cls.from_bands(X, [covariance_factor(each) for each in covariances], **known)
         else:
             problem = cls(X, covariance_factor(covariances), **known)
-        return problem.derive(n_snapshots=n_snapshots, is_covariance=True)._with_form_checked(
-            problem.k
-        )
+        problem = problem.derive(n_snapshots=n_snapshots, is_covariance=True)
+        return problem._with_form_checked(problem.k)
 
     @classmethod
     def from_bands(cls, X: Any, y: Any, **known: Any) -> Self:

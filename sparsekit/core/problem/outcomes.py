@@ -1,11 +1,11 @@
 """Check a declared family against y and against the other declarations."""
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from sparsekit.core.arrays import Array, frozen
-from sparsekit.core.errors import InvalidProblem, did_you_mean
+from sparsekit.core.errors import InvalidProblem
 
 if TYPE_CHECKING:
     from sparsekit.core.problem.declared import Problem
@@ -13,19 +13,6 @@ if TYPE_CHECKING:
 FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson"]
 
 _LARGEST_COUNT = 1e12  # Beyond it, rounding swamps the differences between deviances.
-
-
-def checked_family(name: Any) -> FamilyName | None:
-    """Return the name of a family, or None."""
-    if name is None:
-        return None
-    known = get_args(FamilyName)
-    if not (isinstance(name, str) and name in known):
-        raise InvalidProblem(
-            f"family is {name!r}; it must be one of {', '.join(known)}."
-            + did_you_mean(str(name), known)
-        )
-    return cast(FamilyName, name)
 
 
 def what_declares_gaussian(problem: "Problem") -> str | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.core.arrays import Array
+from sparsekit.core.arrays import Array, is_frame
 from sparsekit.core.errors import InvalidProblem
 from sparsekit.core.matrix.forms import checked_matrix
 from sparsekit.core.text import listed
@@ -15,7 +15,7 @@ def predicted(X: Any, coef: Array, intercept: Any, names: Sequence[str] | None) 
     """Return Xθ plus the intercept. Of a DataFrame, only the columns that are used are needed."""
     if coef.ndim == 3:
         raise InvalidProblem("With bands, multiply each dictionary by its own part of `coef`.")
-    if names is not None and hasattr(X, "iloc") and X.ndim == 2:
+    if names is not None and is_frame(X):
         used = np.flatnonzero(coef.reshape(len(coef), -1).any(axis=1)).tolist()
         places = {str(name): place for place, name in enumerate(X.columns)}
         if missing := [names[j] for j in used if names[j] not in places]:

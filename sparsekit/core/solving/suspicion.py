@@ -65,7 +65,7 @@ def _with_few_searches(
         return rounds.least_squares(False) if is_zero else found
     signs = symptoms_of(residual + offset)
     is_affordable = len(residual) * len(fit.support) ** 2 <= _LARGEST_REGRESSION
-    if is_affordable and max(signs.tails, signs.correlation) * undeclared.noise > SUSPECT:
+    if is_affordable and _is_suspect(undeclared._replace(intercept=False), signs):
         return rounds.after(found)
     return rounds.least_squares(signs.offset > DECISIVE)
 

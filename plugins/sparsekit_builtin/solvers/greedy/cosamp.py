@@ -50,7 +50,11 @@ class CoSaMP(Unshrunk):
             if rss < best[0]:
                 best, idle = (rss, support), 0
                 tk.report(problem, support, rss=rss)
-            if support.tobytes() in tried or idle >= _PATIENCE or rss <= tk.EXACT**2 * tk.energy(y):
+            if (
+                support.tobytes() in tried
+                or idle >= _PATIENCE
+                or rss <= tk.EXACT**2 * problem.y_energy
+            ):
                 status = sk.Status.CONVERGED
                 break
             tried.add(support.tobytes())

@@ -44,7 +44,7 @@ class StOMP(Unshrunk):
             coef[support] = tk.least_squares(A := X.columns(support), y)
             residual = y - A @ coef[support]
             best.enter(coef, stage)
-            is_explained = tk.energy(residual) <= tk.EXACT**2 * tk.energy(y)
+            is_explained = tk.energy(residual) <= tk.EXACT**2 * problem.y_energy
             if len(support) == room or is_explained or best.settled:
                 break
         return sk.Estimate(coef=best.coef, stats={"stage": best.setting})
