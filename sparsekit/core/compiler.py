@@ -19,7 +19,7 @@ _FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
 _OPTIONS = {"error_model": "numpy", "nogil": True}
 _COMPILING = "Compiling numerical kernels. This happens once; later runs reuse them."
 _UNCACHED = "Kernels cannot be cached, so every process compiles them."
-_QUICK = 1e5
+_QUICK = 1e5  # Operations in one turn of a loop, below which it does not look for Ctrl-C.
 _run = CPUDispatcher.__call__
 
 

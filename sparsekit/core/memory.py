@@ -6,7 +6,8 @@ import os
 from sparsekit.core.arrays import check_size
 from sparsekit.core.errors import InvalidProblem
 
-_BYTES_PER_LINE = 80
+_BYTES_PER_LINE = 80  # For each row and column: its name, its score and a few vectors.
+_BYTES_PER_ENTRY = 12  # A float64 and a 32-bit index.
 _COPIES = 3  # A solve holds the array as read, the problem's own copy and the standardised one.
 
 
@@ -18,7 +19,7 @@ def check_fits(what: str, shape: tuple[int, ...], entry_bytes: int = 8) -> None:
 
 def check_sparse_fits(what: str, shape: tuple[int, ...], n_stored: int) -> None:
     """Refuse a sparse matrix whose entries, with a name and a score per column, do not fit."""
-    size = 12 * n_stored + _BYTES_PER_LINE * sum(shape)
+    size = _BYTES_PER_ENTRY * n_stored + _BYTES_PER_LINE * sum(shape)
     _check_memory(f"{what} has shape {shape} and {n_stored:,} entries", size, "a sparse matrix")
 
 

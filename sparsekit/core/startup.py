@@ -4,7 +4,7 @@ import atexit
 import gc
 import threading
 
-_LOADING_SECONDS = 1.5
+_LOADING_SECONDS = 1.5  # About how long the imports take. Collection resumes after that.
 
 
 def spare_the_collector() -> None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import sparsekit as sk
 from planted import planted
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.greedy import pursuit
+from sparsekit_builtin.solvers.greedy import picks
 
 
 def rss(A, y):
@@ -31,7 +31,7 @@ def test_substitutes_are_all_the_swaps_that_fit_about_as_well(
     X += shared * rng.standard_normal((30, 1))
     y = X[:, :6] @ rng.uniform(0.5, 2, 6) + noise * rng.standard_normal(30)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pursuit, "_SCREEN_FROM", 0 if "screened" in solver else np.inf)
+        patch.setattr(picks, "_SCREEN_FROM", 0 if "screened" in solver else np.inf)
         problem = sk.Problem(X * np.logspace(-3, 3, 25), y, k=6, noise_std=noise)
         result = sk.solve(problem, solver.split()[-1])
     support, expected = result.support, {}

@@ -9,7 +9,7 @@ from sklearn.linear_model import orthogonal_mp
 import sparsekit as sk
 from planted import planted, unscaled
 from sparsekit.toolkit import Standardized
-from sparsekit_builtin.solvers.greedy import pursuit
+from sparsekit_builtin.solvers.greedy import picks
 
 
 def plain_pursuit(X, y, k, solver, sign=0):
@@ -51,7 +51,7 @@ def test_steps_equal_the_definition(screened, solver, seed, shared, tails, sign)
     y += 1e-7 * rng.standard_normal(33)
     problem = sk.Problem(X, y, k=8, amplitudes="nonnegative" if sign else "any")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pursuit, "_SCREEN_FROM", 0 if screened else np.inf)
+        patch.setattr(picks, "_SCREEN_FROM", 0 if screened else np.inf)
         picks = sk.default_registry().solvers.create(solver)._pursue(problem, 8)
     support, slopes, overlaps = picks.order, np.abs(picks.slopes), picks.overlaps
     assert sorted(support) == plain_pursuit(X, y, len(support), solver, sign)

@@ -7,7 +7,7 @@ several columns entering at once, and with an exchange step for a column that de
 active ones. No step raises the objective, so a capped run ends on its best point.
 
 G has a diagonal of about 1. `factor`, `order`, `size` and `half` are as in `cholesky`, with
-b − bound as the right-hand side.
+b − bound as the right-hand side. `side` holds the sign of each active column.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ ROUNDING = 1e-13
 """Slopes are trusted to this share of ‖θ‖₁ + max|b|."""
 
 _CROWDED = 1e-5  # Only the steepest column of a batch may come closer to the span than this.
-_LARGEST_BATCH = 64
+_LARGEST_BATCH = 64  # Columns that enter at once.
 
 
 def step_limit(asked: int | None, n_columns: int) -> int:
@@ -90,8 +90,8 @@ def descend(
         if interrupted(size * size):
             return size, -1
         j = _steepest_first(violators, coef, turn, found)
-        pull = target[j] - (lower[j] if coef[j] < 0 else upper[j])
-        if append(gram, factor, order, half, work, size, j, pull, _CROWDED):
+        rhs = target[j] - (lower[j] if coef[j] < 0 else upper[j])
+        if append(gram, factor, order, half, work, size, j, rhs, _CROWDED):
             side[j] = -1.0 if coef[j] < 0 else 1.0
             size += 1
         else:
@@ -116,15 +116,15 @@ def descend(
         for turn in range(tried):
             j = _steepest_first(violators, slope, turn, found)
             sign = 1.0 if slope[j] > 0 else -1.0
-            pull = target[j] - (upper[j] if sign > 0 else lower[j])
+            rhs = target[j] - (upper[j] if sign > 0 else lower[j])
             nearest = _CROWDED if turn else DEPENDENT
-            if append(gram, factor, order, half, work, size, j, pull, nearest):
+            if append(gram, factor, order, half, work, size, j, rhs, nearest):
                 side[j] = sign
                 size += 1
             elif turn == 0:
                 side[j], tried = sign, 1
                 size = _exchange(
-                    gram, lower, upper, coef, side, order, factor, half, work, size, j, pull
+                    gram, lower, upper, coef, side, order, factor, half, work, size, j, rhs
                 )
                 break
         size = _minimise_on_face(lower, upper, coef, side, order, factor, half, work, size)
@@ -219,7 +219,7 @@ def _exchange(
     shares: Array,
     size: int,
     entering: int,
-    pull: float,
+    rhs: float,
 ) -> int:
     """Bring in a column from the active span: trade it, at an unchanged fit, until one runs out."""
     while True:
@@ -239,5 +239,5 @@ def _exchange(
         coef[order[blocker]] = side[order[blocker]] = 0.0
         remove(factor, order, half, size, blocker)
         size -= 1
-        if append(gram, factor, order, half, shares, size, entering, pull, DEPENDENT):
+        if append(gram, factor, order, half, shares, size, entering, rhs, DEPENDENT):
             return size + 1

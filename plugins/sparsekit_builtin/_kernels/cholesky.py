@@ -1,7 +1,7 @@
 """The Cholesky factor of part of a Gram matrix G, kept up to date as columns come and go.
 
 `factor` holds the upper triangular R with RᵀR = G on the columns `order[:size]`. `half` holds R⁻ᵀ
-times a right-hand side, in which `pull` is a new column's entry: the first half of a solve.
+times a right-hand side, in which `rhs` is a new column's entry: the first half of a solve.
 """
 
 import numpy as np
@@ -29,7 +29,7 @@ def append(
     work: Array,
     size: int,
     column: int,
-    pull: float,
+    rhs: float,
     nearest: float,
 ) -> bool:
     """Extend the factor by `column`, unless it is within √`nearest` of the span of the others."""
@@ -39,13 +39,13 @@ def append(
     pivot = gram[column, column]
     for i in range(size):
         pivot -= work[i] * work[i]
-        pull -= work[i] * half[i]
+        rhs -= work[i] * half[i]
     if pivot <= nearest * gram[column, column] or size == len(factor):
         return False
     for i in range(size):
         factor[i, size] = work[i]
     factor[size, size] = np.sqrt(pivot)
-    half[size] = pull / factor[size, size]
+    half[size] = rhs / factor[size, size]
     order[size] = column
     return True
 

@@ -7,7 +7,7 @@ from sparsekit.toolkit import Array, interrupted
 from sparsekit_builtin._kernels.scalars import square
 
 _STRIDE = 1.4  # Over-relaxation. Anything below 2 still descends.
-_BLOCK_STRIDE = 1.2
+_BLOCK_STRIDE = 1.2  # The same for blocks.
 
 
 @kernel

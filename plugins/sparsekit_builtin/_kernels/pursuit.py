@@ -7,7 +7,7 @@ from sparsekit.toolkit import DEPENDENT, EXACT, Array, interrupted
 from sparsekit_builtin._kernels.scalars import square
 
 _NEAR_TIE = 8  # In last places of a float32.
-_ROUNDING = 1e-14
+_ROUNDING = 1e-14  # Of a fall in RSS, for a column that lies wholly outside the span.
 
 
 @kernel

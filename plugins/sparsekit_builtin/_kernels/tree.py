@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sparsekit import kernel
 from sparsekit import toolkit as tk
 
-BINS = 1024
+BINS = 1024  # Of the histogram of costs, which finds the cut-off.
 _SPAN = 32.0  # Paths that are less likely than the best by e to this power are dropped.
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from sparsekit.core.matrix.operator import Operator
 from sparsekit.core.matrix.sparse import Sparse
 
-_MOST_DIAGONALS, _MOST_ENTRIES = 1000, 2**25
-_PLACES = np.array([0.5, 0.382, 0.618, 0.276, 0.724])  # Not all at the edge of an image.
+_MOST_DIAGONALS = 1000  # Each takes at least one product to read.
+_MOST_ENTRIES = 2**25  # Of the sparse copy.
+_PLACES = np.array([0.5, 0.382, 0.618, 0.276, 0.724])  # Uneven, so not all at an image's edge.
 
 
 def banded(operator: Operator) -> Sparse | None:

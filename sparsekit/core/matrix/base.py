@@ -102,7 +102,7 @@ class Matrix(ABC):
         return frozen(np.sqrt(self.energies()))
 
     def possible_twins(self) -> Indices:
-        """Return the columns, not zero, that a glance does not show to be unlike all others."""
+        """Return the columns, not zero, that a quick test cannot tell from all others."""
         return self.norms.nonzero()[0]
 
     def gram(self, indices: Indices | None = None) -> Array:

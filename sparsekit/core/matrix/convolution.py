@@ -10,7 +10,7 @@ from sparsekit.core.matrix.base import BLOCK, Matrix
 from sparsekit.core.matrix.operator import Operator
 from sparsekit.core.matrix.sparse import Sparse, gram_of
 
-_LONGEST = 4096  # Taps.
+_LONGEST = 4096  # Taps. The check against a random product is a direct convolution.
 
 
 class Convolution(Operator):

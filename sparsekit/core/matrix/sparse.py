@@ -11,7 +11,7 @@ from sparsekit.core.matrix.twins import near_ties
 
 _INDIRECTION = 3  # A stored entry takes this many times as long as one of a dense matrix.
 _BLAS_GAIN = 8  # Dense rows are quicker while at least one entry in so many is stored.
-_TIED = 1e-7  # Resolves a share that is added to a row number.
+_TIED = 1e-7  # A column's key is a row number plus a fraction, which keeps about this many digits.
 
 
 class Sparse(Matrix):

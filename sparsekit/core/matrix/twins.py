@@ -10,7 +10,7 @@ from sparsekit.core.subsets.factors import DEPENDENT
 
 _TINY = float(np.finfo(float).tiny)
 _USUALLY_ENOUGH = 16  # Rows that tell all the columns of a dense matrix apart.
-_SKETCH = 3
+_SKETCH = 3  # Random projections that stand in for the columns of a large X.
 
 
 @lru_cache(maxsize=16)
@@ -25,9 +25,8 @@ def near_ties(values: Array, gap: float) -> tuple[Indices, Indices]:
     close = np.flatnonzero(np.diff(ordered) < gap)
     tied = np.union1d(ordered[close], ordered[close + 1])
     places = np.isin(values, tied).nonzero()[0]
-    return places, np.cumsum(np.diff(tied, prepend=-1) >= gap, dtype=np.intp)[
-        tied.searchsorted(values[places])
-    ]
+    runs = np.cumsum(np.diff(tied, prepend=-1) >= gap, dtype=np.intp)
+    return places, runs[tied.searchsorted(values[places])]
 
 
 def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
@@ -36,24 +35,19 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     Multiples have the same projection on a fixed direction, so one pass and a sort find them.
     """
     norms, twins = matrix.norms, dict[int, tuple[int, complex]]()
-    if stored := matrix.stored:
-        rows, factors = stored[0][:_USUALLY_ENOUGH], stored[1]
-        prints = np.abs(_probe(len(rows)).dot(rows)) / (norms + _TINY)
-        prints = prints if factors is None else prints * factors
-        prints.sort()
-        if not np.count_nonzero(prints[1:] - prints[:-1] < DEPENDENT):
-            return twins
+    if _differ_in_first_rows(matrix):
+        return twins
     live, n = matrix.possible_twins(), matrix.shape[0]
     if len(live) < 2:
         return twins
     part = matrix.select(live) if 4 * len(live) < len(norms) else None
-    prints = matrix.correlate(_probe(n))[live] if part is None else part.correlate(_probe(n))
-    places, runs = near_ties(np.abs(prints) / norms[live], DEPENDENT)
+    projections = matrix.correlate(_probe(n))[live] if part is None else part.correlate(_probe(n))
+    places, runs = near_ties(np.abs(projections) / norms[live], DEPENDENT)
     if not len(suspects := live[places]):
         return twins
     if not matrix.is_large:
         A = matrix.columns(suspects)
-    else:  # A few more projections stand in for the columns.
+    else:
         directions = np.random.default_rng(1).standard_normal((n, _SKETCH)) / _SKETCH**0.5
         A = matrix.select(suspects).correlate(directions).conj().T
     while len(suspects):  # Compare each with the earliest of its run, and then the rest likewise.
@@ -69,6 +63,17 @@ def find_twins(matrix: Matrix) -> dict[int, tuple[int, complex]]:
     return dict(sorted(twins.items()))
 
 
+def _differ_in_first_rows(matrix: Matrix) -> bool:
+    """Say whether a few rows already tell all columns apart, which spares a pass over X."""
+    if (stored := matrix.stored) is None:
+        return False
+    rows, factors = stored[0][:_USUALLY_ENOUGH], stored[1]
+    projections = np.abs(_probe(len(rows)).dot(rows)) / (matrix.norms + _TINY)
+    projections = projections if factors is None else projections * factors
+    projections.sort()
+    return not np.count_nonzero(projections[1:] - projections[:-1] < DEPENDENT)
+
+
 def first_listings(matrix: Matrix, y: Array) -> Indices | None:
     """Return for each row the first that equals it in X and y, or None if no row is a copy.
 
@@ -81,12 +86,14 @@ def first_listings(matrix: Matrix, y: Array) -> Indices | None:
     ordered.sort()
     if not np.count_nonzero(ordered[1:] == ordered[:-1]):
         return None
-    prints = matrix.times(_probe(matrix.shape[1]) / np.where(matrix.norms > 0, matrix.norms, 1))
-    prints = prints.real + prints.imag
-    order = prints.argsort()
+    projections = matrix.times(
+        _probe(matrix.shape[1]) / np.where(matrix.norms > 0, matrix.norms, 1)
+    )
+    projections = projections.real + projections.imag
+    order = projections.argsort()
     designs = np.empty(len(y), np.intp)
-    gaps = np.diff(prints[order], prepend=-np.inf)
-    designs[order] = np.cumsum(gaps > DEPENDENT * np.abs(prints).max())
+    gaps = np.diff(projections[order], prepend=-np.inf)
+    designs[order] = np.cumsum(gaps > DEPENDENT * np.abs(projections).max())
     if designs.max() == len(y):
         return None
     outcomes = np.unique(y, return_inverse=True, axis=None if y.ndim == 1 else 0)[1].ravel()

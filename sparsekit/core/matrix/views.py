@@ -11,7 +11,7 @@ from sparsekit.core.arrays import Array, Indices, frozen
 from sparsekit.core.matrix.base import MULTIPLY, READ, Matrix, T
 from sparsekit.core.matrix.rows import RowTransform
 
-_LARGEST_GRAM = 2**26  # Entries, of one that was not asked for.
+_LARGEST_GRAM = 2**26  # Entries (512 MiB), of a Gram matrix that is formed only to save time.
 
 
 class Scaled(Matrix):

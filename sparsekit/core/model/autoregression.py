@@ -12,11 +12,11 @@ from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.factors import UNRESOLVED
 
 _HIGHEST_ORDER = 24  # A day of hours, or two years of months.
-_ROWS_PER_ORDER = 10
+_ROWS_PER_ORDER = 10  # The usual rule for estimating a parameter.
 
 
 class Autoregression:
-    """A stationary autoregression over n rows, by its partial autocorrelations. None is white."""
+    """A stationary autoregression over n rows, by its partial autocorrelations, if any."""
 
     def __init__(self, n_rows: int, partials: tuple[Any, ...] = ()) -> None:
         self.n_rows, self.partials = n_rows, partials

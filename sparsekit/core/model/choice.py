@@ -35,7 +35,7 @@ class Undeclared(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem) -> "Undeclared":
-        """Only one real vector in rows of its own has any."""
+        """Nothing is, unless y is one real vector with a row for each measurement."""
         if problem.is_joint or problem.is_complex or not problem.has_own_rows:
             return cls(False, False)
         if problem.coordinates is not None:  # A source between grid points leaves a pattern.
@@ -70,12 +70,12 @@ class ModelChoice:
 
     @cached_property
     def rows(self) -> Rows:
-        """Those that have weight."""
+        """The rows that have weight."""
         return Rows(self.problem)
 
     @cached_property
     def learns_intercept(self) -> bool:
-        """Whether it is undeclared, and no column is constant."""
+        """Whether the intercept is undeclared, and no column is constant."""
         if not self._undeclared.intercept:
             return False
         matrix, ones = self.problem.matrix, np.ones(len(self.problem.y))
@@ -84,7 +84,7 @@ class ModelChoice:
 
     @cached_property
     def may_have_tails(self) -> bool:
-        """Whether they can be learned.
+        """Whether heavy tails can be learned.
 
         A t fit would shrink onto a value that y mostly has. And where each row has a column of its
         own, as in denoising, what looks like an outlier is the signal.
@@ -173,7 +173,7 @@ class ModelChoice:
 
     @cached_property
     def _covariates(self) -> Array:
-        """Every model's strength is measured beyond the same ones, so that their costs compare."""
+        """The intercept and kept columns. All models share them, so that their costs compare."""
         return self.rows.design(self.learns_intercept or bool(self.problem.intercept), NO_COLUMNS)
 
     def _weighed(self, fit: Regression) -> Weighed:
@@ -185,17 +185,14 @@ class ModelChoice:
         return Weighed(fit.deviance + amplitudes + prior, fit)
 
     def _needed(self, fit: Regression) -> Indices:
-        """Return the support less the weakest of the members that do not pay for their place."""
+        """Return the support less the weakest of the members that cost more than they gain."""
         problem, support, first = self.problem, fit.support, fit.n_covariates
         if not len(support) or fit.model.is_least_squares:
             return support
         labels = support if problem.groups is None else problem.groups[support]
         members = [np.flatnonzero(labels == each) for each in np.unique(labels)]
-        rises, k, d = (
-            fit.rises([first + each for each in members]),
-            len(members),
-            problem.n_candidates,
-        )
+        rises = fit.rises([first + each for each in members])
+        k, d = len(members), problem.n_candidates
         average = fit.strength(self._covariates) / len(support)
         place = size_cost(k, d) - size_cost(k - 1, d)
         amplitudes = np.array([*map(len, members)]) * amplitude_cost(self._parts, average)

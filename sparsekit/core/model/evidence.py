@@ -7,8 +7,8 @@ from sparsekit.core.model.criterion import chance_of_gain, is_noise, plausible_r
 from sparsekit.core.model.prior import CHANCE, joint_luck, luck
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
-_PROBES = 16
-_FALSE_ALARMS = CHANCE / 10  # Each sends a search that was done through all of its stages.
+_PROBES = 16  # Arbitrary columns that are tested together against the residual.
+_FALSE_ALARMS = CHANCE / 10  # Rarer than CHANCE, since each prolongs a search that was done.
 
 
 def is_decisive(near: Neighbourhood) -> bool:

@@ -1,4 +1,4 @@
-"""Rows that lie far out in X. They pull a fit through themselves, and so look like no outliers."""
+"""Rows of high leverage. They pull a fit through themselves, so their residuals hide them."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from sparsekit.core.model.regression import Regression
 from sparsekit.core.model.student import outlier_limit
 from sparsekit.core.subsets.least_squares import inverse_gram
 
-_MOST = 0.8  # Of a column's energy.
+_MOST = 0.8  # One entry with this share of a column's energy dominates it.
 _FAR = 12  # Median deviations, or eight standard ones.
 
 

@@ -15,7 +15,7 @@ UNLIKELY = 1e-6
 
 # No model of real data is exact. One that leaves less than this share of y fits them.
 _MODEL_ERROR = 0.005
-_MOST_FREED = 12
+_MOST_FREED = 12  # Columns tried without the constraint, beside an empty support.
 
 
 def chance_of_misfit(problem: Problem, fit: Fit) -> float:

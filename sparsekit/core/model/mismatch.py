@@ -16,7 +16,8 @@ from sparsekit.core.subsets.factors import UNRESOLVED, orthonormal_basis
 from sparsekit.core.subsets.least_squares import least_squares
 
 _RIDGES = np.geomspace(1e-8, 10, 55)  # The values of ε/s² that are tried.
-_MOST_STEPS, _PATIENCE = 60, 3
+_MOST_STEPS = 60
+_PATIENCE = 3  # Steps that fail to lower the cost, before forward selection ends.
 _FAULT_COST = 2 * math.log(3)  # Where both fit alike, an effect is the likelier.
 
 

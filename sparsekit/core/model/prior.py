@@ -77,8 +77,8 @@ def evidence_cost(
 def luck(n_absent: int) -> float:
     """Return the likelihood-ratio statistic that the best of the absent passes by `CHANCE`.
 
-    This is the one bar for "beyond chance". One χ² variable passes t with a probability of about
-    exp(−t/2)/4 at these heights, and there are absent + 1 ways to choose.
+    This is a Bonferroni bound, and the one bar for "beyond chance". One χ² variable passes a high t
+    with a probability of about exp(−t/2)/4, and there are absent + 1 ways to choose.
     """
     return 2 * math.log((n_absent + 1) / 4 / CHANCE)
 

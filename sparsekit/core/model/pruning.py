@@ -9,7 +9,7 @@ _MOST_ROUNDS = 10
 
 
 def pruned(problem: Problem, fit: Fit) -> Fit:
-    """Drop all that do not pay for their place, refit, and repeat while the fit is large.
+    """Drop the columns that gain less than they cost, refit, and repeat while the fit is large.
 
     Each column is taken to have the share of its energy outside the others that a random one has.
     """

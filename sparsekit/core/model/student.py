@@ -14,7 +14,7 @@ from sparsekit.core.arrays import Array
 from sparsekit.core.model.likelihood import Gaussian, Likelihood, Squares, least_variance
 from sparsekit.core.model.prior import CHANCE, DECISIVE
 
-_DEGREES = (1.0, 2.0, 4.0, 8.0, 16.0)
+_DEGREES = (1.0, 2.0, 4.0, 8.0, 16.0)  # The values of ν, from Cauchy to nearly Gaussian.
 
 
 @dataclass(frozen=True)

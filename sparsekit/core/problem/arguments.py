@@ -130,9 +130,8 @@ def checked_names(names: Iterable[Any], n_features: int) -> tuple[str, ...]:
 def numbered_groups(labels: Sequence[Any], n_features: int) -> Indices:
     """Return each column's group, numbered from 0 in order of first appearance."""
     flat = np.asarray(labels, dtype=object)
-    if flat.shape != (n_features,) or not all(
-        map(np.isscalar, {type(x): x for x in flat}.values())
-    ):
+    one_of_each_type = {type(label): label for label in flat.flat}.values()
+    if flat.shape != (n_features,) or not all(map(np.isscalar, one_of_each_type)):
         raise InvalidProblem(
             f"groups must give one label for each of the {n_features} columns, "
             f"but has shape {flat.shape}."

@@ -12,7 +12,7 @@ from sparsekit.core.model.mismatch import Mismatch, fit_mismatch
 from sparsekit.core.text import column_name, listed
 
 _ROUNDING = 0.02  # What R may be off by, on its diagonal and in its symmetry.
-_SILENT = 1e-8  # A direction whose signal has less than this share of its noise is left out.
+_LEAST_SIGNAL = 1e-8  # Over the noise. A direction with less is left out.
 _NOTABLE = 1e-3  # The ε from which the mismatch is worth a note.
 
 
@@ -64,10 +64,7 @@ def rows_for_summary(z: Array, R: Array, n: int, names: Sequence[str] | None) ->
     """Return rows for a y and columns of variance 1, whitened under the fitted mismatch."""
     if n < 3:
         raise InvalidProblem(f"n is {n}; z-scores need at least 3 samples.")
-    shrinkage = np.sqrt(
-        (n - 1) / (z**2 + n - 2)
-    )  # From t statistics to correlations times √(n − 1).
-    z = z * shrinkage
+    z = z * np.sqrt((n - 1) / (z**2 + n - 2))  # From t statistics to correlations times √(n − 1).
     spectrum, basis = np.linalg.eigh(R)
     spectrum = spectrum.clip(0)
     mismatch = fit_mismatch(z, spectrum, basis)
@@ -77,8 +74,8 @@ def rows_for_summary(z: Array, R: Array, n: int, names: Sequence[str] | None) ->
         without = Projection((basis[mismatch.faults] * roots).T)
         X, y = without(X), without(y)
     else:
-        is_heard = spectrum * roots**2 > _SILENT
-        X, y = X[is_heard], y[is_heard]
+        has_signal = spectrum * roots**2 > _LEAST_SIGNAL
+        X, y = X[has_signal], y[has_signal]
     # One more row holds the part of y that no column reaches.
     rest = max(n - 1 - energy(y), 1) ** 0.5
     notes = _notes(mismatch, z, R, names)

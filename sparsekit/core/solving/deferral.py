@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 D = TypeVar("D", bound="Deferrable")
 
-_MOST_UNFINISHED = 2
+_MOST_UNFINISHED = 2  # In `result = solve(...)` in a loop, the one before is still alive.
 _latest: deque[weakref.ref["Deferrable"]] = deque()
 
 

@@ -26,7 +26,7 @@ from sparsekit.core.solving.standardize import Standardized
 from sparsekit.core.solving.status import Status
 from sparsekit.core.solving.substitutes import find_substitutes
 
-_CLEARLY_UNLIKELY = 1e-15  # A p-value.
+_CLEARLY_UNLIKELY = 1e-15  # The p-value that replaces UNLIKELY for a search that was cut short.
 
 
 def final_status(problem: Problem, answer: Answer) -> Status:

@@ -30,8 +30,8 @@ class Incumbent:
         self._by_size: dict[int, SizeTried] = {}
         if problem.k is None:
             self._criterion = Criterion(problem)
-            self._trusting, self._promise = Criterion(problem, trust_noise=True), math.inf
-            self._outcomes: dict[bytes, Fit] = {}
+            self._trusting, self._trusted_cost = Criterion(problem, trust_noise=True), math.inf
+            self._best_within: dict[bytes, Fit] = {}
             self._cheapest_within: dict[bytes, SizeTried] = {}
             self._cost = self._record(self.fit)
 
@@ -47,11 +47,11 @@ class Incumbent:
         """Keep the best of `fit` and its subsets if that is the best so far, and return it."""
         if self.problem.k is not None:
             if self.improves(fit, self.fit):
-                self._crown(fit)
+                self._make_best(fit)
             return fit
         key = fit.support.tobytes()
-        if with_subsets and key in self._outcomes and self._outcomes[key].rss <= fit.rss:
-            return self._outcomes[key]
+        if with_subsets and key in self._best_within and self._best_within[key].rss <= fit.rss:
+            return self._best_within[key]
         cost = self._record(fit)
         for support in self._likeliest_subsets(fit, cost) if with_subsets else ():
             is_best = support.tobytes() == self.fit.support.tobytes()
@@ -60,9 +60,9 @@ class Incumbent:
                 fit, cost = smaller, lower
         if cost < self._cost - _TIE:
             self._cost = cost
-            self._crown(fit)
+            self._make_best(fit)
         if with_subsets and self.problem.alphabet is None:  # An alphabet fit is a local search.
-            self._outcomes[key] = fit
+            self._best_within[key] = fit
         return fit
 
     @property
@@ -102,7 +102,7 @@ class Incumbent:
             self._cheapest_within[seen.support.tobytes()] = cheapest
         return [cheapest.support] if cheapest.cost < cost else []
 
-    def _crown(self, fit: Fit) -> None:
+    def _make_best(self, fit: Fit) -> None:
         self.fit = fit
         report(self.problem, fit.support, fit.coef, fit.rss, is_best=True)
 
@@ -113,9 +113,9 @@ class Incumbent:
         self._keep(seen)
         if (
             self.problem.noise_std
-            and (cost := self._trusting(fit.support, fit.rss)) < self._promise
+            and (cost := self._trusting(fit.support, fit.rss)) < self._trusted_cost
         ):
-            self._promise, self.promising_k = cost, seen.k
+            self._trusted_cost, self.promising_k = cost, seen.k
         return seen.cost
 
     def _keep(self, seen: SizeTried) -> None:

@@ -19,9 +19,9 @@ from sparsekit.core.subsets.elimination import eliminate
 from sparsekit.core.subsets.fit import Fit
 from sparsekit.core.text import counted, printable
 
-_NOTABLE_EXCESS = 1.5
+_NOTABLE_EXCESS = 1.5  # The residual over the declared noise level, from which it gets a note.
 _CLEAR_KNEE = 10  # The factor by which its last column cuts what is left.
-_MOST_TAKEN_APART = 200  # Columns.
+_MOST_TAKEN_APART = 200  # Columns. Backward elimination takes k³ steps, too many for a note.
 
 LEARNED_INTERCEPT = (
     "An intercept was fitted, since the data call for one; intercept=False leaves it out."

@@ -20,9 +20,9 @@ from sparsekit.core.solving.status import Status
 from sparsekit.core.subsets.fit import fit_support
 from sparsekit.core.subsets.neighbourhood import Neighbourhood
 
-_MOST_ROUNDS = 10
+_MOST_ROUNDS = 10  # A safeguard: rounds end once one fails to lower the cost.
 _LARGEST_DESIGN = 2**24  # Entries of the chosen columns, which a regression holds several times.
-_NEGLIGIBLE = 0.05  # Of a column's spread.
+_NEGLIGIBLE = 0.05  # A column is sparse if its median deviation is this share of the standard one.
 _PROGRESS = 0.1  # A fall in cost that is more than an unfinished fit.
 
 
@@ -74,7 +74,9 @@ class Rounds:
         return self._converged()
 
     def _count_empty(self, found: Found) -> None:
-        self._seen[:0] = [self._empty] * (self._problem.k is None and _may_prune(found))
+        """Let the empty support compete, and win ties, if the shared rule chooses k."""
+        if self._problem.k is None and _may_prune(found):
+            self._seen.insert(0, self._empty)
 
     def after(self, found: Found) -> Found:
         """Go on from a least-squares answer until a search no longer lowers the cost."""
@@ -93,7 +95,7 @@ class Rounds:
         return self._converged()
 
     def _search_without_far_rows(self) -> None:
-        """An error in X hides its column from every search that includes the row."""
+        """Search without the rows of high leverage: an error in X hides its column otherwise."""
         problem, best = self._problem, self._best
         if best.model.correlation.order or problem.matrix.is_large:
             return
@@ -159,6 +161,15 @@ class Rounds:
     def _weigh(self, found: Found, start: Regression | None) -> None:
         self._seen.append(self._choice.fit(found.support, start, _may_prune(found)))
 
+    def _sizes(self, best: Regression) -> list[SizeTried]:
+        """Return the cheapest support of each size, of those that cost no less than `best`."""
+        lowest, sizes = next(cost for cost, each in self._seen if each is best), {}
+        for cost, each in sorted(self._seen, key=lambda each: each.cost):
+            k = count_chosen(self._problem, each.support)
+            if cost >= lowest and k not in sizes:
+                sizes[k] = SizeTried(k, cost, each.support)
+        return [sizes[k] for k in sorted(sizes)]
+
     def _reported(self, found: Found, best: Regression) -> Found:
         """Carry the last search's estimate over to the best regression's support and rows."""
         if best.model.is_least_squares:
@@ -177,12 +188,7 @@ class Rounds:
         coef = None
         if estimate.coef is not None and np.array_equal(found.support, best.support):
             coef = carried(estimate.coef * searched.coef_units) / standard.coef_units
-        support, sizes = places(best.support), dict[int, SizeTried]()
-        lowest = next(cost for cost, each in self._seen if each is best)
-        for cost, each in sorted(self._seen, key=lambda each: each.cost) if estimate.sizes else ():
-            k = count_chosen(self._problem, each.support)
-            if cost >= lowest:
-                sizes.setdefault(k, SizeTried(k, cost, places(each.support)))
+        support, sizes = places(best.support), self._sizes(best) if estimate.sizes else []
         estimate = replace(
             estimate,
             support=support,
@@ -195,7 +201,7 @@ class Rounds:
             fit=None,
             rivals=None,
             sources=None,
-            sizes=[sizes[k] for k in sorted(sizes)],
+            sizes=[each._replace(support=places(each.support)) for each in sizes],
             # A proof holds only for the approximation that was searched.
             status=Status.CONVERGED if estimate.status is Status.OPTIMAL else estimate.status,
         )

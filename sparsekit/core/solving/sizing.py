@@ -29,7 +29,7 @@ from sparsekit.core.subsets.neighbourhood import Neighbourhood
 ALWAYS_TRIED = 48
 """Many equal entries explain nothing until most are in, so searches go at least this far."""
 
-_GROWTH = 1.5
+_GROWTH = 1.5  # Of the sizes tried, so that all of them cost a few times the largest.
 
 
 def solve_for_unknown_k(

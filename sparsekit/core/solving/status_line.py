@@ -12,7 +12,8 @@ from sparsekit.core.text import printable
 PATIENCE = 2.0
 """The seconds after which work is shown."""
 
-_TICK, _IDLE_TICKS = 0.25, 8
+_TICK = 0.25  # Seconds between updates of the line.
+_IDLE_TICKS = 8  # Without work, after which the thread ends.
 
 
 class Work(Protocol):
@@ -38,9 +39,8 @@ def show(work: Work) -> None:
     elif "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty()):
         with _lock:
             _work = work
-            if (
-                _thread is None or not _thread.is_alive()
-            ):  # One thread serves a run of quick solves.
+            # One thread serves a run of quick solves.
+            if _thread is None or not _thread.is_alive():
                 _thread = threading.Thread(target=_follow, daemon=True)
                 _thread.start()
 

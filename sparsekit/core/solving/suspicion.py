@@ -25,10 +25,10 @@ def under_model(search: Search, problem: Problem, learns: bool) -> Found:
         return _with_few_searches(search, problem, undeclared, signs)
     if _is_suspect(undeclared, signs) or (undeclared.noise and has_wild_entry(problem.matrix)):
         return _in_rounds(search, problem, undeclared, signs)
-    return _on_trust(search, problem, undeclared)
+    return _least_squares_first(search, problem, undeclared)
 
 
-def _on_trust(search: Search, problem: Problem, undeclared: Undeclared) -> Found:
+def _least_squares_first(search: Search, problem: Problem, undeclared: Undeclared) -> Found:
     """Search by least squares, and go on only if the residual casts doubt on that."""
     found = search(problem).reported()
     fit = found.answer.fit
@@ -71,5 +71,7 @@ def _with_few_searches(
 
 
 def _is_suspect(undeclared: Undeclared, signs: Symptoms) -> bool:
-    of_noise = max(signs.tails, signs.correlation)
-    return max(signs.offset * undeclared.intercept, of_noise * undeclared.noise) > SUSPECT
+    """Say whether a test rejects a part of the textbook model that is left to the data."""
+    if undeclared.intercept and signs.offset > SUSPECT:
+        return True
+    return undeclared.noise and max(signs.tails, signs.correlation) > SUSPECT

@@ -14,7 +14,7 @@ from sparsekit.core.text import counted
 if TYPE_CHECKING:
     from sparsekit.core.solving.standardize import Standardized
 
-_LEAST_SALVAGED = 0.5  # Seconds. Before that Ctrl-C is an error as ever, which ends a loop.
+_LEAST_SALVAGED = 0.5  # Seconds. Earlier, Ctrl-C raises, so that it ends a loop of quick solves.
 
 _current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 
@@ -27,7 +27,7 @@ class Draft(NamedTuple):
 
 
 class Watch:
-    """A context in which `report` is heard. One inside another, or with no name, is deaf.
+    """A context that collects `report`s, unless it is inside another or has no `doing` to show.
 
     Attributes:
         standard: The form that is being searched. Reports are about its columns.

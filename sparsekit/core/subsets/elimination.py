@@ -48,10 +48,8 @@ def eliminate(problem: Problem, fit: Fit) -> Iterator[Step]:
             drop_costs = np.square(row_sizes(coef)) / variances
             yield Step(support, rss, drop_costs, coef)
             weakest = drop_costs.argmin()
-            staying, freed = (
-                support != support[weakest],
-                root[[weakest]] / variances[weakest] ** 0.5,
-            )
+            staying = support != support[weakest]
+            freed = root[[weakest]] / variances[weakest] ** 0.5
         else:
             yield Step(support, rss, None, coef)
             labels = problem.groups[support]

@@ -11,7 +11,7 @@ from sparsekit.core.subsets.least_squares import least_squares
 
 _SETTLED = 1e-3  # Of the noise variance: a step that gains less changes no conclusion.
 _MOST_STEPS = 500
-_RIDGE = 1e-10
+_RIDGE = 1e-10  # Keeps the band positive definite when columns are dependent.
 
 
 def least_squares_on(
@@ -35,12 +35,12 @@ def _descend(A: Matrix, y: Array, coef: Array, precondition: Callable[[Array], A
     for _ in range(_MOST_STEPS):
         slopes = A.correlate(residual)
         guess = precondition(slopes)
-        promise = float(np.vdot(slopes, guess).real)
-        if promise <= max(_SETTLED * energy(residual) / len(y), floor):
+        decrement = float(np.vdot(slopes, guess).real)
+        if decrement <= max(_SETTLED * energy(residual) / len(y), floor):
             break
-        direction, before = guess + promise / before * direction, promise
+        direction, before = guess + decrement / before * direction, decrement
         image = A.times(direction)
-        step = promise / energy(image)
+        step = decrement / energy(image)
         coef += step * direction
         residual -= step * image
     return coef
@@ -62,9 +62,8 @@ def _band(matrix: Matrix, support: Indices) -> Array | None:
     """Return the upper band of the Gram matrix in LAPACK's layout, or None if it is wide."""
     widest = BLOCK // len(support)
     middle = matrix.neighbours(support[[len(support) // 2]]).indices
-    if np.ptp(support.searchsorted(middle)) > min(
-        widest, len(support) // 2
-    ):  # One row often tells.
+    # One row often shows that the band is wide, and spares the others.
+    if np.ptp(support.searchsorted(middle)) > min(widest, len(support) // 2):
         return None
     blocks = (matrix.neighbours(part)[:, support] for part in in_blocks(support, len(middle)))
     from scipy.sparse import triu, vstack

@@ -13,7 +13,7 @@ from sparsekit.core.subsets.factors import DEPENDENT, UNRESOLVED, cholesky, tria
 from sparsekit.core.subsets.fit import EXACT, Fit
 from sparsekit.core.subsets.least_squares import least_squares
 
-_MOST_RIVALS = 256
+_MOST_RIVALS = 256  # Of an X whose columns each take a product to fetch.
 
 
 class Neighbourhood:

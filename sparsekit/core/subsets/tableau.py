@@ -68,13 +68,8 @@ class Tableau(NamedTuple):
 @kernel
 def add(t: Tableau, j: int) -> None:
     """Make column j the last member."""
-    gram, shares, inverse, correlations, outside = (
-        t.gram,
-        t.shares,
-        t.inverse,
-        t.correlations,
-        t.outside,
-    )
+    gram, shares, inverse = t.gram, t.shares, t.inverse
+    correlations, outside = t.correlations, t.outside
     k, width, pivot = t.size[0], len(outside), outside[j]
     new = shares[k]
     for c in range(width):

@@ -16,7 +16,7 @@ from sparsekit_builtin.solvers.convex.working_set import CAUTION, WorkingSet, mo
 _TOLERANCE, _ROUGH = 1e-8, 1e-2  # Of the slopes, as shares of the penalty.
 _GAP = 1e-7  # The relative duality gap at which Aθ = y counts as solved.
 _MOST_ROUNDS = 200
-_SWEEPS_AFTER_NEWTON = 3
+_SWEEPS_AFTER_NEWTON = 3  # They let blocks enter or leave, and test for convergence.
 
 
 class BlockEngine(Engine):
@@ -49,9 +49,9 @@ class BlockEngine(Engine):
             # penalty keeps the others from making up for them.
             is_final = not left_out and (len(missing) < most // 2 or not turn)
             goal = tolerance if is_final else max(tolerance, _ROUGH * (penalty + left_out))
-            is_still = self._descend(slopes, bounds + CAUTION * left_out, goal)
+            has_converged = self._descend(slopes, bounds + CAUTION * left_out, goal)
             self._slopes = self.A.correlate(chosen.residual(self._target))
-            if not is_still:
+            if not has_converged:
                 self.finished = False
                 break
         return chosen.spread().reshape(self.correlations.shape)

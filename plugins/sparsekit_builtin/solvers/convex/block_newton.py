@@ -15,7 +15,7 @@ import numpy as np
 from sparsekit import toolkit as tk
 from sparsekit_builtin._kernels.active_set import nonnegative_qp
 
-_HALVINGS = 8
+_HALVINGS = 8  # Of the step, in the line search.
 
 
 class _Ridge(NamedTuple):

@@ -1,4 +1,4 @@
-"""What the two engines of the weighted ℓ1 subproblem have in common."""
+"""What the engines of the weighted ℓ1 subproblem have in common."""
 
 from abc import ABC, abstractmethod
 

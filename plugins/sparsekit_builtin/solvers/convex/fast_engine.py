@@ -18,7 +18,7 @@ _NEAR = 0.05  # A slope within this share of its bound is likely to cross it nex
 _PATH_BLOCK = 10  # Penalties whose optimality one matrix product checks.
 _FADING = np.geomspace(1e-4, FAINTEST, 4)  # The penalties on the way to Aθ = y.
 
-_GUESSES, _SWEEPS = 8, 5
+_GUESSES, _SWEEPS = 8, 5  # Rounds of the first guess, and sweeps of coordinate descent in each.
 
 
 class FastEngine(Engine):

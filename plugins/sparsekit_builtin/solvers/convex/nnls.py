@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _NEAR_DUPLICATE = 0.98  # The cosine above which one column can stand in for another.
 _LEADERS = 5  # How many of the strongest columns are examined for near-duplicates.
-_LARGEST_SHARED_GRAM = 4096
+_LARGEST_SHARED_GRAM = 4096  # Columns, whose Gram matrix takes 128 MiB.
 _BLOCK = 64  # Vectors.
 
 _UNPRUNED = (
@@ -62,10 +62,9 @@ class NNLS(ConvexSolver):
         # Many columns often fit y exactly, and then any other solve is wasted.
         seeks_exact_fit = problem.noise_std == 0 or problem.n_features > 1.5 * program.n_rows
         coef = (program.solve(0.0) if seeks_exact_fit else program.unpenalised()) * program.units
-        if not seeks_exact_fit and _is_exact(
-            problem, tk.energy(problem.y - problem.matrix.times(coef))
-        ):
-            coef = program.solve(0.0) * program.units
+        if not seeks_exact_fit:
+            rss = tk.energy(problem.y - problem.matrix.times(coef))
+            coef = program.solve(0.0) * program.units if _is_exact(problem, rss) else coef
         estimate = sk.Estimate(coef=coef, status=program.status, stats=program.stats)
         if problem.k is not None or self._prunes(problem, coef):
             return estimate
@@ -100,10 +99,7 @@ class NNLS(ConvexSolver):
         yield from tk.in_processes(solve_block, range(0, problem.n_snapshots, _BLOCK))
 
     def _finish(
-        self,
-        problem: sk.StandardProblem,
-        shared: "SharedGram",
-        refit: bool,
+        self, problem: sk.StandardProblem, shared: "SharedGram", refit: bool
     ) -> tuple[tk.Indices, tk.Array, sk.Status]:
         """Turn the latest shared fit into the support, coefficients and status of `solve`."""
         coef, support = shared.coef, shared.coef.nonzero()[0]

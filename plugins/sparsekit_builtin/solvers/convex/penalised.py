@@ -11,7 +11,7 @@ from sparsekit_builtin.solvers.convex.engine import FAINTEST
 from sparsekit_builtin.solvers.convex.subproblem import ConvexSolver, Subproblem
 from sparsekit_builtin.solvers.tuning import BestCandidate
 
-_PATIENCE = 2
+_PATIENCE = 2  # Penalties in a row that fail to beat the best, before the walk may end.
 
 
 class PenalisedSolver(ConvexSolver):

@@ -9,14 +9,14 @@ from sparsekit_builtin.solvers.convex.working_set import most_urgent
 _TOLERANCE = 1e-4  # Of the penalty.
 _LEAST_TOLERANCE = 1e-7  # Of the largest correlation.
 _MOST_STEPS = 5000
-_FIRST_SET = 256
+_FIRST_SET = 256  # Columns. The working set then doubles.
 _FADING = np.geomspace(0.1, 1e-5, 9)  # The penalties on the way to Aθ = y.
 
 
 class ProductEngine(Engine):
-    """Accelerated proximal gradient steps with restarts, on a working set if that is cheaper.
+    """Accelerated proximal gradient steps (FISTA) with restarts, on a working set if cheaper.
 
-    It stops when a step moves no coefficient by more than a small share of the penalty's pull.
+    It stops when a step moves no coefficient by more than a small share of the shrinkage.
     """
 
     name = "products"

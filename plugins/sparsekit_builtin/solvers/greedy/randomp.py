@@ -109,7 +109,7 @@ class _Runs:
 def _draw(
     strengths: tk.Array, sharpness: float, rows: tk.Indices, rng: np.random.Generator
 ) -> tk.Indices:
-    """Draw a column from each of `rows`, with probability ∝ exp(sharpness·pull)."""
+    """Draw a column from each of `rows`, with probability ∝ exp(sharpness·strength)."""
     d, best = strengths.shape[1], strengths.max(axis=1)
     likely = np.flatnonzero(strengths >= best[:, None] - _NEVER_DRAWN / sharpness)
     odds = np.exp(sharpness * (strengths.take(likely) - best[likely // d]), dtype=float)
