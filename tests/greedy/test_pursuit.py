@@ -52,8 +52,8 @@ def test_steps_equal_the_definition(screened, solver, seed, shared, tails, sign)
     problem = sk.Problem(X, y, k=8, amplitudes="nonnegative" if sign else "any")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(picks, "_SCREEN_FROM", 0 if screened else np.inf)
-        picks = sk.default_registry().solvers.create(solver)._pursue(problem, 8)
-    support, slopes, overlaps = picks.order, np.abs(picks.slopes), picks.overlaps
+        found = picks.pick(problem, 8, least_squares_rule=solver == "ols")
+    support, slopes, overlaps = found.order, np.abs(found.slopes), found.overlaps
     assert sorted(support) == plain_pursuit(X, y, len(support), solver, sign)
     assert sign or len(support) == 8
     unit = X / np.linalg.norm(X, axis=0)
