@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from sparsekit.core.outcomes.families import FAMILIES, expected
 from sparsekit.core.parallel import in_processes
 from sparsekit.core.problem import Problem, checked_problem
 from sparsekit.core.solving.prediction import predicted
-from sparsekit.core.solving.seeds import make_rng
+from sparsekit.core.solving.seeds import make_rng, shared_seed
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.watch import Watch
 from sparsekit.facade import solve
@@ -65,8 +64,7 @@ def cross_validate(
         folds: How many parts the rows are dealt into; at most one for each row.
         progress: Called with 1 as each fold ends.
     """
-    if not isinstance(seed, Integral):  # A generator's state would depend on who ran which fold.
-        seed = int(make_rng(seed).integers(2**63))
+    seed = shared_seed(seed)
     fold_of = assign_folds(checked_problem(problem), folds, seed)
     problem = default_registry().solvers.create(solver).assume(problem)
     problem = problem.derive(family=problem.family or "gaussian")  # The same in every fold.

@@ -118,3 +118,16 @@ def test_folds_give_the_same_answers_in_any_process(seed, monkeypatch):
     monkeypatch.setattr(validation, "in_processes", each_elsewhere)
     shared = sk.cross_validate(problem, solver, folds=4, seed=seed(1))
     np.testing.assert_allclose(shared.predictions, alone.predictions, atol=1e-12)
+
+
+def test_a_generator_seeds_a_batch_alike_in_any_process(monkeypatch):
+    X, y, _ = planted(30, 60, 8, 2.0, seed=0)
+    problem, solver = sk.Problem(X, np.outer(y, [1, 2, 3]), k=8), "rls:n_subsets=1,n_votes=1"
+    alone = sk.solve_each(problem, solver, seed=np.random.default_rng(1))
+
+    def each_elsewhere(function, items):
+        return [pickle.loads(cloudpickle.dumps(function))(item) for item in items]
+
+    monkeypatch.setattr(batch, "in_processes", each_elsewhere)
+    shared = sk.solve_each(problem, solver, seed=np.random.default_rng(1))
+    np.testing.assert_array_equal(shared.coef, alone.coef)

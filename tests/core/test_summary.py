@@ -80,3 +80,11 @@ def test_no_effect_and_unrelated_columns():
 def test_bad_summaries_are_refused(z, R, words):
     with pytest.raises(sk.InvalidProblem, match=words):
         sk.Problem.from_summary(z, R, 100)
+
+
+def test_a_z_score_near_zero_is_not_called_flipped():
+    X, _, z, _ = study(1)
+    j = np.abs(np.abs(z) - 0.6).argmin()
+    X, z = np.column_stack([X, X[:, j], X[:, j]]), np.append(z, [z[j], -z[j]])
+    (note,) = sk.Problem.from_summary(z, np.corrcoef(X.T), N).remarks
+    assert f"contradict the z-score at x{D + 1}" in note

@@ -13,6 +13,7 @@ from sparsekit.core.text import column_name, listed
 
 _ROUNDING = 0.02  # What R may be off by, on its diagonal and in its symmetry.
 _LEAST_SIGNAL = 1e-8  # Over the noise. A direction with less is left out.
+_HAS_SIGN = 2  # A smaller z-score changes its sign with any slight mismatch.
 _NOTABLE = 1e-3  # The ε from which the mismatch is worth a note.
 
 
@@ -87,6 +88,7 @@ def rows_for_summary(z: Array, R: Array, n: int, names: Sequence[str] | None) ->
 def _notes(mismatch: Mismatch, z: Array, R: Array, names: Sequence[str] | None) -> tuple[str, ...]:
     faults, notes = mismatch.faults, []
     is_flipped = np.abs(z[faults] + mismatch.expected) < np.abs(z[faults] - mismatch.expected) / 2
+    is_flipped &= np.abs(z[faults]) > _HAS_SIGN
     for chosen, words in (
         (faults[is_flipped], "The allele seems flipped between z and R at"),
         (faults[~is_flipped], "R and the other z-scores contradict the z-score at"),

@@ -17,7 +17,7 @@ from sparsekit.core.solving.batch_result import BatchResult
 from sparsekit.core.solving.details import final_status
 from sparsekit.core.solving.repeats import without_repeats
 from sparsekit.core.solving.reporting import coefficients
-from sparsekit.core.solving.seeds import make_rng
+from sparsekit.core.solving.seeds import make_rng, shared_seed
 from sparsekit.core.solving.solve import find, has_nothing_to_fit, solve_with, standardized_for
 from sparsekit.core.solving.solver import Solver
 from sparsekit.core.solving.status import Status
@@ -48,7 +48,7 @@ def solve_each_with(
     """Solve for each column of y with a solver that is known to accept one of them."""
     from scipy.sparse import csc_array
 
-    started = perf_counter()
+    started, seed = perf_counter(), shared_seed(seed)
     if problem.y.ndim == 1:
         problem = problem.derive(y=problem.snapshots)
     problem, progress = without_repeats(solver.assume(problem))[0], progress or _ignore

@@ -1,6 +1,7 @@
 """The random generator that a solver draws from."""
 
 from functools import cached_property, lru_cache
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ def make_rng(seed: Any) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
         raise InvalidOption(f"seed is {seed!r}; it must be a whole number, 0 or more.") from error
+
+
+def shared_seed(seed: Any) -> int:
+    """Return a seed for many solves. A generator's state would depend on which core ran which."""
+    return int(seed if isinstance(seed, Integral) else make_rng(seed).integers(2**63))
 
 
 class _Seed(ISpawnableSeedSequence):
