@@ -30,14 +30,18 @@ class Job(NamedTuple):
     changes: dict = {}  # noqa: RUF012
     """To the problem that sparsekit is given."""
     refit: bool = True
+    in_double: bool = False
+    """Whether the peers get double precision, since in single they stop short."""
 
 
 def prepared(case, job):
     """Return X and y as the peers want them: by column, and scaled if they do not scale."""
-    X = case.X
+    X, y = case.X, case.y
+    if job.in_double:
+        X, y = X.astype(float, copy=False), y.astype(float, copy=False)
     if job.needs_unit_columns:
         X = X / tk.column_norms(X)
-    return np.asfortranarray(X), case.y
+    return np.asfortranarray(X), y
 
 
 def rss(X, y, coef):
@@ -54,7 +58,7 @@ def greedy(solver, case):
         "scikit-learn": partial(linear_model.orthogonal_mp, n_nonzero_coefs=k),
         "SPAMS": lambda X, y: spams.omp(column(y), X, L=k, numThreads=1).toarray()[:, 0],
     }
-    return Job(solver, peers, rss)
+    return Job(solver, peers, rss, in_double=True)
 
 
 def column(y):

@@ -24,12 +24,24 @@ def instance(n, d, k, n_vectors):
 
 def one_vector(n, d, k):
     X, Y = instance(n, d, k, 1)
-    fortran, y = np.asfortranarray(X), Y[:, 0]  # The peers get the layout that they prefer.
+    y, prepared = Y[:, 0], sk.prepare(X)
+
+    def for_peers():
+        return np.asfortranarray(X / np.sqrt(np.einsum("ij,ij->j", X, X)))
+
     times, answers = race(
         {
             "sparsekit": lambda: sk.solve(sk.Problem(X, y, k=k), "omp"),
-            "scikit-learn": lambda: orthogonal_mp(fortran, y, n_nonzero_coefs=k),
-            "spams": lambda: spams.omp(np.asfortranarray(Y), fortran, L=k, numThreads=1),
+            "scikit-learn": lambda: orthogonal_mp(for_peers(), y, n_nonzero_coefs=k),
+            "spams": lambda: spams.omp(np.asfortranarray(Y), for_peers(), L=k, numThreads=1),
+        }
+    )
+    ready = for_peers()
+    again, _ = race(
+        {
+            "sparsekit": lambda: sk.solve(sk.Problem(prepared, y, k=k), "omp"),
+            "scikit-learn": lambda: orthogonal_mp(ready, y, n_nonzero_coefs=k),
+            "spams": lambda: spams.omp(np.asfortranarray(Y), ready, L=k, numThreads=1),
         }
     )
     assert np.allclose(answers["sparsekit"].coef, answers["scikit-learn"])
@@ -37,8 +49,8 @@ def one_vector(n, d, k):
     sk.solve(sk.Problem(X, y, k=k), "omp")
     peak = 1 + tracemalloc.get_traced_memory()[1] / X.nbytes
     tracemalloc.stop()
-    note = f"{times['scikit-learn'] / times['sparsekit']:.2f}x scikit-learn; peak {peak:.2f} X"
-    report(f"omp {n}x{d} k={k}", times, note=note)
+    report(f"omp {n}x{d} k={k}", times, note=f"peak {peak:.2f} X")
+    report("  prepared on both sides", again)
 
 
 def many_vectors(solver, n=64, d=256, k=8, n_vectors=10_000):
@@ -55,8 +67,7 @@ def many_vectors(solver, n=64, d=256, k=8, n_vectors=10_000):
 
 
 if __name__ == "__main__":
-    for shape in [(40, 64, 10), (500, 2000, 50)]:
-        one_vector(*shape)
+    one_vector(500, 2000, 50)
     many_vectors("omp")
     many_vectors("ols")
     if "--quick" not in sys.argv:
