@@ -16,7 +16,15 @@ from search_grid import CELLS
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search import auto, beams, propagation, schedule, stages, swapping
+from sparsekit_builtin.solvers.search import (
+    annealing,
+    auto,
+    beams,
+    propagation,
+    schedule,
+    stages,
+    swapping,
+)
 
 HARD = [
     ("gaussian", "uniform", 80, 256, 30, 0.5, 1, None),
@@ -26,11 +34,13 @@ HARD = [
 NEUTRAL = [
     (schedule, "_AGREEMENTS", 1),
     (schedule, "_UNEXPLAINED", 1.0),
-    (stages, "SHAPES", ("gaussian",)),
+    (stages, "_SHAPES", ("gaussian",)),
     (stages, "GLANCE", 60),
     (stages, "_DOMINANT", np.inf),
     (swapping, "_KICKS", 1),
-    (swapping, "_RIDGE", 0.0),
+    (annealing, "_ALIKE", annealing._ANY_SIZE),
+    (annealing, "_ANY_SIZE", annealing._ALIKE),
+    (annealing, "_GROWTH", 1),
     (swapping, "_SPARE_ROOM", 0),
     (propagation, "_DAMPING", 1.0),
     (propagation, "_MOST_POWER", np.inf),

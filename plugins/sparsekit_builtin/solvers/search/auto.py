@@ -41,9 +41,7 @@ CONTINUOUS = (
     *[replace(stage, when=stages.is_larger_and_in_doubt) for stage in _PURSUITS],
     Stage("branch and bound", _PROOF, proof.might_finish, confirms=False),
     _SHAKEN,
-    _SHAKEN,
     Stage("random restarts", stages.random_restarts, repeats=True),
-    _SHAKEN,
     _SHAKEN,
     Stage("annealing", stages.annealing, repeats=True),
 )

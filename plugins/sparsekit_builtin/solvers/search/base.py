@@ -12,9 +12,6 @@ from sparsekit_builtin.solvers.search.state import SearchState
 Shape: TypeAlias = Literal["gaussian", "flat", "heavy"]
 """The prior of a coefficient that is not zero; see `Slab`."""
 
-SHAPES: tuple[Shape, ...] = ("heavy", "flat", "flat", "gaussian", "flat")
-"""The order in which restarts try them."""
-
 
 class Search(sk.Solver):
     """A solver that makes attempts until its answer is settled or its budget is spent."""

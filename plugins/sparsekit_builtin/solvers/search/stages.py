@@ -9,13 +9,15 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin.solvers.search.base import SHAPES, Shape
+from sparsekit_builtin.solvers.search.base import Shape
 from sparsekit_builtin.solvers.search.rounding import polish_on_alphabet
 from sparsekit_builtin.solvers.search.schedule import may_hide_more
 from sparsekit_builtin.solvers.search.state import SearchState
 
 _SMALL = 2**12  # Entries of X.
 _DOMINANT = 10  # Entries that explain this many times all the rest hide that rest from propagation.
+_SHAPES: tuple[Shape, ...] = ("heavy", "flat", "flat", "gaussian", "flat")  # Restarts take turns.
+_SHAKE = 0.5  # In log-odds. Much more, and a run is no longer led by the data.
 GLANCE = 3
 """Rounds of propagation that are enough for an easy problem."""
 
@@ -95,11 +97,15 @@ def random_restarts(state: SearchState) -> tk.Fit:
 
 def annealing(state: SearchState) -> tk.Fit:
     """Anneal from where the last attempt ended, or else at a size that it may have missed."""
+    from sparsekit_builtin.solvers.search.annealing import anneal
+
     start = state.latest
+    if has_groups(state):
+        return state.grouped.anneal(start, state.rng)
     is_dense_guess = len(state.best.support) + 2 < len(start) < tk.largest_k(state.problem)
-    if may_hide_more(state) and not has_groups(state) and not is_dense_guess:
+    if may_hide_more(state) and not is_dense_guess:
         start = state.swapping.grow(start, round(_dense_count(state)))
-    return state.local.anneal(start, state.rng)
+    return anneal(state, start)
 
 
 def propagation(state: SearchState, rounds: int = 60) -> tk.Fit:
@@ -109,7 +115,7 @@ def propagation(state: SearchState, rounds: int = 60) -> tk.Fit:
 
 def shaken_propagation(state: SearchState, rounds: int = 30) -> tk.Fit:
     """Run it with another slab and shaken prior odds, so that each run can end somewhere else."""
-    problem, shape = state.problem, SHAPES[state.turns.get("ep", 0) % len(SHAPES)]
+    problem, shape = state.problem, _SHAPES[state.turns.get("ep", 0) % len(_SHAPES)]
     guesses = problem.k is None and problem.alphabet is None
     count = _dense_count(state) if guesses else None
     return _propagate(state, shape, rounds, shaken(state), count)
@@ -117,7 +123,7 @@ def shaken_propagation(state: SearchState, rounds: int = 30) -> tk.Fit:
 
 def shaken(state: SearchState) -> tk.Array:
     """Return random changes to the prior log-odds."""
-    return 0.5 * state.rng.standard_normal(state.problem.n_candidates)
+    return _SHAKE * state.rng.standard_normal(state.problem.n_candidates)
 
 
 def _propagate(
