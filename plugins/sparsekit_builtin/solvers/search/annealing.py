@@ -24,33 +24,41 @@ class _Prior(NamedTuple):
 _ANY_SIZE, _ALIKE = _Prior(0.001, 0.0, 1), _Prior(0.065, 1.0, 3)
 _PACE = 0.2  # The share of steps that move. A slower walk sticks, and a faster leaves the truth.
 _SWEEPS = 300  # In a stretch, which then costs several times the descent that follows it.
-_GROWTH = 4
+_GROWTH = 4  # Of the walks' length from turn to turn, so that a hard problem spends most here.
+_VISITS = 4  # A walk that has led to its best support this often has nowhere else to go.
 
 
 def anneal(state: SearchState, start: tk.Indices) -> tk.Fit:
-    """Return the best support that walks from `start` lead to."""
-    swapping = state.swapping
-    best = state.fit(swapping.grow(start, max(len(start), 1)))
-    lowest = np.inf  # The start does not count, or a walk that found nothing would confirm it.
-    for found in _walks(state, best):
-        fit = state.fit(swapping.grow(found, len(found)))
-        if lowest > fit.rss:
-            best, lowest = fit, fit.rss
-            if fit.exact or (state.incumbent.improves(fit, state.best) and state.is_decisive(fit)):
-                break
+    """Walk under each prior, for longer than the last time unless the size is only a guess."""
+    problem, swapping = state.problem, state.swapping
+    first = state.fit(swapping.grow(start, max(len(start), 1)))
+    if first.exact or not len(first.support):
+        return swapping.polish(first.support)
+    length = _GROWTH ** state.turns.get("annealing", 0) if problem.k else 1
+    # Once wrong supports leave no more than the noise, only the sizes can point to the right one.
+    fits_noise = tk.is_noise(problem, len(state.best.support), state.best.rss)
+    best = _best_of_walk(state, first, _ANY_SIZE, 1 if fits_noise else length)
+    if not _settles(state, best):
+        best = min(best, _best_of_walk(state, first, _ALIKE, length), key=lambda fit: fit.rss)
     return swapping.polish(best.support)
 
 
-def _walks(state: SearchState, start: tk.Fit) -> Iterator[tk.Indices]:
-    """Walk under each prior, for longer than the last time unless the size is only a guess."""
-    problem = state.problem
-    if start.exact or not len(start.support):
-        return
-    length = _GROWTH ** state.turns.get("annealing", 0) if problem.k else 1
-    # Once wrong supports leave no more than the noise, only the sizes can point to the right one.
-    is_spent = tk.is_noise(problem, len(state.best.support), state.best.rss)
-    yield from _stretches(state, start, _ANY_SIZE, 1 if is_spent else length)
-    yield from _stretches(state, start, _ALIKE, length)
+def _best_of_walk(state: SearchState, start: tk.Fit, prior: _Prior, length: int) -> tk.Fit:
+    """Descend after each stretch. The start does not count, or any walk would confirm it."""
+    best, visits = start, 0
+    for found in _stretches(state, start, prior, length):
+        fit = state.fit(state.swapping.grow(found, len(found)))
+        if visits and np.array_equal(fit.support, best.support):
+            visits += 1
+        elif not visits or fit.rss < best.rss:
+            best, visits = fit, 1
+        if visits == _VISITS or (best is fit and _settles(state, fit)):
+            break
+    return best
+
+
+def _settles(state: SearchState, fit: tk.Fit) -> bool:
+    return fit.exact or (state.incumbent.improves(fit, state.best) and state.is_decisive(fit))
 
 
 def _stretches(
@@ -61,7 +69,8 @@ def _stretches(
     members, gram = pool.searchsorted(start.support), state.swapping.gram
     walker = Walker.at(gram, members, prior.ridge, prior.gap, problem.sign > 0)
     budget.spend(gram.size)
-    step_work = walker.shares.nbytes * (1 + 12 / k) / 200 + 30
+    # A step reads a few rows, and a move all of them. Both run at about 40 bytes a nanosecond.
+    step_work = (_PACE * k + 3) * walker.shares[0].nbytes / 40
     temperature = (start.rss + prior.ridge * problem.y_energy) / problem.n_measurements
     for _ in range(length * prior.stretches):
         if (steps := int(min(_SWEEPS * k, min(SLICE, budget.left) / step_work))) <= 0:
