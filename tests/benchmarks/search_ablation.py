@@ -93,7 +93,8 @@ def own_cases(trials):
 
 def attempt(problem):
     start = time.process_time()
-    estimate, fit = tk.find_answer(auto.Auto(), problem, np.random.default_rng(0))
+    answer = tk.find_answer(auto.Auto(), problem, np.random.default_rng(0))
+    estimate, fit = answer.estimate, answer.fit
     cost = tk.Criterion(problem).of_fit(fit) if problem.k is None else np.log(fit.rss + 1e-18)
     return cost, time.process_time() - start, estimate.stats["ran"]
 
