@@ -8,7 +8,7 @@ import pytest
 
 import sparsekit as sk
 from planted import planted
-from sparsekit_builtin.solvers.search.walk import Walker, walk
+from sparsekit_builtin._kernels.walk import Walker, walk
 
 
 def unit_columns(n, d, imaginary=0):

@@ -21,7 +21,6 @@ from sparsekit.core.matrix.base import Matrix
 from sparsekit.core.subsets.factors import DEPENDENT
 
 ROUNDING = 1e-14  # Of ‖y‖²: a smaller gain cannot be told from 0 through a Gram matrix.
-_IMPROBABLE = 10.0  # Moves this many temperatures behind the best are not drawn.
 
 
 def augmented_gram(unit: Matrix, pool: Indices, y: Array) -> Array:
@@ -215,41 +214,6 @@ def descend(t: Tableau, k: int, may_swap: bool, most_moves: int) -> int:
             drop(t, leaving)
         add(t, entering)
     return most_moves
-
-
-@kernel
-def anneal(t: Tableau, draws: Array, heat: float, best: Indices, lowest: float) -> float:
-    """Redraw each member in turn with odds exp(−RSS / temperature), one for each uniform draw.
-
-    The temperature is `heat` times the current RSS. Members that leave less than `lowest` are
-    written to `best`, and the lowest RSS is returned.
-    """
-    gains, m, k = t.gains, len(t.gains), t.size[0]
-    for step in range(len(draws)):
-        if t.outside[m] < lowest:
-            lowest = t.outside[m]
-            for i in range(k):
-                best[i] = t.members[i]
-        temperature = t.outside[m] * heat
-        # A new member takes the last place, so counting down meets each place once.
-        i = k - 1 - step % k
-        top = weigh(t, i, 0.0)
-        if top < 0 or temperature <= 0:
-            continue
-        peak, total = gains[top], 0.0
-        for c in range(m):
-            behind = (peak - gains[c]) / temperature
-            likely = behind < _IMPROBABLE and gains[c] > 0
-            if likely and (not t.positive or _keeps_signs(t, i, c)):
-                total += math.exp(-behind)
-            gains[c] = total
-        j = 0
-        while j < m - 1 and gains[j] <= draws[step] * total:
-            j += 1
-        if j != t.members[i]:
-            drop(t, i)
-            add(t, j)
-    return lowest
 
 
 @kernel

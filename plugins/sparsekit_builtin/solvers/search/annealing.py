@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit import toolkit as tk
+from sparsekit_builtin._kernels.walk import Walker, walk
 from sparsekit_builtin.solvers.search.budget import SLICE
 from sparsekit_builtin.solvers.search.state import SearchState
-from sparsekit_builtin.solvers.search.walk import Walker, walk
 
 
 class _Prior(NamedTuple):

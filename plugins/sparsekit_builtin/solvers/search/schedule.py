@@ -34,8 +34,8 @@ class Stage:
 class Run:
     """A search stops at an exact fit, at a proof, when its budget is spent, or when enough attempts
     have agreed with the best fit. Enough is none if that fit is decisive and what it leaves is
-    known to be noise, one if it is only decisive, and else three; six while much is unexplained,
-    and no number while more than a declared noise level is.
+    known to be noise, one if it is only decisive or all of y is noise, and else three; six while
+    much is unexplained, and no number while more than a declared noise level is.
     """
 
     def __init__(self, state: SearchState) -> None:
@@ -76,6 +76,8 @@ class Run:
         if state.best is not before:
             self._found_by, self._agreements = stage.name, 0
             self._needed = self._agreements_needed()
+        elif sum(state.turns.values()) == 1 and not len(before.support) and _is_all_noise(state):
+            self._needed = 1
         elif stage.confirms and not state.incumbent.improves(before, fit):
             self._agreements += 1
 
@@ -128,6 +130,11 @@ def may_hide_more(state: SearchState) -> bool:
     if problem.k or not is_within_reach or tk.is_noise(problem, len(best.support), best.rss):
         return False
     return bool(problem.noise_std or best.rss > _UNEXPLAINED * problem.y_energy)
+
+
+def _is_all_noise(state: SearchState) -> bool:
+    """Say whether k is unknown, and all columns together explain no more than chance."""
+    return not state.problem.k and bool(state.leaves_only_noise())
 
 
 def _leaves_nothing_to_find(state: SearchState) -> bool:

@@ -18,9 +18,6 @@ _SPARE_ROOM = 64  # Columns pooled beyond three for each that a descent may hold
 _KICKS = 24
 _LONGEST_PURSUIT = 64  # Each step is a pass over X, and no time limit can stop it.
 
-# Tuned near the recovery threshold of Gaussian designs. The temperature is in units of 2·RSS/n.
-_RIDGE, _TEMPERATURE, _SWEEPS = 0.02, 0.95, 250
-
 
 class Swapping:
     """Searches that move one column at a time within a pool of promising columns.
@@ -136,25 +133,6 @@ class Swapping:
                 best, lowest = members, table.outside[-1]
             if self._budget.left <= 0:
                 break
-        return self.polish(self.pool[best])
-
-    def anneal(self, start: tk.Indices, rng: np.random.Generator) -> tk.Fit:
-        """Walk from `start` among supports of its size, at a temperature that follows the RSS.
-
-        A ridge penalty smooths the landscape, which crosses the many low barriers met near the
-        recovery threshold.
-        """
-        self.widen()
-        gram, width, k = self.gram.copy(), len(self.pool), min(max(len(start), 1), self._limit)
-        gram[range(width), range(width)] += _RIDGE
-        table = tableau.Tableau.empty(gram, max(k, len(start)), self._positive)
-        best, lowest = self._descend(table, self._places(start), k), math.inf
-        heat = _TEMPERATURE * (1 if self._problem.is_complex else 2) / self._problem.n_measurements
-        steps, step_work = _SWEEPS * len(best), width * (4 + k / 4) * gram.itemsize / 8
-        while (count := int(min(steps, min(SLICE, self._budget.left) / step_work))) > 0:
-            lowest = tableau.anneal(table, rng.random(count), heat, best, lowest)
-            self._budget.spend(count * step_work)
-            steps -= count
         return self.polish(self.pool[best])
 
     def _promise(self, fit: tk.Fit, thorough: bool) -> tk.Array:
