@@ -134,3 +134,12 @@ def test_few_snapshots_with_k_and_noise_unknown(d, k, noise, snapshots, least):
     cell = {"measurements": 20, "features": d, "sparsity": k, "noise": noise, "signal": "gaussian"}
     [row] = sk.compare("auto", snapshots=snapshots, hide="k,noise", trials=10, jobs=0, **cell)
     assert row["exact_rate"] >= least
+
+
+def test_noise_on_a_tall_x_ends_the_search_after_one_check():
+    stages = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        result = sk.solve(sk.Problem(rng.standard_normal((400, 40)), rng.standard_normal(400)))
+        stages.append((len(result.support), len(result.stats["ran"])))
+    assert stages.count((0, 2)) >= 8
