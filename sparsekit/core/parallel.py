@@ -18,6 +18,7 @@ R = TypeVar("R")
 
 # The seconds of work that repay a further process: a forked one, and one that loads the libraries.
 _REPAYS_FORK, _REPAYS_START = 0.2, 2.0
+_FEWEST_FOR_THREADS = 4  # Items of a few milliseconds, which is what limiting BLAS takes.
 
 
 def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
@@ -37,7 +38,7 @@ def cores_for_one_call() -> int:
 
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield `function` of each item, in order. It must spend its time in kernels or BLAS."""
-    if len(items) < 8 or (cores := cores_for_one_call()) == 1:
+    if len(items) < _FEWEST_FOR_THREADS or (cores := cores_for_one_call()) == 1:
         yield from map(function, items)
         return
     with ExitStack() as stack:

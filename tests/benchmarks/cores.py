@@ -12,18 +12,20 @@ from threadpoolctl import threadpool_limits
 
 import sparsekit as sk
 
+_ROUNDS = 5
+
 
 def compare(job, run):
     """Time `run`, which returns an array that must not depend on the cores."""
-    seconds, answers = [], []
+    seconds, answers = {1: [], os.cpu_count(): []}, []
     with threadpool_limits(1):
-        for cores in (1, os.cpu_count()):
+        for cores in [*seconds] * _ROUNDS:
             os.environ["OMP_NUM_THREADS"] = str(cores)
             started = time.perf_counter()
             answers.append(run())
-            seconds.append(time.perf_counter() - started)
+            seconds[cores].append(time.perf_counter() - started)
     assert abs(answers[0] - answers[1]).max() < 1e-9
-    one, every = seconds
+    one, every = map(np.median, seconds.values())
     print(f"{job:<44} {one:6.2f} s {every:6.2f} s {one / every:5.2f}x", flush=True)
 
 

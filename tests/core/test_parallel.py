@@ -64,7 +64,7 @@ def test_threads_keep_the_order_and_pass_errors_on(two_cores):
 @pytest.mark.parametrize("solver", ["omp", "nnls"])
 def test_the_work_of_a_batch_gives_the_same_answers_anywhere(solver, monkeypatch):
     rng = np.random.default_rng(0)
-    X, Y = rng.standard_normal((12, 2000 if solver == "omp" else 8)), rng.standard_normal((12, 600))
+    X, Y = rng.standard_normal((12, 8000 if solver == "omp" else 8)), rng.standard_normal((12, 600))
     problem = sk.Problem(X, Y, k=2, intercept=True)
     monkeypatch.setattr(parallel, "cores_for_one_call", lambda: 1)
     alone = sk.solve_each(problem, solver)

@@ -64,7 +64,7 @@ def test_steps_equal_the_definition(screened, solver, seed, shared, tails, sign)
 
 @pytest.mark.parametrize("solver", ["omp", "ols"])
 @pytest.mark.parametrize("imaginary", [0, 1j])
-@pytest.mark.parametrize("n_vectors", [2, 700])
+@pytest.mark.parametrize("n_vectors", [2, 2800])
 def test_solve_each_equals_the_definition(solver, imaginary, n_vectors):
     rng = np.random.default_rng(1)
     X = rng.standard_normal((20, 200)) + imaginary * rng.standard_normal((20, 200))

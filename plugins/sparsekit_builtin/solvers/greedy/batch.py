@@ -15,7 +15,7 @@ from sparsekit_builtin.solvers.greedy.picks import (
 )
 
 _LOOP_FROM = 200_000  # Entries of X. Above this, screening repays the cost of a loop over `run`.
-_CHUNK = 2**17  # Correlations held at once: they stay in cache between the product and the loop.
+_CHUNK = 2**19  # Correlations in a block: few enough for the cache, and long work for a thread.
 
 # At its goal, short of it, short of it with an exact fit, and with nothing to do.
 _ENDS_WITH_K = np.array(
