@@ -11,8 +11,8 @@ from sparsekit_builtin import _kernels
 FIRST_STEPS = 24
 """How many steps are planned for when k is not given."""
 
-SCREENED_SPEED = 3
-"""About how many passes over the 16-bit copy of X take as long as one over X itself."""
+SCREENED_SPEED = 10
+"""About how many passes over the 16-bit copy of X take the work of one `Matrix.cost`."""
 
 _SCREEN_FROM = 10_000  # Entries of X. Below this an exact pass is as quick.
 _SCREEN_STEPS = 3  # The 16-bit copy costs about as much as two exact passes.

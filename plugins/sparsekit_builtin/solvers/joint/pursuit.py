@@ -11,7 +11,7 @@ from sparsekit_builtin.solvers.joint.shared import condensed, group_bases
 
 _IN_CACHE = 50_000  # Entries of X. Up to here, a pass over X for each step costs next to nothing.
 _BATCH = 32
-_ROWS_A_PASS = 4  # Of the Gram matrix, that a batch gets for the price of one product with X.
+_ROWS_A_PASS = 10  # Of the Gram matrix, that a batch gets for the price of one product with X.
 _CLEAR_OF_SPAN = 0.01  # With this share of its energy outside, a Gram row loses few digits.
 
 
