@@ -25,7 +25,8 @@ def is_decisive(near: Neighbourhood) -> bool:
     # The likelihood-ratio statistic of a small change in RSS is this times its share of the RSS.
     weight = spare * (2 if problem.is_complex else 1)
     # A complex column's statistic has two degrees of freedom, and four times the chance to pass.
-    bar = near.rss * luck((problem.n_features - size) * (4 if problem.is_complex else 1)) / weight
+    n_looks = (problem.n_features - size) * (4 if problem.is_complex else 1)
+    bar = near.rss * luck(round(n_looks * CHANCE / _FALSE_ALARMS)) / weight
     if problem.groups is None and near.bounds is None and near.strengths.max() ** 2 >= bar:
         return False
 
