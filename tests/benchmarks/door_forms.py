@@ -1,6 +1,6 @@
 """The `forms` part of doors.py: `auto` on each form of X, under each model, and what builds on it.
 
-Every job has the same X and θ, so a row that stands out from the first shows a slow path.
+Every job has the same X and support, so a row that stands out from the first shows a slow path.
 """
 
 import subprocess
