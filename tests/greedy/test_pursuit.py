@@ -110,7 +110,7 @@ def test_with_k_unknown_the_steps_are_those_of_each_size(solver, k):
 def test_a_stream_of_vectors_earns_a_gram_matrix_and_keeps_its_answers(solver):
     X = np.random.default_rng(0).standard_normal((60, 400))
     prepared, has_gram = sk.prepare(X), []
-    for seed in range(40):
+    for seed in range(120):
         y = X[:, seed : seed + 5].sum(axis=1) + np.random.default_rng(seed).normal(0, 0.5, 60)
         first, second = (sk.solve(sk.Problem(A, y, k=5), solver) for A in (X, prepared))
         np.testing.assert_allclose(first.coef, second.coef, atol=1e-10)
