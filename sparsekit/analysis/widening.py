@@ -18,7 +18,7 @@ from sparsekit.core.solving.status import Status
 from sparsekit.facade import solve
 
 _FOLDS = 5
-_FEWEST_OF_A_CLASS = 2 * _FOLDS
+_FEWEST_OF_A_CLASS = 2 * _FOLDS  # Two held-out rows a fold, on average.
 
 
 def widened(

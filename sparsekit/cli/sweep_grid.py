@@ -14,7 +14,7 @@ from sparsekit.experiments.plan.axes import Axis
 from sparsekit.experiments.plan.metrics import EXACT_RATE
 from sparsekit.experiments.summary.totals import Totals
 
-_GAP = 3
+_GAP = 3  # Spaces between panels.
 _SHADES = ("red",) * 3 + ("yellow",) * 4 + ("green",) * 4
 _KEY = "Exact rate in tenths: 0 to 9, and # for 95% or more. A dot has no trial yet."
 

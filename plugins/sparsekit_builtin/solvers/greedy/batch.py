@@ -6,7 +6,6 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin import _kernels
 from sparsekit_builtin.solvers.greedy.picks import (
     FIRST_STEPS,
     SCREENED_SPEED,
@@ -41,6 +40,8 @@ def pursue_each(
     shared = unit.gram_if_repaid(passes / SCREENED_SPEED if would_screen else passes)
     if is_large and shared is None:
         return
+    from sparsekit_builtin._kernels.pursuit import pursue
+
     gram = gram_by_rows(shared, X)
     conjugates, rule = unit.dense().conj(), least_squares_rule
     enough, step = target_rss(problem), max(64, _CHUNK // d)
@@ -53,7 +54,7 @@ def pursue_each(
         slopes, left, counts = vectors.T[busy] @ conjugates, rss[busy], sizes[busy]
         chosen, fitted = np.empty((len(left), k), np.intp), np.empty((len(left), k), X.dtype)
         found = chosen, fitted, counts, np.empty(0)
-        _kernels.pursuit.pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
+        pursue(X, scales, gram, slopes, left, enough, rule, 0.0, *found)
 
         shape, sizes[busy], rss[busy] = (len(rss), counts.max(initial=0)), counts, left
         columns, values = np.full(shape, -1), np.zeros(shape, X.dtype)

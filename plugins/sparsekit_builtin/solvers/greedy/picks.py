@@ -6,7 +6,6 @@ import numpy as np
 
 import sparsekit as sk
 from sparsekit import toolkit as tk
-from sparsekit_builtin import _kernels
 
 FIRST_STEPS = 24
 """How many steps are planned for when k is not given."""
@@ -45,17 +44,20 @@ def pick(problem: sk.StandardProblem, k: int, least_squares_rule: bool) -> Picks
     passes = k if problem.max_residual is None else min(k, FIRST_STEPS)
     gram = unit.gram_if_repaid(passes / SCREENED_SPEED if is_worth_screening else passes)
     if is_worth_screening and gram is None:
-        screened, slopes = _kernels.screened_pursuit, np.empty(d)
+        from sparsekit_builtin._kernels import screened_pursuit as screened
+
+        slopes = np.empty(d)
         coarse = unit.remember("16 bits", lambda: screened.packed(X, scales))
         found = columns[0], values[0], slopes, overlaps
         size, determinant = screened.pursue_screened(X, scales, coarse, y, *rules, *found)
         if size != screened.TOO_COHERENT:
             return Picks(columns[0, :size], values[0, :size], determinant, slopes, overlaps)
+
+    from sparsekit_builtin._kernels.pursuit import pursue
+
     slopes, sizes = unit.correlate(y), np.empty(1, np.intp)
     start = gram_by_rows(gram, X), slopes[None], np.array([problem.y_energy])
-    determinant = _kernels.pursuit.pursue(
-        X, scales, *start, *rules, columns, values, sizes, overlaps
-    )
+    determinant = pursue(X, scales, *start, *rules, columns, values, sizes, overlaps)
     return Picks(columns[0, : sizes[0]], values[0, : sizes[0]], determinant, slopes, overlaps)
 
 

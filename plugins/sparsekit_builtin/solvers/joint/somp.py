@@ -1,6 +1,7 @@
 """Simultaneous orthogonal matching pursuit."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,25 +32,22 @@ class SOMP(sk.Solver):
     def run(self, problem: sk.StandardProblem, rng: np.random.Generator) -> sk.Estimate:
         from sparsekit_builtin.solvers.joint.pursuit import Residuals, pursue
 
-        def columns(sources: tk.Indices) -> tk.Indices:
-            groups = problem.groups
-            return sources if groups is None else np.isin(groups, sources).nonzero()[0]
-
+        columns = partial(tk.columns_of, problem)
         k = problem.k or tk.largest_k(problem)
         if _by_products(problem):
             k = problem.k or min(k, _MOST_OVERLAPS // problem.n_features)
             tk.check_size("The overlaps of the chosen columns", (k, problem.n_features))
-        if problem.n_bands == 1 and problem.groups is None:
-            bands = [Residuals(problem, None, problem.snapshots, k)]
-        else:
-            bands = [Residuals(problem, X, Y, k) for X, Y in problem.bands]
-        is_plain = problem.k is not None and problem.groups is None and problem.n_bands == 1
-        is_plain &= problem.snapshots.shape[1] <= len(problem.y)  # More are condensed.
-        steps = pursue(problem, bands, k, removes_last=is_plain)
+        is_plain = problem.n_bands == 1 and problem.groups is None
+        parts = [(None, problem.snapshots)] if is_plain else problem.bands
+        bands = [Residuals(problem, X, Y, k) for X, Y in parts]
+        # More snapshots than rows are condensed, and the coefficients are then not those of y.
+        is_condensed = problem.snapshots.shape[1] > len(problem.y)
+        finds_values = is_plain and problem.k is not None and not is_condensed
+        steps = pursue(problem, bands, k, removes_last=finds_values)
         if problem.k is None:
             return sk.Estimate(steps=map(columns, steps))
         chosen = max(steps, key=len, default=tk.NO_COLUMNS)
-        if not is_plain or bands[0].n_removed < max(len(chosen), 1):
+        if not finds_values or bands[0].n_removed < max(len(chosen), 1):
             return sk.Estimate(support=columns(chosen))
         values = bands[0].values().reshape(len(chosen), *problem.y.shape[1:])
         solved = solved_by_pursuit(problem, chosen, values, bands[0].determinant)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sparsekit_builtin.solvers.search.swapping import Swapping
 
 SAMPLED = 8
+"""The columns that show how alike neighbours are. Each costs one row of the Gram matrix."""
 
 
 class SearchState:
